@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
+from arena.core import Case
 from arena.routing import Task
 from arena.settings import load_settings
 from arena.workspace import open_workspace
@@ -43,7 +44,7 @@ async def milliseconds(workspace, prompts):
     times = []
     for prompt in prompts:
         started = time.process_time()
-        await workspace.router.decide(Task(prompt, workspace.settings))
+        await workspace.router.decide(Task(Case.of(prompt), workspace.settings))
         times.append(1000 * (time.process_time() - started))
     return np.percentile(times, [50, 95])
 
@@ -51,7 +52,7 @@ async def milliseconds(workspace, prompts):
 async def measure(prompts):
     async with open_workspace(load_settings()) as workspace:
         workspace.router.keep_learning()
-        started, first = time.process_time(), Task("Hello", workspace.settings)
+        started, first = time.process_time(), Task(Case.of("Hello"), workspace.settings)
         usual, worst = await longest_pauses(workspace.router.decide(first))
         took, basis = time.process_time() - started, (await workspace.router.decide(first)).basis
         print(f"{basis.votes:,} votes, step {basis.step}: learnt in {took:.1f} s of processor time")

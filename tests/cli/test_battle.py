@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from arena.voting import prompt_key
+from arena.core import prompt_key
 from tests.support.client import eventually
 from tests.support.server import priced
 from tests.support.stand_in import Answer

@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from arena.core import prompt_key
 from arena.errors import InvalidInputError
 from arena.exchange.times import read_times
 from arena.store.tables import comparisons, contestants, votes
-from arena.voting import prompt_key
 from tests.support.exchange import HEADER
 from tests.support.shared import shared_path
 

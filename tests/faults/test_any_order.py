@@ -20,7 +20,8 @@ from hypothesis.stateful import (
 )
 from sqlalchemy import delete, func, select, update
 
-from arena.calls import ledger
+from arena.calls import Limits, ledger
+from arena.core import Case
 from arena.errors import BudgetError, ConflictError
 from arena.store import LOCAL_USER, now, tables
 from arena.threads import TurnRequest, claims, generation, read_thread, reveal_turn, vote_on_turn
@@ -100,8 +101,8 @@ class Machine(RuleBasedStateMachine):
     def create_turn(self, blind):
         workspace = self.workspaces[0]
         seats = [self.run(workspace.directory.find("kestrel", None))] * 2
-        creating = workspace.turns.create(
-            LOCAL_USER, TurnRequest("Why?", seats, "page", blind=blind, max_tokens=1000)
+        creating = workspace.threads.create_turn(
+            LOCAL_USER, TurnRequest(Case.of("Why?"), seats, "page", blind=blind, limits=Limits(1000))
         )
         if blind and self.committed() + 2 * WORST_CASE > BUDGET:
             with pytest.raises(BudgetError):

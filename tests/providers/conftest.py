@@ -1,9 +1,10 @@
 import pytest
 
-from arena.providers import Contestant, Message, Model, ProviderError, Reply, Request
+from arena.providers import ProviderError, Reply
 from arena.providers import client as client_module
 from arena.providers.client import ProviderClient
 from arena.settings import Provider
+from tests.support.requests import asking
 from tests.support.stand_in import StandIn
 
 
@@ -27,16 +28,13 @@ def ask(stand_in, provider_of, monkeypatch):
     """One call to a model scripted with those answers. Returns the reply and the error, if any."""
     monkeypatch.setattr(client_module, "RETRY_WAITS_SECONDS", (0, 0))
 
-    async def call(
-        *answers, kind="openai", provider=None, contestant=None, request=None, reply=None, silence=10
-    ):
-        contestant = contestant or Contestant(Model("lab", "kestrel", "Kestrel"))
-        request = request or Request((Message("user", "Hi"),), 4000)
+    async def call(*answers, kind="openai", provider=None, request=None, reply=None, silence=10):
+        request = request or asking()
         reply = reply or Reply()
-        stand_in.script(contestant.model.id, *answers)
+        stand_in.script(request.model.id, *answers)
         client = ProviderClient(silence)
         try:
-            await client.stream(provider or provider_of(kind), contestant, request, reply)
+            await client.stream(provider or provider_of(kind), request, reply)
         except ProviderError as error:
             return reply, error
         finally:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.providers import ProviderError, Reply
+from arena.providers import ProviderError, Reply, wire_of
 from arena.providers.wire.anthropic import MessagesReader
 from arena.providers.wire.chat_completions import ChatCompletionsReader
 from arena.providers.wire.listings import read_listing
@@ -142,5 +142,6 @@ def test_any_event_gives_storable_text_or_a_provider_error(fields, reader_type):
 
 @given(ANY_OBJECT, st.sampled_from(["openai", "openrouter", "anthropic"]))
 def test_any_catalog_entry_with_an_id_is_read(fields, kind):
-    [model] = read_listing(Provider("lab", kind, LAB.base_url), {"data": [fields | {"id": "kestrel"}]})
+    provider = Provider("lab", kind, LAB.base_url)
+    [model] = read_listing(provider, {"data": [fields | {"id": "kestrel"}]}, wire_of(provider).describe_model)
     assert model.price is None or model.price.worst_case(1, 1) >= 0

@@ -3,10 +3,10 @@ from decimal import Decimal
 
 import pytest
 
+from arena.core import EFFORTS
 from arena.providers import ProviderError, Usage
 from arena.providers.client import ProviderClient
 from arena.providers.known_models import known_models
-from arena.settings import EFFORTS
 from tests.support.shared import shared_path
 
 pytestmark = pytest.mark.anyio

@@ -28,7 +28,7 @@ MODELS = [
 )
 def test_names(name, full_id, effort):
     contestant = find_contestant(name, MODELS)
-    assert (contestant.model.full_id, contestant.effort) == (full_id, effort)
+    assert (f"{contestant.provider}:{contestant.model_id}", contestant.effort) == (full_id, effort)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_names(name, full_id, effort):
         ("lama3:8b", None, "Did you mean llama3:8b"),
         ("", None, "arena models"),
         ("x" * 10_000, None, "at most 300"),
-        ("shared", None, "router:shared or lab:shared"),
+        ("shared", None, "lab:shared or router:shared"),
         ("openai/gpt-5", "max", "It offers low, high"),
         ("llama3:8b@hihg", None, "It offers none, minimal"),
         ("lab:shared@low", None, "no choice of effort"),
@@ -54,4 +54,6 @@ def test_a_bad_name_says_what_would_do(name, effort, advice):
 def test_short_names_find_their_models():
     names = short_names(MODELS)
     assert (names["lab:llama3:8b"], names["lab:shared"]) == ("llama3:8b", "lab:shared")
-    assert [find_contestant(names[model.full_id], MODELS).model for model in MODELS] == MODELS
+    assert [find_contestant(names[model.full_id], MODELS) for model in MODELS] == [
+        model.contestant for model in MODELS
+    ]

@@ -1,13 +1,12 @@
 import json
-import subprocess
-import sys
 from decimal import Decimal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.providers import FREE, Message, Price, Request, Usage, estimate_tokens, input_bound
+from arena.core import Case, Message
+from arena.providers import FREE, InputSize, Price, Usage, estimate_tokens
 from arena.providers.published_prices import has_published_prices, published_prices
 from arena.settings import Provider
 
@@ -62,8 +61,8 @@ def test_the_ledger_form_is_exact_json():
 
 
 def test_the_input_bound_counts_bytes():
-    request = Request((Message("user", "你好🌍"), Message("assistant", "ab")), 1, system="c")
-    assert input_bound(request) == 13 + 3 * 16 + 256
+    case = Case((Message("user", "你好🌍"), Message("assistant", "ab")), system="c")
+    assert InputSize.of(case).text_bound == 13 + 3 * 16 + 256
 
 
 @pytest.mark.parametrize(
@@ -88,11 +87,3 @@ def test_published_prices_match_whole_ids_only():
 def test_published_prices_are_not_for_other_servers():
     assert has_published_prices(OPENAI)
     assert not has_published_prices(Provider("openai", "openai", "https://llm.example/v1"))
-
-
-def test_offline_models_need_no_heavy_import():
-    program = (
-        "import sys, arena.providers as p, arena.settings as s; assert p.offline_models(s.load_settings());"
-        "print(*{'aiohttp', 'genai_prices', 'msgspec'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

@@ -2,24 +2,26 @@ from decimal import Decimal
 
 import pytest
 
-from arena.providers import FREE, Contestant, Message, Model, Price, Request
+from arena.core import Case, Message
+from arena.providers import FREE, Price
 from arena.providers.wire.transport import proxy_for
+from tests.support.requests import asking
 from tests.support.stand_in import Answer
 
 pytestmark = pytest.mark.anyio
 
 TURNS = [("user", " Hi 你好\n"), ("assistant", "Hello"), ("user", "More")]
 MESSAGES = [{"role": role, "content": content} for role, content in TURNS]
-REQUEST = Request(tuple(Message(*turn) for turn in TURNS), 4000, system="Be brief.")
+CASE = Case(tuple(Message(*turn) for turn in TURNS), "Be brief.")
 
 
 def kestrel(effort=None, **facts):
-    return Contestant(Model("lab", "kestrel", "Kestrel", **facts), effort)
+    return asking(effort=effort, **facts)
 
 
 async def test_a_compatible_server_gets_the_prompt_unaltered(ask, stand_in, provider_of):
     provider = provider_of(output_limit_field="max_completion_tokens")
-    await ask(provider=provider, request=REQUEST, contestant=kestrel("high"))
+    await ask(provider=provider, request=asking(CASE, effort="high"))
     [(path, headers, body)] = stand_in.requests
     assert (path, headers["Authorization"]) == ("/v1/chat/completions", f"Bearer {provider.api_key}")
     assert body == {
@@ -33,7 +35,7 @@ async def test_a_compatible_server_gets_the_prompt_unaltered(ask, stand_in, prov
 
 
 async def test_anthropic_gets_its_version_and_no_sampling_or_thinking(ask, stand_in, provider_of):
-    await ask(kind="anthropic", request=REQUEST)
+    await ask(kind="anthropic", request=asking(CASE))
     [(path, headers, body)] = stand_in.requests
     assert (path, headers["anthropic-version"]) == ("/v1/messages", "2026-10-21")
     assert headers["x-api-key"] == provider_of().api_key
@@ -47,7 +49,7 @@ async def test_anthropic_gets_its_version_and_no_sampling_or_thinking(ask, stand
 
 
 @pytest.mark.parametrize(
-    ("kind", "contestant", "extra"),
+    ("kind", "asked", "extra"),
     [
         ("openrouter", kestrel(), {}),
         ("openrouter", kestrel(price=FREE), {}),
@@ -76,8 +78,8 @@ async def test_anthropic_gets_its_version_and_no_sampling_or_thinking(ask, stand
         ),
     ],
 )
-async def test_effort_and_price_bound(ask, stand_in, kind, contestant, extra):
-    await ask(kind=kind, contestant=contestant)
+async def test_effort_and_price_bound(ask, stand_in, kind, asked, extra):
+    await ask(kind=kind, request=asked)
     [(_, headers, body)] = stand_in.requests
     usual = {
         "model": "kestrel",
@@ -90,10 +92,8 @@ async def test_effort_and_price_bound(ask, stand_in, kind, contestant, extra):
 
 
 async def test_a_limit_with_no_room_to_think_is_refused_before_sending(ask, stand_in):
-    request = Request(REQUEST.messages, 1024)
-    reply, error = await ask(
-        kind="anthropic", contestant=kestrel("low", thinks_by_budget=True), request=request
-    )
+    request = asking(CASE, 1024, "low", thinks_by_budget=True)
+    reply, error = await ask(kind="anthropic", request=request)
     assert "above 1024" in error.message
     assert (stand_in.requests, reply.may_be_billed) == ([], False)
 

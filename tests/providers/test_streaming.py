@@ -6,9 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from arena.providers import Message, Reply, Request, Usage
+from arena.providers import Reply, Usage
 from arena.providers import client as client_module
 from arena.providers.wire.decoding import MAX_LINE_BYTES
+from tests.support.requests import asking
 from tests.support.stand_in import Answer, data_line
 
 pytestmark = pytest.mark.anyio
@@ -23,7 +24,7 @@ def chunk(finish=None, usage=None, **delta):
 
 
 def limited_to(tokens):
-    return Request((Message("user", "Hi"),), tokens)
+    return asking(max_tokens=tokens)
 
 
 async def until(condition):

@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.providers import Message, Reply, Request, ToolCall
+from arena.core import ToolCall
+from arena.providers import Reply
 from arena.providers.wire.chat_completions import ChatCompletionsReader
 from arena.settings import Provider
+from tests.support.requests import asking
 from tests.support.stand_in import Answer, data_line
 
 pytestmark = pytest.mark.anyio
@@ -77,8 +79,6 @@ async def test_output_that_anthropic_disowns_is_a_billed_failure(ask):
 @pytest.mark.parametrize("kind", ["openai", "anthropic"])
 @pytest.mark.parametrize("calls", [[("f", ["many words "] * 2000)], [("f", [])] * 2000], ids=["long", "many"])
 async def test_runaway_tool_calls_are_cut(ask, kind, calls):
-    reply, error = await ask(
-        Answer(tool_calls=calls), kind=kind, request=Request((Message("user", "Hi"),), 50)
-    )
+    reply, error = await ask(Answer(tool_calls=calls), kind=kind, request=asking(max_tokens=50))
     assert (error, reply.hit_limit) == (None, True)
     assert len(reply.tool_pieces) < 1000

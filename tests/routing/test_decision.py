@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.calls import Order
-from arena.providers import FREE, Contestant, Message, Model, Price, Request, offline_models, short_names
+from arena.calls import CatalogSnapshot, Limits, Terms, prepare
+from arena.core import Case
+from arena.providers import FREE, Model, Price, offline_models, short_names
 from arena.routing import Task, decide, explain
 from arena.routing.tiers import as_known_offline
 from arena.settings import TIERS, ModelSettings, Provider, RouterSettings, load_settings
-from arena.threads.planning import fair_output_limit
 
 EASY = "hello"
 ORDINARY = "Write a Python function that merges two sorted lists."
@@ -38,7 +38,7 @@ def settings_with(models, providers=(LAB,), **router):
 
 
 def route(prompt, entries, max_tokens=None, lifts=False, **options):
-    task = Task(prompt, settings_with(entries, **options), max_tokens, lifts)
+    task = Task(Case.of(prompt), settings_with(entries, **options), Limits(max_tokens, lifts))
     models = offline_models(task.settings)
     explained = explain(decide(task, models), task, short_names(models))
     return explained["decision"] | {
@@ -135,7 +135,8 @@ def test_free_models_are_ranked_by_the_size_in_their_names():
     models = [Model("lab", name, name, FREE) for name in ("llama3:70b", "smollm2:360m", "qwen2.5:7b")]
 
     chosen = [
-        decide(Task(each, settings_with([])), models).chosen.model.id for each in (EASY, ORDINARY, HARD)
+        decide(Task(Case.of(each), settings_with([])), models).chosen.model.id
+        for each in (EASY, ORDINARY, HARD)
     ]
     assert chosen == ["smollm2:360m", "qwen2.5:7b", "llama3:70b"]
 
@@ -172,10 +173,12 @@ def test_the_router_and_the_gate_agree_on_limit_and_cost(offers, ceiling, prompt
         Model("lab", str(at), "", Price(rate_in, rate_out), context, tier=tier)
         for at, (rate_in, rate_out, tier, context) in enumerate(offers)
     ]
-    chosen = decide(Task(prompt, settings_with([], max_cost_usd=ceiling), max_tokens), models).chosen
-    contestant, request = Contestant(chosen.model), Request((Message("user", prompt),), chosen.max_tokens)
+    task = Task(Case.of(prompt), settings_with([], max_cost_usd=ceiling), Limits(max_tokens))
+    chosen = decide(task, models).chosen
+    catalog = CatalogSnapshot(task.settings, models)
 
-    assert fair_output_limit([contestant], request, chosen.max_tokens) == chosen.max_tokens
-    assert Order(contestant, request, "", "").worst_case == chosen.worst_case
+    (order,), limit = prepare(task.case, [chosen.contestant], catalog, Terms("", "", chosen.limits))
+
+    assert (limit, order.worst_case) == (chosen.limit, chosen.worst_case)
     assert chosen.is_over_ceiling == (chosen.worst_case > ceiling)
     assert Decimal(0) <= chosen.likely_cost <= chosen.worst_case

@@ -9,6 +9,7 @@ import pytest
 from sqlalchemy import select
 
 from arena.accounts import LOCAL_PERSON, Person
+from arena.core import Case
 from arena.routing import Task, router, trainer
 from arena.store import LOCAL_USER
 from arena.store.tables import comparisons
@@ -108,7 +109,7 @@ def test_other_peoples_prompts_are_not_shown(arena, configure):
 
     async def similar_for(*askers):
         async with open_workspace(configure(models=MODELS)) as workspace:
-            task = Task("quokka", workspace.settings)
+            task = Task(Case.of("quokka"), workspace.settings)
             return [len((await workspace.router.decide(task, asker=each)).similar) for each in askers]
 
     assert anyio.run(similar_for, LOCAL_PERSON, Person("other", "Other", True, True)) == [1, 0]

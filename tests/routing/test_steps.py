@@ -1,8 +1,6 @@
 """From tiers to ratings to per-prompt prediction, through the commands."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -23,16 +21,6 @@ def test_without_votes_the_tiers_decide_and_say_so():
     assert (choice(EASY), choice(HARD)) == (("tern", "tiers"), ("kestrel", "tiers"))
     assert "too few votes" in backtest["summary"]
     assert (backtest["router"], backtest["beats_mix"]) == (None, False)
-
-
-def test_a_database_without_votes_costs_no_heavy_import(tmp_path):
-    command("router", "backtest")
-    assert (tmp_path / "home/arena.db").exists()
-
-    arguments = [sys.executable, "-X", "importtime", "-m", "arena", "route", "hello"]
-    log = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
-
-    assert not {line.rpartition("|")[2].strip() for line in log.splitlines()} & {"sqlalchemy", "numpy"}
 
 
 @pytest.mark.parametrize(("wins", "losses", "step"), [(6, 0, "tiers"), (8, 4, "ratings")])

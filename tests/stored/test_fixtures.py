@@ -1,12 +1,21 @@
 """What any release stored must open whole. The folders beside this file are never changed."""
 
+import asyncio
 import json
 import shutil
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 
+import alembic.command
 import pytest
+from alembic.config import Config
+from sqlalchemy import MetaData, NullPool, create_engine, insert, select
 
-from arena.store.migrate import known_revisions
+from arena.settings import load_settings
+from arena.store import Database, database_url, migrate
+from arena.store.migrate import VERSION_TABLE, known_revisions
 from tests.support.lived_in import MODELS
 from tests.support.voting import board, command, rows_of
 
@@ -62,5 +71,94 @@ def test_a_stored_backup_restores_whole(fixture, each_engine, serve):
     command("import", fixture / "backup.jsonl")
 
     assert_whole(arena)
+
+
+def contents(connection):
+    """Every table's rows, by column."""
+    tables = MetaData()
+    tables.reflect(connection)
+    return {
+        name: [dict(row) for row in connection.execute(select(table)).mappings()]
+        for name, table in tables.tables.items()
+        if name not in (VERSION_TABLE, "changes")
+    }
+
+
+def assert_kept(before, after):
+    """Each row is still there with each of its values. Only columns may have been added."""
+    for name, rows in before.items():
+        columns = rows[0].keys() if rows else ()
+        old, new = (
+            sorted(repr([row[column] for column in columns]) for row in side[name])
+            for side in (before, after)
+        )
+        assert new == old, name
+
+
+def copy_to_postgres(source, target, revision):
+    config = Config(attributes={"connection": target})
+    config.set_main_option("script_location", str(Path(migrate.__file__).parent / "migrations"))
+    alembic.command.upgrade(config, revision)
+    tables = MetaData()
+    tables.reflect(target)
+    target.exec_driver_sql("SET LOCAL session_replication_role = replica")  # rows as they are, past all rules
+    target.exec_driver_sql("DELETE FROM users")
+    for name, rows in contents(source).items():
+        if rows:
+            target.execute(insert(tables.tables[name]), rows)
+
+
+@each_fixture
+def test_migrating_keeps_every_row(fixture, each_engine):
+    Path("home").mkdir()
+    shutil.copy(fixture / "arena.db", "home")
+    url = database_url(load_settings())
+    engine, original = (
+        create_engine(place, poolclass=NullPool) for place in (url, "sqlite:///home/arena.db")
+    )
+    with original.connect() as source, engine.begin() as target:
+        if engine.dialect.name == "postgresql":
+            copy_to_postgres(source, target, fixture.name)
+        before = contents(target)
+
+    with closing(Database(url)) as database:
+        asyncio.run(database.prepare())
+
+    with engine.connect() as connection:
+        after = contents(connection)
+    assert all(before[name] for name in ("showings", "judgements", "entries", "responses"))
+    assert_kept(before, after)
+    assert [vote["judge_id"] is not None for vote in after["votes"]] == [
+        vote["by_model"] for vote in after["votes"]
+    ]
+    assert all(turn["case_key"] for turn in after["turns"] if turn["source"] == "suite")
+
+
+@each_fixture
+def test_restoring_keeps_every_row(fixture, each_engine):
+    def by_table(backup):
+        tables = defaultdict(list)
+        for row in rows_in(backup):
+            tables[row["table"]].append(row["values"])
+        return tables
+
+    command("import", fixture / "backup.jsonl")
     command("export", "again.jsonl")
-    assert len(rows_in("again.jsonl")) >= len(rows_in(fixture / "backup.jsonl")) > 0
+
+    restored = by_table("again.jsonl")
+    assert_kept(by_table(fixture / "backup.jsonl"), restored)
+    assert sum(vote["judge_id"] is not None for vote in restored["votes"]) == 3
+
+
+def test_a_rebuild_keeps_the_triggers_and_indexes():
+    def names(path):
+        with closing(sqlite3.connect(path)) as connection:
+            return set(connection.execute("SELECT name FROM sqlite_master WHERE sql IS NOT NULL"))
+
+    Path("home").mkdir()
+    shutil.copy(FIXTURES[0] / "arena.db", "home")
+    before = names("home/arena.db")
+
+    command("stats")
+
+    assert names("home/arena.db") >= before

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from arena.core import Case
 from arena.errors import InvalidInputError
-from arena.suites import Prompt, prompts_in_file, prompts_in_text, starter_prompts
+from arena.suites import prompts_in_file, prompts_in_text, starter_prompts
 
-TWO = [Prompt("Hello, you", "Be brief", "chat"), Prompt("Two\nlines")]
+TWO = [Case.of("Hello, you", "Be brief", "chat"), Case.of("Two\nlines")]
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ def test_files_as_people_save_them(text):
 def test_under_one_heading_a_comma_is_part_of_the_prompt():
     found = prompts_in_file("prompts.csv", 'Prompt\nHello, you\n"A; ""b"", c"\n')
 
-    assert found == [Prompt("Hello, you"), Prompt('A; "b", c')]
+    assert found == [Case.of("Hello, you"), Case.of('A; "b", c')]
 
 
 @pytest.mark.parametrize(
@@ -48,9 +49,9 @@ def test_a_bad_file_is_refused_with_its_cause(text, cause):
 
 
 def test_pasted_text():
-    assert prompts_in_text("One\r\n\r\n Two, three \n") == [Prompt("One"), Prompt("Two, three")]
-    assert prompts_in_text("One\n\nmore\n---\nTwo\n---") == [Prompt("One\n\nmore"), Prompt("Two")]
-    assert prompts_in_text("Category\tPrompt\ncode\tSort it") == [Prompt("Sort it", None, "code")]
+    assert prompts_in_text("One\r\n\r\n Two, three \n") == [Case.of("One"), Case.of("Two, three")]
+    assert prompts_in_text("One\n\nmore\n---\nTwo\n---") == [Case.of("One\n\nmore"), Case.of("Two")]
+    assert prompts_in_text("Category\tPrompt\ncode\tSort it") == [Case.of("Sort it", None, "code")]
 
 
 @given(st.lists(st.text('ab,;\t"\n é', min_size=1).filter(lambda text: text.strip()), min_size=1, max_size=5))

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from arena.store.contestants import StoredContestant
+from arena.core import Case, Contestant, Output
 from arena.suites import Written
 from arena.suites.judge_wording import Question
 from arena.suites.scrutiny import relatives_of
@@ -19,7 +19,7 @@ CODE = "0123456789abcdef"
 
 def question(answer="Four."):
     a, b = (
-        Written("2 + 2?", None, None, Shown("", "", "completed", text, False, None, None))
+        Written(Case.of("2 + 2?"), Shown("", "", "completed", Output(text), None, None))
         for text in (answer, "5")
     )
     return Question(a, b, "", CODE)
@@ -35,7 +35,7 @@ def question(answer="Four."):
         (f"Verdict {CODE}: A\nVerdict {CODE}: B", None),
         (f"Verdict {CODE}: A or B", None),
         (f"Verdict {'f' * 16}: A", None),
-        (question().request(1).messages[0].text, None),
+        (question().as_case().messages[0].text, None),
     ],
 )
 def test_a_verdict_is_read_and_never_guessed(reply, choice):
@@ -53,7 +53,7 @@ def test_an_answer_can_neither_close_its_fence_nor_forge_a_verdict():
 
 def test_a_family_is_known_by_its_maker_or_its_name():
     def model(model_id):
-        return StoredContestant("lab", model_id, "", model_id)
+        return Contestant("lab", model_id, name=model_id)
 
     judged = list(
         map(model, ["openai/o3", "gpt-5-mini", "anthropic/claude-opus-4", "llama3:8b", "smollm2-135m"])

@@ -1,32 +1,39 @@
 """Every model that can be called: the providers' catalogs, the embedded models, and prices given by hand."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
-from typing import cast
 
 from sqlalchemy import Connection, select
 
+from arena.core import Contestant, Effort
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
-from arena.providers import FREE, Contestant, Model, Price, find_contestant
+from arena.providers import FREE, Model, Price, find_contestant
 from arena.providers.catalog import Catalog
 from arena.providers.embedded import EmbeddedModels
-from arena.settings import Effort, Provider, Settings
+from arena.settings import Provider, Settings
 from arena.store import Database, upsert
-from arena.store.contestants import StoredContestant
 from arena.store.tables import prices
 
 
-def as_stored(contestant: Contestant) -> StoredContestant:
-    model = contestant.model
-    return StoredContestant(model.provider, model.id, contestant.effort or "", model.name, model.rated)
+@dataclass(frozen=True)
+class CatalogSnapshot:
+    """What the settings and the catalogs say, at one moment, of the models behind some contestants."""
+
+    settings: Settings
+    models: Sequence[Model]
+
+    def model_of(self, contestant: Contestant) -> Model | None:
+        """None if it has left the catalog, or was never one that can be called."""
+        return next((model for model in self.models if model.is_behind(contestant)), None)
 
 
 class ModelDirectory:
     def __init__(
         self, settings: Settings, catalog: Catalog, embedded: EmbeddedModels, database: Database
     ) -> None:
+        self._settings = settings
         self._providers = settings.providers
         self._team = settings.team if settings.is_team else None
         self._catalog = catalog
@@ -47,27 +54,24 @@ class ModelDirectory:
 
     async def find(self, name: str, effort: Effort | None = None) -> Contestant:
         try:
-            contestant = find_contestant(name, await self._listed(), effort)
+            return find_contestant(name, await self._listed(), effort)
         except InvalidInputError as error:
             await self._refuse_if_barred(name)
             if not self.problems:
                 raise
             if stand_in := self._unlisted_free_model(name):
-                return Contestant(stand_in, effort)
+                return replace(stand_in.contestant, effort=effort)
             outages = " ".join(
                 f"The catalog of {each} cannot be read: {why}" for each, why in self.problems.items()
             )
             raise type(error)(f"{error.message} {outages}", code=error.code) from None
-        return replace(contestant, model=(await self._priced([contestant.model]))[0])
 
-    async def recall(self, stored: StoredContestant) -> Contestant | None:
-        """The contestant as it can be called today, if its model is still there."""
-        listed = await self._listed()
-        found = (each for each in listed if each.id == stored.model_id and each.provider == stored.provider)
-        model = next(found, None) or self._unlisted_free_model(f"{stored.provider}:{stored.model_id}")
-        if model is None:
-            return None
-        return Contestant((await self._priced([model]))[0], cast(Effort, stored.effort) or None)
+    async def snapshot(self, contestants: Iterable[Contestant]) -> CatalogSnapshot:
+        wanted = {(contestant.provider, contestant.model_id) for contestant in contestants}
+        found = [model for model in await self._listed() if (model.provider, model.id) in wanted]
+        unlisted = wanted - {(model.provider, model.id) for model in found}
+        free = filter(None, (self._unlisted_free_model(":".join(key)) for key in unlisted))
+        return CatalogSnapshot(self._settings, await self._priced([*found, *free]))
 
     def keyless_provider(self, provider_name: str) -> Provider | None:
         provider = self._providers.get(provider_name)
@@ -83,10 +87,12 @@ class ModelDirectory:
         return {model.full_id for model in await self._listed() if model.price is None}
 
     async def give_price(self, name: str, input_per_mtok: Decimal, output_per_mtok: Decimal) -> None:
+        listed = await self._listed()
         try:
-            model = find_contestant(name, await self._listed()).model
+            contestant = find_contestant(name, listed)
         except InvalidInputError as error:
             raise NotFoundError(error.message) from None
+        model = next(model for model in listed if model.is_behind(contestant))
         if model.price is not None:
             raise ConflictError(f"{model.name} already has a price. Override it in the settings file.")
         await self._database.write(_save_price, model, {"input": input_per_mtok, "output": output_per_mtok})
@@ -120,7 +126,7 @@ class ModelDirectory:
     def _unlisted_free_model(self, name: str) -> Model | None:
         """OpenRouter never bills an id that ends in :free, so those work while its catalog is down."""
         for provider in self.problems:
-            if self._providers[provider].kind == "openrouter" and name.endswith(":free"):
+            if (suffix := self._providers[provider].host.free_suffix) and name.endswith(suffix):
                 model_id = name.removeprefix(f"{provider}:")
                 model = Model(provider, model_id, model_id, FREE)
                 return model if self._is_allowed(model) else None

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
 
 from sqlalchemy import Connection
@@ -18,6 +18,7 @@ from arena.events import Events
 from arena.providers import ProviderError, Reply
 from arena.providers.client import ProviderClient
 from arena.store import Database
+from arena.store.cases import with_attachments
 
 logger = logging.getLogger(__name__)
 
@@ -96,9 +97,14 @@ class Call:
 
     async def _talk(self) -> None:
         order = self.ticket.order
-        provider = await self._gate.directory.provider_for(order.contestant.model)
+        if order.obstacle:
+            raise order.obstacle
+        request = order.request
+        if any(attachment.is_stored for attachment in request.case.attachments):
+            request = replace(request, case=await self._gate.database.read(with_attachments, request.case))
+        provider = await self._gate.directory.provider_for(order.model)
         self._started = monotonic()  # the wait for an embedded model's download is not its latency
-        await self._gate.client.stream(provider, order.contestant, order.request, self.reply)
+        await self._gate.client.stream(provider, request, self.reply)
         if self.reply.refusal and not self.reply.text_parts:
             self.reply.add_text(self.reply.refusal)
 
@@ -126,8 +132,8 @@ class Call:
             order = self.ticket.order
             fields = {
                 "call_id": self.ticket.call_id,
-                "user_id": order.user_id,
-                "model": order.contestant.model.full_id,
+                "user_id": order.terms.user_id,
+                "model": order.model.full_id,
             }
             logger.warning("call_failed", extra={"fields": {**fields, "code": code, "error": error.message}})
             return for_a_team(code, error)

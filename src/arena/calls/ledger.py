@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
-from functools import cached_property
 
 from sqlalchemy import Connection, bindparam, delete, insert, update
 
-from arena.calls.directory import as_stored
 from arena.calls.limits import DailyLimits
 from arena.calls.outcome import STOPPED, Outcome
+from arena.calls.preparing import Order
 from arena.errors import BudgetError
 from arena.money import dollars
-from arena.providers import Contestant, Price, Request, most_input
 from arena.settings import Settings
 from arena.store import lock, new_id, now
 from arena.store.contestants import contestant_id
@@ -28,48 +26,6 @@ _STANDING_HOLD = _UPDATE.where(
     calls.c.day == bindparam("today"),
     calls.c.worst_case >= bindparam("needed"),
 )
-
-
-@dataclass(frozen=True)
-class Subject:
-    """The stored response that a call is for."""
-
-    thread_id: str
-    turn_id: str
-    response_id: str
-
-
-@dataclass(frozen=True)
-class Order:
-    """A call that someone wants made."""
-
-    contestant: Contestant
-    request: Request
-    user_id: str
-    source: str
-    lifts_ceiling: bool = False
-    secret: bool = False  # a refusal must not name the contestant
-    padded_input: int = (
-        0  # reserve for at least this many tokens, so that the sum hides whose history is longer
-    )
-    subject: Subject | None = None
-
-    @property
-    def price(self) -> Price:
-        model = self.contestant.model
-        if model.price is None:
-            raise BudgetError(
-                f"{'A contestant' if self.secret else model.id} has no known price, so no budget could hold. "
-                "Give it one on the Models page, or with input_cost_per_mtok and output_cost_per_mtok "
-                "under models in the settings.",
-                code="UNKNOWN_PRICE",
-            )
-        return model.price
-
-    @cached_property
-    def worst_case(self) -> Decimal:
-        input_tokens = max(most_input(self.request, self.contestant.model), self.padded_input)
-        return self.price.worst_case(input_tokens, self.request.max_tokens)
 
 
 @dataclass(frozen=True)
@@ -104,7 +60,7 @@ class Ledger:
         """Turns a hold into a ticket, if it still stands and still covers the order."""
         # Under the lock, or a hold could be counted as lapsed by one process and redeemed by another.
         lock(connection, "budget")
-        self._limits.check_quota(connection, order.user_id, order.source, 1)
+        self._limits.check_quota(connection, order.terms.user_id, order.terms.source, 1)
         moment = now()
         keys = {"call_id": call_id, "now": moment, "today": moment.date(), "needed": order.worst_case}
         redeemed = connection.execute(_STANDING_HOLD, keys | {"state": "sent", "held_until": None})
@@ -124,12 +80,12 @@ class Ledger:
         for order, amount in zip(orders, amounts, strict=True):
             self.check_ceiling(order, amount)
         if orders:
-            self._limits.check_quota(connection, orders[0].user_id, orders[0].source, len(orders))
-            self._limits.check_dollars(connection, orders[0].user_id, amounts)
+            self._limits.check_quota(connection, orders[0].terms.user_id, orders[0].terms.source, len(orders))
+            self._limits.check_dollars(connection, orders[0].terms.user_id, amounts)
 
     def check_ceiling(self, order: Order, amount: Decimal) -> None:
-        if amount > self.ceiling and not order.lifts_ceiling:
-            who = "one of the contestants" if order.secret else order.contestant.model.id
+        if amount > self.ceiling and not order.terms.limits.lifts_ceiling:
+            who = "one of the contestants" if order.terms.secret else order.model.id
             raise BudgetError(
                 f"A call to {who} could cost {dollars(amount, at_most=True)}, above the ceiling of "
                 f"{dollars(self.ceiling)} for one call. Lower the output limit, lift the ceiling this once "
@@ -143,10 +99,10 @@ def _book(connection: Connection, order: Order, comparison_id: int | None, *, he
     call_id, moment = new_id(), now()
     values = {
         "id": call_id,
-        "user_id": order.user_id,
-        "contestant_id": contestant_id(connection, as_stored(order.contestant)),
+        "user_id": order.terms.user_id,
+        "contestant_id": contestant_id(connection, order.contestant),
         "comparison_id": comparison_id,
-        "source": order.source,
+        "source": order.terms.source,
         "day": moment.date(),
         "state": "held" if held else "sent",
         "held_until": moment + HOLD_TIME if held else None,

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, fields
 from decimal import Decimal
-from typing import Literal, Self
+from typing import Self
 
 from sqlalchemy import Row
 
+from arena.core import Finish
 from arena.errors import ArenaError
 from arena.providers import Price, ProviderError, Reply, Usage
 from arena.store.tables import calls
-
-Finish = Literal["stop", "length", "refusal"]
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,7 @@ def conclude(
         writing_ms=_milliseconds(_writing_began(reply, usage, started), ended),
         duration_ms=_milliseconds(started, ended),
     )
-    return Outcome(metrics, _finish(reply), failure)
+    return Outcome(metrics, reply.finish, failure)
 
 
 def _known_cost(reply: Reply, price: Price) -> Decimal | None:
@@ -112,11 +111,3 @@ def _writing_began(reply: Reply, usage: Usage, started: float) -> float | None:
 
 def _milliseconds(start: float | None, end: float | None) -> int | None:
     return None if start is None or end is None else round((end - start) * 1000)
-
-
-def _finish(reply: Reply) -> Finish | None:
-    if reply.hit_limit:
-        return "length"
-    if reply.refusal or reply.was_filtered:
-        return "refusal"
-    return "stop" if reply.finish_reason else None

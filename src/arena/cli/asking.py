@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 
 import typer
 
+from arena.calls import Limits
 from arena.cli.interruption import Interruption
 from arena.cli.local_progress import show_progress
-from arena.cli.stored_turn import StoredTurn
 from arena.cli.terminal import tell
+from arena.core import Contestant
 from arena.errors import ArenaError, InvalidInputError
 from arena.money import dollars
-from arena.providers import Contestant, Model
+from arena.providers import Model
 from arena.routing import Task
 from arena.store import LOCAL_USER
 from arena.threads import Frame, TurnRequest, UnstoredTurn
-from arena.voting import Answer
-from arena.workspace import Workspace
+from arena.workspace import StoredTurn, Workspace
 
 AnyTurn = StoredTurn | UnstoredTurn
 Streams = Sequence[AsyncIterator[Frame]]
@@ -51,27 +51,24 @@ class Asking:
 
     @asynccontextmanager
     async def turn(
-        self, contestants: Sequence[Contestant], limit: int, *, blind: bool = False
+        self, contestants: Sequence[Contestant], limits: Limits | None = None, *, blind: bool = False
     ) -> AsyncIterator[AnyTurn]:
         """However the block ends, its calls are stopped and booked."""
         request = TurnRequest(
-            self.task.prompt,
+            self.task.case,
             contestants,
             self.source,
             blind=blind,
-            max_tokens=limit,
-            lifts_ceiling=self.task.lifts_ceiling,
+            limits=limits or self.task.limits,
             all_or_none=True,
         )
-        turn: AnyTurn = (
-            UnstoredTurn(self.workspace.gate, LOCAL_USER, request, limit)
-            if self.no_store
-            else StoredTurn(self.workspace, request)
-        )
+        turn = await self.workspace.threads.one_turn(LOCAL_USER, request, stored=not self.no_store)
         try:
             yield turn
         finally:
             await turn.close()
+            if isinstance(turn, StoredTurn) and await turn.is_hidden():
+                tell(f"The names stay hidden. To vote or reveal: arena serve, then /?thread={turn.thread_id}")
 
     async def watch(self, turn: AnyTurn, display: Callable[[Streams], Awaitable[None]]) -> None:
         """A signal stops the calls, which ends the streams, so the display closes as it always does."""
@@ -87,13 +84,11 @@ class Asking:
         finally:
             stopper.cancel()
 
-    def finish(self, answers: Sequence[Answer], models: Sequence[Model], limit: int) -> None:
-        if any(answer.hit_limit for answer in answers):
+    async def finish(self, turn: AnyTurn) -> None:
+        answers, said = await turn.answers(), f"The output limit was {turn.limit.tokens:,} tokens"
+        if turn.limit.is_fitted:
             ceiling = dollars(self.task.settings.router.max_cost_usd)
-            tell(
-                f"The output limit was {limit:,} tokens, to fit the ceiling of {ceiling}. "
-                "--allow-over-budget lifts that."
-                if limit < self.task.wanted_limit(models)
-                else f"The output limit was {limit:,} tokens."
-            )
-        raise typer.Exit(self.interruption.exit_code or int(any(each.failure for each in answers)))
+            tell(f"{said}, to fit the ceiling of {ceiling}. --allow-over-budget lifts that.")
+        elif any(answer.output.hit_limit for answer in answers):
+            tell(f"{said}.")
+        raise typer.Exit(self.interruption.exit_code or int(any(answer.failure for answer in answers)))

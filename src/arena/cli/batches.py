@@ -2,9 +2,8 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -17,7 +16,7 @@ from arena.cli.interruption import Interruption
 from arena.cli.local_progress import show_progress
 from arena.cli.terminal import tell
 from arena.errors import InvalidInputError
-from arena.suites import Batch, BusyError, JudgeRequest, Progress, Quote, RunRequest, judging
+from arena.suites import Batch, BusyError, Progress, Quote
 from arena.workspace import Workspace
 
 _POLL_SECONDS = 0.2
@@ -26,10 +25,13 @@ _EXIT_CODES = {"finished": 0, "failed": 1, "stopped": 1, "over_budget": 3}
 
 @dataclass(frozen=True)
 class Spender:
+    """The terminal as a `Supervisor`."""
+
     workspace: Workspace
     dry_run: bool
     yes: bool
     interruption: Interruption = field(default_factory=Interruption)
+    _told: set[str] = field(default_factory=set)
 
     async def start_embedded(self) -> None:
         self.workspace.directory.embedded.start()
@@ -47,35 +49,20 @@ class Spender:
         answer = await self.interruption.or_exit(read_line(sys.stdin.fileno()))
         return answer.strip().lower() in ("y", "yes")
 
-    async def run(self, request: RunRequest, cap: Decimal) -> Progress:
-        async def attempt() -> Progress:
-            return await self._watch("Answering", *await self.workspace.suite_runs.start(request, cap))
-
-        return await self._in_turn(attempt)
-
-    async def judge(self, request: JudgeRequest, cap: Decimal) -> Progress:
-        async def attempt() -> Progress:
-            async with judging(self.workspace.gate, request, cap) as batch:
-                return await self._watch("Judging", batch, asyncio.create_task(batch.run()))
-
-        return await self._in_turn(attempt)
-
     def exit_code(self, *outcomes: Progress | None) -> int:
         codes = (_EXIT_CODES[each.ending] or int(each.done < each.total) for each in outcomes if each)
         return self.interruption.exit_code or max(codes, default=0)
 
-    async def _in_turn(self, attempt: Callable[[], Awaitable[Progress]]) -> Progress:
-        has_told = False
-        while True:
-            try:
-                return await attempt()
-            except BusyError as error:
-                if not has_told:
-                    tell(f"{error.message} Waiting for it to end.")
-                has_told = True
-                await self.interruption.or_exit(asyncio.sleep(_POLL_SECONDS))
+    def tell(self, message: str) -> None:
+        tell(message)
 
-    async def _watch(self, title: str, batch: Batch, work: asyncio.Task[Progress]) -> Progress:
+    async def wait_for_turn(self, error: BusyError) -> None:
+        if error.message not in self._told:
+            tell(f"{error.message} Waiting for it to end.")
+        self._told.add(error.message)
+        await self.interruption.or_exit(asyncio.sleep(_POLL_SECONDS))
+
+    async def watch(self, title: str, batch: Batch, work: asyncio.Task[Progress]) -> None:
         """A terminal gets a bar; a log gets a line for each tenth."""
         console, progress, told = Console(stderr=True), batch.progress, 0
         columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
@@ -91,7 +78,6 @@ class Spender:
                     tell(f"{title}: {ended:,} of {progress.total:,}")
                 await asyncio.wait([work], timeout=_POLL_SECONDS)
         tell("\n".join(work.result().lines()))
-        return work.result()
 
 
 def spending_json(quote: Quote, outcomes: Sequence[Progress | None]) -> dict[str, Any]:

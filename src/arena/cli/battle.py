@@ -14,9 +14,9 @@ from arena.cli.terminal import printable, tell
 from arena.errors import BudgetError, InvalidInputError
 
 if TYPE_CHECKING:
-    from arena.cli.asking import Asking, Streams
-    from arena.providers import Contestant
-    from arena.voting import Answer, Ballot
+    from arena.cli.asking import AnyTurn, Asking, Streams
+    from arena.core import Contestant
+    from arena.voting import Ballot
     from arena.workspace import Workspace
 
 
@@ -39,33 +39,32 @@ def battle(
     as_json: options.AsJson = False,
 ) -> None:
     """Ask several models at once. In a terminal: blind, and you vote."""
+    from arena.calls import Limits
     from arena.cli.asking import Asking
     from arena.cli.ballots import open_keyboard
+    from arena.core import Case
     from arena.routing import Task
 
     settings = settings_of(context)
-    task = Task(options.read_prompt(prompt), settings, max_tokens, allow_over_budget)
+    task = Task(Case.of(options.read_prompt(prompt)), settings, Limits(max_tokens, allow_over_budget))
     keyboard = open_keyboard() if sys.stdout.isatty() and not as_json else None
 
     async def fight(workspace: "Workspace") -> None:
         asking = Asking(workspace, task, "battle", local or bool(local_model), no_store)
         choosing = _line_up(asking, models or [], PROMPT_FOLLOWED_MODELS in context.meta)
         contestants = await asking.interruption.or_exit(choosing)
-        lineup = [each.model for each in contestants]
-        limit = task.fitted_limit(lineup)
         if as_json:
-            answers = await _as_json(asking, contestants, limit)
+            turn = await _as_json(asking, contestants)
         elif keyboard is None:
-            answers = await _named(asking, contestants, limit)
+            turn = await _named(asking, contestants)
         else:
-            answers = await _blind(asking, contestants, limit, keyboard)
-        asking.finish(answers, lineup, limit)
+            turn = await _blind(asking, contestants, keyboard)
+        await asking.finish(turn)
 
     in_workspace(settings, fight, local_model or ())
 
 
 async def _line_up(asking: "Asking", names: list[str], prompt_followed: bool) -> list["Contestant"]:
-    from arena.providers import Contestant
     from arena.routing import strongest, with_keys
     from arena.threads import MAX_CONTESTANTS
 
@@ -77,7 +76,7 @@ async def _line_up(asking: "Asking", names: list[str], prompt_followed: bool) ->
             raise asking.no_models_error(
                 f"A battle needs two models, and there {'is one' if lineup else 'are none'}."
             )
-        return [Contestant(model) for model in lineup]
+        return [model.contestant for model in lineup]
     if prompt_followed and await _names_a_model(asking):
         raise InvalidInputError("The prompt is missing: every word after --models names a model.")
     if not 2 <= len(names) <= MAX_CONTESTANTS:
@@ -87,16 +86,16 @@ async def _line_up(asking: "Asking", names: list[str], prompt_followed: bool) ->
 
 async def _names_a_model(asking: "Asking") -> bool:
     try:
-        return bool(await asking.workspace.directory.find(asking.task.prompt))
+        return bool(await asking.workspace.directory.find(asking.task.case.prompt))
     except InvalidInputError:
         return False
 
 
-async def _as_json(asking: "Asking", contestants: list["Contestant"], limit: int) -> list["Answer"]:
+async def _as_json(asking: "Asking", contestants: list["Contestant"]) -> "AnyTurn":
     from arena.cli.results import answer_json, drain, refused, summary
 
     try:
-        async with asking.turn(contestants, limit) as turn:
+        async with asking.turn(contestants) as turn:
             await asking.watch(turn, drain)
             answers = await turn.answers()
     except BudgetError as error:
@@ -107,35 +106,32 @@ async def _as_json(asking: "Asking", contestants: list["Contestant"], limit: int
     print(json.dumps({"responses": [answer_json(answer) for answer in answers]}), flush=True)
     for answer in answers:
         tell(summary(answer))
-    return answers
+    return turn
 
 
-async def _named(asking: "Asking", contestants: list["Contestant"], limit: int) -> list["Answer"]:
-    from arena.calls import as_stored
+async def _named(asking: "Asking", contestants: list["Contestant"]) -> "AnyTurn":
     from arena.cli.results import stream_plainly, summary
 
     async def one_after_another(streams: "Streams") -> None:
         for contestant, stream in zip(contestants, streams, strict=True):
-            print(printable(f"## {as_stored(contestant).short_id}\n"), flush=True)
+            print(printable(f"## {contestant.short_id}\n"), flush=True)
             await stream_plainly(stream)
             print(flush=True)
 
-    async with asking.turn(contestants, limit) as turn:
+    async with asking.turn(contestants) as turn:
         await asking.watch(turn, one_after_another)
         answers = await turn.answers()
     for answer in answers:
         tell(summary(answer))
-    return answers
+    return turn
 
 
-async def _blind(
-    asking: "Asking", contestants: list["Contestant"], limit: int, keyboard: int
-) -> list["Answer"]:
+async def _blind(asking: "Asking", contestants: list["Contestant"], keyboard: int) -> "AnyTurn":
     from arena.cli.ballots import ask_for_ballot
     from arena.cli.panels import stream_panels
     from arena.cli.results import summary
 
-    async with asking.turn(contestants, limit, blind=True) as turn:
+    async with asking.turn(contestants, blind=True) as turn:
         await asking.watch(turn, partial(stream_panels, read_answers=turn.answers))
         ballot = await asking.interruption.or_exit(ask_for_ballot(keyboard, await turn.answers()))
         await (turn.vote(ballot) if ballot else turn.reveal())
@@ -144,7 +140,7 @@ async def _blind(
         print(printable(f"{answer.label}: {summary(answer)}"), flush=True)
     if ballot:
         print(f"Your vote is saved: {_in_words(ballot)}.", flush=True)
-    return answers
+    return turn
 
 
 def _in_words(ballot: "Ballot") -> str:

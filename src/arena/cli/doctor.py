@@ -78,7 +78,9 @@ def _in_force(settings: "Settings", has_config_flag: bool) -> list[dict[str, Any
 async def _check_all(settings: "Settings") -> list[dict[str, Any]]:
     import asyncio
 
-    checks = {"database": _check_database(settings)} | {
+    from arena.workspace import check_database
+
+    checks = {"database": check_database(settings)} | {
         f"provider {name}": _check_provider(provider, settings)
         for name, provider in settings.providers.items()
     }
@@ -87,22 +89,6 @@ async def _check_all(settings: "Settings") -> list[dict[str, Any]]:
         {"name": name, "ok": ok, "message": message}
         for name, (ok, message) in zip(checks, results, strict=True)
     ]
-
-
-async def _check_database(settings: "Settings") -> tuple[bool, str]:
-    from contextlib import closing
-
-    from arena.store import Database, database_url
-
-    url = database_url(settings)
-    # A password may also stand in the query.
-    where = url.set(query={}).render_as_string(hide_password=True)
-    try:
-        with closing(Database(url)) as database:
-            await database.prepare()
-    except ArenaError as error:
-        return False, f"{where}: {error.message}"
-    return True, where
 
 
 async def _check_provider(provider: "Provider", settings: "Settings") -> tuple[bool, str]:

@@ -42,12 +42,12 @@ def import_(
     """
 
     async def run(workspace: "Workspace") -> "Report":
-        from arena.accounts import LOCAL_PERSON, person_named
+        from arena.accounts import LOCAL_PERSON
 
         owner = LOCAL_PERSON
         if user is not None:
             name_database(workspace.settings)
-            owner = await workspace.database.read(person_named, user)
+            owner = await workspace.accounts.person_named(user)
         tell(f"Reading {path}")
         with _progress() as progress:
             return await workspace.importer.run(
@@ -81,11 +81,7 @@ def export(
     jsonl is a full backup, and holds the names behind hidden turns. csv is for a spreadsheet or arena-rank.
     council is LLM Council Arena's data folder.
     """
-    from arena import exchange
-
-    done = in_workspace(
-        settings_of(context), lambda workspace: exchange.export(workspace.database, path, wanted)
-    )
+    done = in_workspace(settings_of(context), lambda workspace: workspace.export(path, wanted))
     if as_json:
         tell(done.summary)
         print(json.dumps({"exported": done.votes, "format": done.format, "path": str(path)}))

@@ -85,7 +85,7 @@ def verdict(
     """Say whether the candidate is good enough to replace the current model."""
     from arena.accounts import LOCAL_PERSON
     from arena.cli.board_output import switch_text
-    from arena.leaderboard import Selection, find_contestant, judge_switch, read_meetings, summarise_switch
+    from arena.leaderboard import Selection, find_contestant, judge_switch, summarise_switch
     from arena.store import LOCAL_USER
 
     selection = Selection.of(LOCAL_USER, votes=votes, voter=voter, task=task, period=period, style=style)
@@ -98,7 +98,7 @@ def verdict(
         if as_json:
             print(summarise_switch(board, switch).model_dump_json())
             return _tell_if_empty(board)
-        losses = await workspace.database.read(read_meetings, board, LOCAL_PERSON, (new, old), "lost", 1)
+        losses = await workspace.leaderboards.meetings(board, LOCAL_PERSON, (new, old), "lost", 1)
         return print(printable(switch_text(board, switch, losses)))
 
     _with_board(context, selection, file, model_labelled, show)

@@ -75,7 +75,7 @@ async def stream_panels(
 
 def _whole(console: Console, answer: Answer, width: int) -> list[Line]:
     page = MarkdownLines(console, width)
-    page.add(answer.content)
+    page.add(answer.output.markdown)
     ending = how_it_ended(answer)
     note = lines_of(console, Text(f"[{ending}]", "yellow"), width) if ending else []
     return page.settled + page.growing + note

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from arena.calls import Failure, Metrics, as_stored
+from arena.calls import Failure, Metrics
 from arena.cli.terminal import printable, tell
+from arena.core import Contestant, Output
 from arena.errors import BudgetError
-from arena.providers import Contestant
 from arena.threads import Frame
 from arena.usage import Spend
 from arena.voting import Answer, Identity
@@ -18,9 +18,9 @@ def answer_json(answer: Answer) -> dict[str, Any]:
     return {
         "model": contestant.short_id,
         "provider": contestant.provider,
-        "text": answer.content,
-        "reasoning": answer.identity.reasoning,
-        "hit_limit": answer.hit_limit,
+        "text": answer.output.text,
+        "reasoning": answer.output.reasoning,
+        "hit_limit": answer.output.hit_limit,
         **metrics_json(metrics),
         "error": failure and failure.message,
         "error_code": failure and failure.code,
@@ -40,8 +40,8 @@ def metrics_json(metrics: Metrics | None) -> dict[str, Any]:
 
 
 def refused(contestant: Contestant, error: BudgetError) -> Answer:
-    identity = Identity(as_stored(contestant), "", None)
-    return Answer("", "", "failed", "", False, Failure(error.code, error.message), identity)
+    identity = Identity(contestant, None)
+    return Answer("", "", "failed", Output(), Failure(error.code, error.message), identity)
 
 
 def summary(answer: Answer) -> str:
@@ -65,7 +65,7 @@ def how_it_ended(answer: Answer) -> str:
         answer.failure.message
         if answer.failure
         else "cut off at the output limit"
-        if answer.hit_limit
+        if answer.output.hit_limit
         else ""
     )
 

@@ -1,6 +1,5 @@
 """`arena route`."""
 
-import gc
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,8 +12,8 @@ from arena.cli.session import in_workspace, router_settings
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
+    from arena.core import Case
     from arena.routing import Task
-    from arena.settings import Settings
     from arena.workspace import Workspace
 
 
@@ -32,39 +31,27 @@ def route(
     _as_json: Annotated[bool, typer.Option("--json", help="Changes nothing: it is always JSON.")] = False,
 ) -> None:
     """Say which model would get a prompt, and why. No model is called."""
-    # The process is about to end, and collecting garbage on the way only slows it.
-    gc.disable()
+    from arena.calls import Limits
     from arena.routing import Task
 
     settings = router_settings(context, model_labelled)
-    tasks = [Task(text, settings, max_tokens, allow_over_budget) for text in _prompts(prompt, each)]
-    for explained in _explained(tasks, settings):
+    tasks = [Task(case, settings, Limits(max_tokens, allow_over_budget)) for case in _cases(prompt, each)]
+    for explained in in_workspace(settings, lambda workspace: _explained(tasks, workspace)):
         print(json.dumps(explained, sort_keys=True, indent=2 if pretty and not each else None), flush=True)
-    gc.freeze()
 
 
-def _prompts(prompt: str | None, file: Path | None) -> list[str]:
-    if prompt is not None and file is None:
-        return [prompt]
-    if prompt is not None or file is None:
-        raise InvalidInputError("Give either a prompt or --each FILE.")
+def _cases(prompt: str | None, file: Path | None) -> list["Case"]:
+    from arena.core import Case
     from arena.suites import read_file
 
-    return [each.text for each in read_file(file)]
+    if prompt is not None and file is None:
+        return [Case.of(prompt)]
+    if prompt is not None or file is None:
+        raise InvalidInputError("Give either a prompt or --each FILE.")
+    return read_file(file)
 
 
-def _explained(tasks: Sequence["Task"], settings: "Settings") -> list[dict[str, Any]]:
-    from arena.providers import offline_models, short_names
-    from arena.routing import decide, explain, may_have_votes
-
-    if may_have_votes(settings):
-        gc.enable()  # learning can run long
-        return in_workspace(settings, lambda workspace: _explained_by_votes(tasks, workspace))
-    models = offline_models(settings)
-    return [explain(decide(task, models), task, short_names(models)) for task in tasks]
-
-
-async def _explained_by_votes(tasks: Sequence["Task"], workspace: "Workspace") -> list[dict[str, Any]]:
+async def _explained(tasks: Sequence["Task"], workspace: "Workspace") -> list[dict[str, Any]]:
     from arena.accounts import LOCAL_PERSON
     from arena.providers import short_names
     from arena.routing import explain

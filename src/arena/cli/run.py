@@ -12,8 +12,9 @@ from arena.cli.terminal import tell
 from arena.errors import BudgetError
 
 if TYPE_CHECKING:
+    from arena.calls import Limits
     from arena.cli.asking import Asking, Streams
-    from arena.providers import Contestant
+    from arena.core import Contestant
 
 
 def run(
@@ -32,11 +33,13 @@ def run(
     as_json: options.AsJson = False,
 ) -> None:
     """Ask one model, chosen by the router."""
+    from arena.calls import Limits
     from arena.cli.asking import Asking
+    from arena.core import Case
     from arena.routing import Task
 
     settings = router_settings(context, model_labelled)
-    task = Task(options.read_prompt(prompt), settings, max_tokens, allow_over_budget)
+    task = Task(Case.of(options.read_prompt(prompt)), settings, Limits(max_tokens, allow_over_budget))
     uses_local = local or bool(local_model)
     in_workspace(
         settings,
@@ -48,9 +51,9 @@ def run(
 async def _run(asking: "Asking", name: str | None, as_json: bool) -> None:
     from arena.cli.results import answer_json, drain, refused, summary
 
-    contestant, limit = await asking.interruption.or_exit(_choose(asking, name))
+    contestant, limits = await asking.interruption.or_exit(_choose(asking, name))
     try:
-        async with asking.turn([contestant], limit) as turn:
+        async with asking.turn([contestant], limits) as turn:
             await asking.watch(turn, drain if as_json else _display)
             (answer,) = await turn.answers()
     except BudgetError as error:
@@ -60,16 +63,15 @@ async def _run(asking: "Asking", name: str | None, as_json: bool) -> None:
     if as_json:
         print(json.dumps(answer_json(answer)), flush=True)
     tell(summary(answer))
-    asking.finish([answer], [contestant.model], limit)
+    await asking.finish(turn)
 
 
-async def _choose(asking: "Asking", name: str | None) -> tuple["Contestant", int]:
+async def _choose(asking: "Asking", name: str | None) -> tuple["Contestant", "Limits"]:
     from arena.routing import basis_in_words
 
     task, models = asking.task, await asking.models()
     if name is not None:
-        named = await asking.workspace.directory.find(name)
-        return named, task.fitted_limit([named.model])
+        return await asking.workspace.directory.find(name), task.limits
     decision = await asking.workspace.router.decide(task, models=models)
     if decision.chosen is None:
         raise asking.no_models_error("There is no model to choose from.")
@@ -77,7 +79,7 @@ async def _choose(asking: "Asking", name: str | None) -> tuple["Contestant", int
         tell(f"Using {decision.chosen.model.id}: {decision.given_up.model.id} would not fit the ceiling.")
     if decision.basis.votes:
         tell(basis_in_words(decision.basis))
-    return decision.chosen.contestant, decision.chosen.max_tokens
+    return decision.chosen.contestant, decision.chosen.limits
 
 
 async def _display(streams: "Streams") -> None:

@@ -16,8 +16,6 @@ from arena.cli.terminal import printable, tell
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from arena.suites import Added, Findings
     from arena.workspace import Workspace
 
@@ -53,13 +51,11 @@ def add(
             suites.prompts_in_text(options.read_prompt("-")) if file == Path("-") else suites.read_file(file)
         )
 
-    def store(connection: "Connection") -> "Added":
-        found = suites.prompts_of_threads(connection, LOCAL_USER, None, threads) if threads else prompts
-        return suites.add_prompts(connection, name, found, model_written=starter)
+    async def store(workspace: "Workspace") -> "Added":
+        found = await workspace.suites.prompts_of_threads(LOCAL_USER, None, threads) if threads else prompts
+        return await workspace.suites.add_cases(name, found, model_written=starter)
 
-    suite, added, repeated = in_workspace(
-        settings_of(context), lambda workspace: workspace.database.write(store)
-    )
+    suite, added, repeated = in_workspace(settings_of(context), store)
     if as_json:
         print(
             json.dumps({"suite": suite.name, "added": added, "skipped": repeated, "prompts": suite.prompts})
@@ -73,9 +69,8 @@ def add(
 def list_(context: typer.Context, as_json: options.AsJson = False) -> None:
     """List the suites."""
     from arena.leaderboard.words import counted
-    from arena.suites import list_suites
 
-    found = in_workspace(settings_of(context), lambda workspace: workspace.database.read(list_suites))
+    found = in_workspace(settings_of(context), lambda workspace: workspace.suites.everyones())
     if as_json:
         print(
             json.dumps(
@@ -91,12 +86,11 @@ def list_(context: typer.Context, as_json: options.AsJson = False) -> None:
 @app.command()
 def remove(context: typer.Context, name: Name) -> None:
     """Delete a suite's prompts and answers. Its votes and costs stay."""
-    from arena.suites import delete_suite, suite_by_name
 
-    def delete(connection: "Connection") -> None:
-        delete_suite(connection, suite_by_name(connection, name).id)
+    async def delete(workspace: "Workspace") -> None:
+        await workspace.suites.delete((await workspace.suites.by_name(name)).id)
 
-    in_workspace(settings_of(context), lambda workspace: workspace.database.write(delete))
+    in_workspace(settings_of(context), delete)
     tell(f'Removed "{name}".')
 
 
@@ -130,21 +124,20 @@ def run(
 
     async def work(workspace: "Workspace") -> int:
         spender, directory = Spender(workspace, dry_run, yes), workspace.directory
-        suite = await workspace.database.read(suites.suite_by_name, name)
+        suite = await workspace.suites.by_name(name)
         if local or local_model:
             await spender.start_embedded()
         names = models or [each.full_id for each in directory.embedded.models()]
-        names = names or await workspace.database.read(suites.asked_before, suite.id)
+        names = names or await workspace.suites.asked_before(suite.id)
         if not names:
             raise InvalidInputError("Name the models with --models A B, or use --local.")
         contestants = [await directory.find(each) for each in names]
-        limits = suites.Limits(max_cost, max_tokens, allow_over_budget, concurrency)
+        limits = suites.RunLimits(max_cost, max_tokens, allow_over_budget, concurrency)
         request = suites.RunRequest(suite.id, LOCAL_USER, contestants, limits)
-        quote = await workspace.suite_runs.quote(request)
-        progress = await spender.run(request, quote.cap) if await spender.may_spend(quote) else None
+        quote, progress = spent = await workspace.suites.run(request, spender)
         if as_json:
             print(json.dumps({"suite": suite.name, **spending_json(quote, [progress])}), flush=True)
-        if quote.kept or (progress and progress.done):
+        if spent.has_answers:
             tell(where_to_vote(suite.id))
         return spender.exit_code(progress)
 
@@ -178,15 +171,14 @@ def judge(
 
     async def work(workspace: "Workspace") -> int:
         spender, margin = Spender(workspace, dry_run, yes), points_of(None)
-        suite = await workspace.database.read(suites.suite_by_name, name)
+        suite = await workspace.suites.by_name(name)
         if local or local_model:
             await spender.start_embedded()
-        limits = suites.Limits(max_cost, max_tokens, allow_over_budget, concurrency)
+        limits = suites.RunLimits(max_cost, max_tokens, allow_over_budget, concurrency)
         contestant = await workspace.directory.find(model)
         request = suites.JudgeRequest(suite.id, LOCAL_USER, contestant, limits, criteria, retry_unreadable)
-        quote = await suites.quote_judging(workspace.gate, request)
-        progress = await spender.judge(request, quote.cap) if await spender.may_spend(quote) else None
-        found = (await suites.fresh_findings(workspace.database, suite.id, margin)).of_judge(request.judge)
+        quote, progress = await workspace.suites.judge(request, spender)
+        found = (await workspace.suites.findings(suite.id, margin)).of_judge(request.judge)
         if as_json:
             document = {"suite": suite.name, **spending_json(quote, [progress])}
             print(json.dumps(document | (judge_json(*found, margin) if found else {})), flush=True)
@@ -210,14 +202,13 @@ def report(
     """Write one self-contained HTML file for whoever decides."""
     from arena.atomic import replacing
     from arena.cli.suite_output import judge_json, result_json, waiting_lines
-    from arena.suites import suite_by_name
-    from arena.web.suite_report import report_name, write_report
+    from arena.pages import report_name
 
     points = points_of(margin)
 
     async def work(workspace: "Workspace") -> tuple["Findings", str]:
-        suite = await workspace.database.read(suite_by_name, name)
-        return await write_report(workspace.database, suite.id, suite.owner_id, points)
+        suite = await workspace.suites.by_name(name)
+        return await workspace.suites.report(suite.id, suite.owner_id, points)
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InvalidInputError("The report's name must end in .html.")

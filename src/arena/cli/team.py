@@ -15,7 +15,6 @@ _DEFAULT_ADDRESS = "http://127.0.0.1:8765"
 
 async def introduce_team(workspace: "Workspace", address: str) -> None:
     """Tells the operator what the server will use, and what is left to do."""
-    from arena.accounts import has_unclaimed_threads, list_people
     from arena.integrations import check_services
 
     settings = workspace.settings
@@ -23,8 +22,8 @@ async def introduce_team(workspace: "Workspace", address: str) -> None:
     _remember_address(settings, address)
     for note in check_services(settings):
         tell(note)
-    if not any(each.is_admin for each in await workspace.database.read(list_people)):
-        keep = " --keep-threads" if await workspace.database.read(has_unclaimed_threads) else ""
+    if not any(each.is_admin for each in await workspace.accounts.list_people()):
+        keep = " --keep-threads" if await workspace.accounts.has_unclaimed_threads() else ""
         tell(f"There is no admin yet. Get a sign-in link with: arena users add NAME --admin{keep}")
     if settings.team.public_url is None:
         tell("For use from other machines, put a TLS proxy in front and set team.public_url to its address.")

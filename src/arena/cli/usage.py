@@ -11,8 +11,7 @@ from arena.cli.session import in_workspace, settings_of
 from arena.cli.terminal import tell
 
 if TYPE_CHECKING:
-    from arena.usage import CallRecord, History, ModelSpend, Spend, Spending
-    from arena.workspace import Workspace
+    from arena.usage import CallRecord, ModelSpend, Spend, Spending
 
 _DAYS_SHOWN = 14
 _TITLE_LENGTH = 40
@@ -26,11 +25,11 @@ def stats(
     """Show the spend by model and by UTC day."""
     from arena.money import dollars
     from arena.store import now
-    from arena.usage import Spend, spending
+    from arena.usage import Spend
 
     settings, today = settings_of(context), now().date()
     since = today - timedelta(days - 1) if days else None
-    spent = in_workspace(settings, lambda workspace: workspace.database.read(spending, None, since))
+    spent = in_workspace(settings, lambda workspace: workspace.usage.spending(None, since))
     if as_json:
         document = {
             **_spend_json(spent.total),
@@ -56,12 +55,8 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """List the calls, newest first."""
-    from arena.usage import call_history, hidden_spend
 
-    async def read(workspace: "Workspace") -> tuple["History", "Spend | None"]:
-        return await workspace.database.read(lambda db: (call_history(db, limit, page), hidden_spend(db)))
-
-    found, hidden = in_workspace(settings_of(context), read)
+    found, hidden = in_workspace(settings_of(context), lambda workspace: workspace.usage.history(limit, page))
     if as_json:
         calls = [_call_json(call) for call in found.calls]
         document = {"calls": calls, "has_more": found.has_more, "hidden": hidden and _spend_json(hidden)}

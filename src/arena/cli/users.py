@@ -1,7 +1,7 @@
 """`arena users`. These read the settings as `serve --team` does, so both find the same database."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -13,10 +13,9 @@ from arena.cli.terminal import printable, tell
 from arena.errors import ConflictError, InvalidInputError
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from arena.accounts import Person
     from arena.settings import Settings
+    from arena.workspace.accounts import Accounts
 
 Result = TypeVar("Result")
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A name or, for OpenID sign-in, an email address.")]
@@ -36,18 +35,16 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a person, and print their one-time sign-in link and an API token."""
-    from arena import accounts
-
     settings = settings_of(context, team=True)
 
-    def work(connection: "Connection") -> tuple[str, str, bool]:
-        person = accounts.add_person(connection, name, admin, automate, keep_threads)
-        link = accounts.issue_link(connection, person.id, server_address(settings))
-        token = accounts.issue_token(connection, person.id, "From arena users add")
-        return link, token, accounts.has_unclaimed_threads(connection)
+    async def work(accounts: "Accounts") -> tuple[str, str, bool]:
+        link, token = await accounts.enrol(
+            name, server_address(settings), is_admin=admin, may_automate=automate, keeps_threads=keep_threads
+        )
+        return link, token, await accounts.has_unclaimed_threads()
 
     try:
-        link, token, unclaimed = _write(settings, work)
+        link, token, unclaimed = _with_accounts(settings, work)
     except ConflictError as error:
         advice = (
             " `arena users link NAME` gives them a new sign-in link." if error.code == "NAME_TAKEN" else ""
@@ -66,22 +63,21 @@ def add(
 @app.command()
 def link(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
     """Print a new one-time sign-in link for someone in the team."""
-    from arena.accounts import issue_link, person_named
 
     settings = settings_of(context, team=True)
-    address = server_address(settings)
-    url = _write(
-        settings, lambda connection: issue_link(connection, person_named(connection, name).id, address)
-    )
+
+    async def work(accounts: "Accounts") -> str:
+        return await accounts.issue_link((await accounts.person_named(name)).id, server_address(settings))
+
+    url = _with_accounts(settings, work)
     print(json.dumps({"sign_in_url": url}) if as_json else url)
 
 
 @app.command("list")
 def list_(context: typer.Context, as_json: AsJson = False) -> None:
     """List the people in the team."""
-    from arena.accounts import list_people
 
-    people = _write(settings_of(context, team=True), list_people)
+    people = _with_accounts(settings_of(context, team=True), lambda accounts: accounts.list_people())
     if as_json:
         print(json.dumps({"users": [vars(each) for each in people]}))
     elif people:
@@ -93,20 +89,19 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command()
 def remove(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
     """End a person's sessions, tokens and shared links. Their votes and spend stay."""
-    from arena.accounts import person_named, remove_person
 
-    def work(connection: "Connection") -> str:
-        person = person_named(connection, name)
-        remove_person(connection, person.id)
+    async def work(accounts: "Accounts") -> str:
+        person = await accounts.person_named(name)
+        await accounts.remove_person(person.id)
         return person.name
 
-    removed = _write(settings_of(context, team=True), work)
+    removed = _with_accounts(settings_of(context, team=True), work)
     print(json.dumps({"removed": removed}) if as_json else printable(f"Removed {removed}."))
 
 
-def _write(settings: "Settings", work: Callable[["Connection"], Result]) -> Result:
+def _with_accounts(settings: "Settings", work: Callable[["Accounts"], Awaitable[Result]]) -> Result:
     name_database(settings)
-    return in_workspace(settings, lambda workspace: workspace.database.write(work))
+    return in_workspace(settings, lambda workspace: work(workspace.accounts))
 
 
 def _describe(person: "Person") -> str:

@@ -1,12 +1,14 @@
 """Who may answer a request, in the order in which to try them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from arena.calls import CatalogSnapshot, Limits, Prepared, Terms, prepare
+from arena.core import Case, Contestant, Effort
 from arena.errors import ArenaError, SettingsError
-from arena.providers import Contestant, Request, UnsupportedError, check_abilities
+from arena.providers import Model, UnsupportedError
 from arena.routing import Task
-from arena.settings import Effort, Settings
+from arena.usage import ROUTED_SOURCE
 from arena.workspace import Workspace
 
 AUTO = "arena/auto"
@@ -14,10 +16,10 @@ AUTO = "arena/auto"
 
 @dataclass(frozen=True)
 class Wish:
-    """What a program asks for. The request's own output limit is set for each model in turn."""
+    """What a program asks for."""
 
     model: str
-    request: Request
+    case: Case
     max_tokens: int | None = None
     effort: Effort | None = None
 
@@ -25,44 +27,42 @@ class Wish:
     def is_routed(self) -> bool:
         return self.model.strip().casefold() == AUTO
 
-    @property
-    def prompt(self) -> str:
-        """The user's last words, so that each step of a tool loop is routed alike."""
-        return next((each.text for each in reversed(self.request.messages) if each.role == "user"), "")
 
-
-@dataclass(frozen=True)
-class Choice:
-    contestant: Contestant
-    max_tokens: int
-
-
-async def choose(workspace: Workspace, wish: Wish) -> list[Choice]:
-    """At least one, and each can do all that the request needs."""
-    task = Task(wish.prompt, workspace.settings, wish.max_tokens, request=wish.request)
+async def choose(workspace: Workspace, user_id: str, wish: Wish) -> Iterable[Prepared]:
+    """At least one call, and each to a contestant that can do all that the request needs."""
+    terms = Terms(user_id, ROUTED_SOURCE if wish.is_routed else "v1", Limits(wish.max_tokens), strict=True)
     if wish.is_routed:
-        return await _routed(workspace, wish, task)
+        return await _routed(workspace, wish, terms)
     named = await workspace.directory.find(wish.model)
-    return [Choice(_checked(named, wish, task.settings), task.fitted_limit([named.model]))]
+    return [_prepared(named, wish, await workspace.directory.snapshot([named]), terms)]
 
 
-async def _routed(workspace: Workspace, wish: Wish, task: Task) -> list[Choice]:
+async def _routed(workspace: Workspace, wish: Wish, terms: Terms) -> Iterable[Prepared]:
+    settings = workspace.settings
     objections: dict[str, UnsupportedError] = {}
 
-    def is_able(contestant: Contestant) -> bool:
+    def is_able(contestant: Contestant, model: Model) -> bool:
         try:
-            _checked(contestant, wish, task.settings)
+            _prepared(contestant, wish, CatalogSnapshot(settings, [model]), terms)
         except UnsupportedError as error:
-            objections[contestant.model.full_id] = error
+            objections[model.full_id] = error
             return False
         return True
 
-    ranked = (await workspace.router.decide(task, accepts=is_able)).ranked
+    ranked = (await workspace.router.decide(Task(wish.case, settings, terms.limits), accepts=is_able)).ranked
     if not ranked:
         raise _nobody_can(list(objections.values()))
     # With an effort asked for, two candidates may come to the same contestant.
-    limits = {Contestant(each.model, each.effort or wish.effort): each.max_tokens for each in ranked}
-    return [Choice(contestant, limit) for contestant, limit in limits.items()]
+    distinct = {_with_effort(candidate.contestant, wish): candidate for candidate in ranked}
+    return (
+        _prepared(
+            contestant,
+            wish,
+            CatalogSnapshot(settings, [candidate.model]),
+            replace(terms, limits=candidate.limits),
+        )
+        for contestant, candidate in distinct.items()
+    )
 
 
 def _nobody_can(objections: Sequence[UnsupportedError]) -> ArenaError:
@@ -76,12 +76,22 @@ def _nobody_can(objections: Sequence[UnsupportedError]) -> ArenaError:
     return UnsupportedError(f"No model of {AUTO} can take this request. {reasons}", objections[0].parameter)
 
 
-def _checked(contestant: Contestant, wish: Wish, settings: Settings) -> Contestant:
-    """With the effort that was asked for."""
-    if wish.effort and contestant.effort not in (None, wish.effort):
-        message = f'model asks for the effort "{contestant.effort}", and reasoning_effort for another.'
+def _with_effort(contestant: Contestant, wish: Wish) -> Contestant:
+    if wish.effort in (None, contestant.effort):
+        return contestant
+    if contestant.effort or contestant.variant:
+        effort = contestant.effort or "default"
+        message = f'model asks for the effort "{effort}", and reasoning_effort for another.'
         raise UnsupportedError(message, "reasoning_effort")
-    contestant = replace(contestant, effort=contestant.effort or wish.effort)
-    provider = settings.providers.get(contestant.model.provider)  # the embedded models have no entry
-    check_abilities(provider.kind if provider else "openai", contestant, wish.request)
-    return contestant
+    return replace(contestant, effort=wish.effort)
+
+
+def _prepared(contestant: Contestant, wish: Wish, catalog: CatalogSnapshot, terms: Terms) -> Prepared:
+    prepared = prepare(wish.case, [_with_effort(contestant, wish)], catalog, terms)
+    (order,) = prepared.orders
+    if not order.model.text_only:
+        message = f"{order.model.id} also writes images or audio, which Arena cannot pass on."
+        raise UnsupportedError(message, "model")
+    if isinstance(order.obstacle, UnsupportedError):
+        raise order.obstacle
+    return prepared

@@ -3,13 +3,13 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from arena.calls import STOPPED, Call, Order
-from arena.endpoint.choosing import Choice, Wish, choose
+from arena.calls import STOPPED, Call, Order, OutputLimit
+from arena.core import Contestant
+from arena.endpoint.choosing import Wish, choose
 from arena.endpoint.sampling import sample
 from arena.errors import ArenaError, BudgetError
 from arena.events import CallAsked
-from arena.providers import ProviderError, short_names
-from arena.usage import ROUTED_SOURCE
+from arena.providers import ProviderError, name_of, short_names
 from arena.workspace import Workspace
 
 MAX_CALLS = 3
@@ -21,6 +21,7 @@ class Answering:
 
     call: Call
     model: str
+    limit: OutputLimit
 
     async def end(self) -> None:
         """Waits until the call is booked, and raises its failure. To a program, saying nothing is none."""
@@ -50,48 +51,45 @@ class Completion:
 
     async def begin(self) -> Answering:
         """Returns at the first output, or raises the last call's failure, or else the first refusal."""
-        await self._workspace.events.screen(CallAsked(self._user_id, self._wish.prompt, is_counted=False))
-        choices = await choose(self._workspace, self._wish)
-        calls: list[Call] = []
+        await self._workspace.events.screen(
+            CallAsked(self._user_id, self._wish.case.prompt, is_counted=False)
+        )
+        choices = await choose(self._workspace, self._user_id, self._wish)
+        attempts: list[Answering] = []
         refusals: list[BudgetError] = []
-        for choice in choices:
+        for (order,), limit in choices:
             try:
-                calls.append(await self._send(choice))
+                attempts.append(Answering(await self._send(order), await self._name(order.contestant), limit))
             except BudgetError as refusal:
-                if not calls and not self._workspace.settings.router.allow_downgrade:
+                if not attempts and not self._workspace.settings.router.allow_downgrade:
                     raise
                 refusals.append(refusal)
                 continue
-            if not await _fails_silently(calls[-1]) or self._is_stopped or len(calls) == MAX_CALLS:
+            if not await _fails_silently(attempts[-1].call) or self._is_stopped or len(attempts) == MAX_CALLS:
                 break
-        if not calls:
+        if not attempts:
             raise refusals[0]
-        answering = Answering(calls[-1], await self._name(calls[-1]))
-        if calls[-1].reply.first_output_at is None:
+        answering = attempts[-1]
+        if answering.call.reply.first_output_at is None:
             await answering.end()
         return answering
 
     async def sample(self) -> None:
-        await sample(self._workspace, self._wish.request)
+        await sample(self._workspace, self._wish.case)
 
-    async def _send(self, choice: Choice) -> Call:
+    async def _send(self, order: Order) -> Call:
         gate = self._workspace.gate
-        request = replace(self._wish.request, max_tokens=choice.max_tokens)
-        order = Order(
-            choice.contestant, request, self._user_id, ROUTED_SOURCE if self._wish.is_routed else "v1"
-        )
+
         (ticket,) = await gate.database.write(gate.ledger.reserve, [order])
         self._call = gate.send(ticket)
         if self._is_stopped:
             self._call.stop()
         return self._call
 
-    async def _name(self, call: Call) -> str:
+    async def _name(self, contestant: Contestant) -> str:
         """A name that, with the same request, would get the same contestant."""
-        contestant = call.ticket.order.contestant
-        model = contestant.model
-        name = short_names(await self._workspace.directory.models()).get(model.full_id, model.id)
-        return f"{name}@{contestant.effort}" if contestant.effort and not self._wish.effort else name
+        names = short_names(await self._workspace.directory.models())
+        return name_of(replace(contestant, effort=None) if self._wish.effort else contestant, names)
 
 
 async def _fails_silently(call: Call) -> bool:

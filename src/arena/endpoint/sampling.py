@@ -5,11 +5,11 @@ import random
 
 from sqlalchemy import Connection
 
+from arena.core import Case, JsonSchema
 from arena.errors import ArenaError, NotFoundError
-from arena.providers import Request, Shape
 from arena.settings import EndpointSettings
 from arena.store import LOCAL_USER, lock
-from arena.suites import Prompt, add_prompts, suite_by_name
+from arena.suites import add_cases, suite_by_name
 from arena.workspace import Workspace
 
 MAX_CHARACTERS = 20_000
@@ -17,10 +17,10 @@ MAX_CHARACTERS = 20_000
 logger = logging.getLogger(__name__)
 
 
-async def sample(workspace: Workspace, request: Request) -> None:
+async def sample(workspace: Workspace, case: Case) -> None:
     """For after the reply has been sent, so a failure is only logged."""
     settings = workspace.settings.endpoint
-    if random.random() >= settings.sample_rate or (prompt := _standing_alone(request)) is None:
+    if random.random() >= settings.sample_rate or (prompt := _standing_alone(case)) is None:
         return
     try:
         await workspace.database.write(_keep, prompt, settings)
@@ -28,24 +28,24 @@ async def sample(workspace: Workspace, request: Request) -> None:
         logger.warning("A prompt could not be sampled. %s", error.message)
 
 
-def _standing_alone(request: Request) -> Prompt | None:
+def _standing_alone(case: Case) -> Case | None:
     """A suite has no history, tools, images or schemas, and a prompt without its own would be another."""
-    spoken = [each for each in request.messages if each.role != "system"]
-    has_more = request.tools or request.images or isinstance(request.json_output, Shape)
+    spoken = [each for each in case.messages if each.role != "system"]
+    has_more = case.tools or case.attachments or isinstance(case.json_output, JsonSchema)
     if has_more or [each.role for each in spoken] != ["user"]:
         return None
     text = spoken[0].text
-    system = "\n\n".join(each.text for each in request.conversation if each.role == "system")
+    system = "\n\n".join(each.text for each in case.conversation if each.role == "system")
     return (
-        Prompt(text, system or None) if text.strip() and len(text) + len(system) <= MAX_CHARACTERS else None
+        Case.of(text, system or None) if text.strip() and len(text) + len(system) <= MAX_CHARACTERS else None
     )
 
 
-def _keep(connection: Connection, prompt: Prompt, settings: EndpointSettings) -> None:
+def _keep(connection: Connection, prompt: Case, settings: EndpointSettings) -> None:
     lock(connection, "sampling")
     try:
         held = suite_by_name(connection, settings.sample_suite).prompts
     except NotFoundError:
         held = 0
     if held < settings.sample_limit:
-        add_prompts(connection, settings.sample_suite, [prompt], [LOCAL_USER])
+        add_cases(connection, settings.sample_suite, [prompt], [LOCAL_USER])

@@ -10,7 +10,7 @@ from sqlalchemy.schema import sort_tables
 from arena.exchange.batches import BATCH_SIZE
 from arena.store.tables import entries, metadata, votes
 
-VERSION_KEY, VERSION = "arena_backup", 1
+VERSION_KEY, VERSION = "arena_backup", 2
 _NOTE = "A full backup. It holds every prompt and answer, and the names behind turns that are still hidden."
 
 Values = dict[str, Any]

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import UNSET, Meta, Struct, UnsetType
-from sqlalchemy import JSON, BigInteger, Column, Integer, Table, Text
+from msgspec import Meta, Struct
+from sqlalchemy import JSON, BigInteger, Column, DefaultClause, Integer, Table, Text, true
 
 from arena.errors import InvalidInputError
 from arena.exchange.backup import VERSION, VERSION_KEY, Values, backed_up_tables
@@ -37,13 +37,13 @@ class _Line(Struct):
 
 
 def backup_rows(path: Path, progress: Progress) -> Iterator[tuple[Table, Values]]:
-    """A column that an older backup lacks is absent, and gets the database's default."""
+    """A column that an older backup lacks gets its default, and `backfill` does the rest."""
     tables = {table.name: table for table in backed_up_tables()}
     count, promised = 0, None
     for number, text in _lines(path, progress):
         try:
             line = msgspec.json.decode(text, type=_Line)
-            if line.version is not None and line.version != VERSION:
+            if line.version is not None and line.version > VERSION:
                 raise InvalidInputError("This backup was written by a newer Arena. Upgrade Arena to read it.")
             if line.table is None:
                 promised = line.rows
@@ -56,7 +56,7 @@ def backup_rows(path: Path, progress: Progress) -> Iterator[tuple[Table, Values]
                 f"Line {number}: the backup is damaged, or is from a newer Arena ({str(error)[:200]})."
             ) from None
         count += 1
-        yield tables[line.table], {name: value for name, value in values.items() if value is not UNSET}
+        yield tables[line.table], values
     if count != promised:
         raise InvalidInputError("The backup is cut short: it lacks rows, or the last line that counts them.")
 
@@ -85,4 +85,7 @@ def _field(column: Column[Any]) -> Any:
     name, kind = str(column.name), next(known, None) or column.type.python_type
     if column.nullable:
         return name, kind | None, None
-    return (name, kind) if column.server_default is None else (name, kind | UnsetType, UNSET)
+    if not isinstance(column.server_default, DefaultClause):
+        return name, kind
+    default = column.server_default.arg
+    return name, kind, default if isinstance(default, str) else default is true()

@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, insert
 
+from arena.core import prompt_key
 from arena.exchange.incoming import Incoming, IncomingAnswer, digest
 from arena.store import upsert
 from arena.store.tables import calls, comparisons, entries, placings, responses, threads, turns, votes
 from arena.threads import title_from
-from arena.voting import prompt_key
 
 SOURCE = "import"
 

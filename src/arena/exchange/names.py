@@ -6,22 +6,22 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from arena.calls import ModelDirectory, as_stored
+from arena.calls import ModelDirectory
+from arena.core import MAX_NAME_LENGTH, Contestant
 from arena.errors import InvalidInputError
 from arena.exchange.incoming import Reading
 from arena.providers import Model, find_contestant
-from arena.providers.naming import MAX_NAME_LENGTH
 from arena.settings import Settings
-from arena.store.contestants import StoredContestant, all_contestants, contestant_id
+from arena.store.contestants import all_contestants, contestant_id
 
 MAX_NAMES = 1_000  # the most that can be rated together
 
 
 @dataclass(frozen=True)
 class Name:
-    mapped: StoredContestant | None
-    matched: StoredContestant | None
-    unknown: StoredContestant  # what stands for it when it is neither
+    mapped: Contestant | None
+    matched: Contestant | None
+    unknown: Contestant  # what stands for it when it is neither
 
 
 def parse_mappings(mappings: Sequence[str]) -> dict[str, str]:
@@ -45,7 +45,7 @@ async def look_up_names(
         raise InvalidInputError(f'No model in this file is called "{strangers[0][:80]}". It has: {some}.')
     if not spellings:
         return {}
-    mapped = {name: as_stored(await directory.find(model)) for name, model in mappings.items()}
+    mapped = {name: await directory.find(model) for name, model in mappings.items()}
     listed = {(entry.provider, entry.name) for entry in settings.models}
     models = [
         model
@@ -53,7 +53,7 @@ async def look_up_names(
         if not directory.keyless_provider(model.provider) or (model.provider, model.id) in listed
     ]
     ids = {each.casefold() for model in models for each in (model.id, model.full_id)}
-    routers = (each.name for each in settings.providers.values() if each.kind == "openrouter")
+    routers = (each.name for each in settings.providers.values() if each.host.has_council_ids)
     openrouter = next(routers, "openrouter")
     names = {}
     for folded, name in spellings.items():
@@ -63,7 +63,7 @@ async def look_up_names(
         matched = (
             _match([f"{provider}:{name}", name] if provider else [name], models) if might_match else None
         )
-        unknown = StoredContestant(provider, name, "", reading.labels.get(name, name))
+        unknown = Contestant(provider, name, None, reading.labels.get(name, name))
         names[folded] = Name(mapped.get(folded), matched, unknown)
     return names
 
@@ -99,8 +99,8 @@ def _spellings(reading: Reading) -> dict[str, str]:
     return spellings
 
 
-def _match(candidates: Sequence[str], models: Sequence[Model]) -> StoredContestant | None:
+def _match(candidates: Sequence[str], models: Sequence[Model]) -> Contestant | None:
     for name in candidates:
         with suppress(InvalidInputError):
-            return as_stored(find_contestant(name, models))
+            return find_contestant(name, models)
     return None

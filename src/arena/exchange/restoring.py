@@ -16,6 +16,7 @@ from arena.exchange.batches import batches
 from arena.exchange.incoming import ALREADY_HERE, Progress, Report
 from arena.exchange.inserting import SOURCE, insert_rows
 from arena.store import LOCAL_USER, new_id
+from arena.store.migrations.backfills import backfill
 from arena.store.tables import calls, comparisons, entries, placings, responses, threads, users, votes
 
 _Identity = tuple[Any, ...]
@@ -30,6 +31,7 @@ def restore(connection: Connection, path: Path, user_id: str, progress: Progress
             for batch in batches(values for _, values in rows):
                 merge.take(table, batch, stored)
         merge.reveal()
+        backfill(connection)
     except OperationalError:
         raise
     except (StatementError, OverflowError) as error:

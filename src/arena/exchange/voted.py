@@ -6,14 +6,14 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
+from arena.core import Contestant
 from arena.exchange.batches import BATCH_SIZE
-from arena.store.contestants import StoredContestant, all_contestants
+from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, turns, users, votes
+from arena.voting import IS_STANDING_VOTE
 
-_other = votes.alias()
-_IS_COUNTED = votes.c.blind | ~exists().where(_other.c.comparison_id == comparisons.c.id, _other.c.blind)
 _VOTED = (
     select(
         comparisons.c.key,
@@ -39,7 +39,7 @@ _VOTED = (
     .outerjoin(placings, (placings.c.vote_id == votes.c.id) & (placings.c.position == entries.c.position))
     .outerjoin(turns, turns.c.id == comparisons.c.turn_id)
     .outerjoin(users, users.c.id == votes.c.voter_id)
-    .where(~comparisons.c.hidden, _IS_COUNTED)
+    .where(~comparisons.c.hidden, IS_STANDING_VOTE)
     .order_by(comparisons.c.id, entries.c.position)
     .execution_options(yield_per=BATCH_SIZE)
 )
@@ -59,7 +59,7 @@ class Voted:
     by_model: bool
     asked_at: datetime
     voted_at: datetime
-    contestants: list[StoredContestant]  # in label order
+    contestants: list[Contestant]  # in label order
     response_ids: list[str | None]
     places: dict[int, int | None]  # of the answers that were finished
 

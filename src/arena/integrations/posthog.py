@@ -50,12 +50,14 @@ class _Reporter:
     async def call_ended(self, ended: CallEnded) -> None:
         order, metrics, failure = ended.ticket.order, ended.outcome.metrics, ended.outcome.failure
         generation = _generation(ended) | (_text(ended) if self._sends_text else {})
-        self._client.capture_ai("$ai_generation", distinct_id=order.user_id, properties=_linked(generation))
-        if order.subject is None:
+        self._client.capture_ai(
+            "$ai_generation", distinct_id=order.terms.user_id, properties=_linked(generation)
+        )
+        if order.terms.subject is None:
             return
         about = {
-            **vars(order.subject),
-            "model_id": order.contestant.model.id,
+            **vars(order.terms.subject),
+            "model_id": order.model.id,
             "trace_id": generation["$ai_trace_id"],
             "duration_ms": metrics.duration_ms,
             "time_to_first_token_ms": metrics.first_token_ms,
@@ -63,7 +65,7 @@ class _Reporter:
             "error_code": failure and failure.code,
         }
         name = "model_response_failed" if failure else "model_response_finished"
-        self._client.capture(name, distinct_id=order.user_id, properties=_linked(about))
+        self._client.capture(name, distinct_id=order.terms.user_id, properties=_linked(about))
 
 
 def _linked(properties: dict[str, Any]) -> dict[str, Any]:
@@ -79,9 +81,9 @@ def _generation(ended: CallEnded) -> dict[str, Any]:
     return {
         "$ai_trace_id": ORIGIN.get().trace_id,
         "$ai_span_id": ended.ticket.call_id,
-        "$ai_session_id": order.subject and order.subject.thread_id,
-        "$ai_model": order.contestant.model.id,
-        "$ai_provider": order.contestant.model.provider,
+        "$ai_session_id": order.terms.subject and order.terms.subject.thread_id,
+        "$ai_model": order.model.id,
+        "$ai_provider": order.model.provider,
         "$ai_stream": True,
         "$ai_stop_reason": outcome.finish,
         "$ai_latency": _seconds(metrics.duration_ms),
@@ -95,16 +97,15 @@ def _generation(ended: CallEnded) -> dict[str, Any]:
         "$ai_total_cost_usd": None if metrics.cost_is_bound else float(metrics.cost),
         "$ai_is_error": outcome.failure is not None,
         "$ai_error": outcome.failure and outcome.failure.code,
-        "source": order.source,
+        "source": order.terms.source,
     }
 
 
 def _text(ended: CallEnded) -> dict[str, Any]:
-    request = ended.ticket.order.request
-    system = [{"role": "system", "content": request.system}] if request.system else []
+    conversation = ended.ticket.order.request.case.conversation
     return {
-        "$ai_input": system + [{"role": each.role, "content": each.content} for each in request.messages],
-        "$ai_output_choices": [{"role": "assistant", "content": ended.reply.text}],
+        "$ai_input": [{"role": message.role, "content": message.text} for message in conversation],
+        "$ai_output_choices": [{"role": "assistant", "content": ended.reply.output.markdown}],
     }
 
 

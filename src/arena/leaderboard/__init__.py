@@ -4,7 +4,6 @@ from arena.leaderboard import words
 from arena.leaderboard.fitting import Elsewhere
 from arena.leaderboard.headline import Headline, group_headline, headline, notes, whereabouts
 from arena.leaderboard.memory import Leaderboards, board_of
-from arena.leaderboard.names import Named
 from arena.leaderboard.picks import MAX_POOL, Picks
 from arena.leaderboard.prompts_behind import Meetings, Result, read_meetings
 from arena.leaderboard.selection import KINDS, PERIODS, VOTERS, Kind, Period, Selection, Voter
@@ -27,7 +26,6 @@ __all__ = [
     "Leaderboard",
     "Leaderboards",
     "Meetings",
-    "Named",
     "Period",
     "Picks",
     "Result",

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.core import Contestant
 from arena.leaderboard.loading import Styles
-from arena.leaderboard.names import Named
 from arena.leaderboard.selection import KINDS, Selection
 from arena.leaderboard.table import Mask, Rows, VoteTable
 from arena.ranking import STYLE_FEATURES, Board, Pairs, fit
@@ -56,7 +56,7 @@ class Fitted:
     groups: Sequence[FittedGroup]  # the one with most votes first
     tallies: Mapping[int, Tally]
     counts: Counts
-    unrated: Sequence[Named]
+    unrated: Sequence[Contestant]
     elsewhere: Sequence[Elsewhere]  # for each kind of vote, the nearest other selection that has some
 
 
@@ -82,7 +82,7 @@ def fit_selection(table: VoteTable, selection: Selection, styles: Styles) -> Fit
         _groups(board, pairs, pair_votes, rows["prompt"] == rows["id"]),
         {key: Tally(firsts[key], times, all_bad[key]) for key, times in appearances.items()},
         Counts(len(rows), after_reveal, with_style, bad_votes, sum(uses) - bad_votes - len(rows)),
-        sorted((table.contestants[key] for key in unrated), key=lambda each: each.name),
+        sorted((table.contestants[key] for key in unrated), key=lambda each: each.label),
         _elsewhere(table, selection, is_empty=not len(rows)),
     )
 
@@ -105,7 +105,7 @@ def _pairs(table: VoteTable, rows: Rows, styles: Styles) -> tuple[Pairs, Numbers
     a, b, score, weight = (column[source] for column in of_shapes.T)
     prompt = np.unique(rows["prompt"], return_inverse=True)[1][vote]
     style, with_style = _style_gaps(table, rows, starts, len(vote), styles)
-    models = [each.model for each in table.contestants.values()]
+    models = [each.handle for each in table.contestants.values()]
     return Pairs(models, a.astype(np.intp), b.astype(np.intp), score, weight, prompt, style), vote, with_style
 
 

@@ -141,7 +141,7 @@ def _costs_less(standing: Standing, than: Standing) -> str:
 def notes(board: Leaderboard) -> list[str]:
     """What a reader should know of the votes behind a board, and of those left out."""
     counts, kind = board.counts, board.selection.kind
-    unrated, only_bad = ([each.name for each in named] for named in (board.unrated, board.only_all_bad))
+    unrated, only_bad = ([each.label for each in named] for named in (board.unrated, board.only_all_bad))
     possible = (
         (kind == "open", "These voters could see the names, which can sway a vote."),
         (kind == "model", "A model cast these votes. People may prefer other answers."),

@@ -12,6 +12,7 @@ from arena.prompts import task_kind
 from arena.ranking import style_features
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, responses, turns, votes
+from arena.voting import IS_STANDING_VOTE
 
 # For a vote's id, the style of each finished answer whose text is stored, in the order of its placings.
 Styles = Mapping[int, Sequence[Sequence[float] | None]]
@@ -32,6 +33,7 @@ _FACTS = select(
     comparisons.c.after_reveal,
     comparisons.c.source == "import",
     comparisons.c.prompt.is_not(None) | comparisons.c.turn_id.is_not(None),
+    IS_STANDING_VOTE,
 ).join_from(votes, comparisons)
 
 

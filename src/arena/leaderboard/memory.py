@@ -7,10 +7,12 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from arena.accounts import Person
+from arena.core import Contestant
 from arena.leaderboard.figures import Figures, read_figures
 from arena.leaderboard.fitting import Fitted, fit_selection
 from arena.leaderboard.loading import Styles, votes_where, with_new_styles, with_new_votes, with_task_kinds
-from arena.leaderboard.names import Named
+from arena.leaderboard.prompts_behind import Meetings, Result, read_meetings
 from arena.leaderboard.selection import Kind, Selection
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.table import VoteTable
@@ -43,6 +45,16 @@ class Leaderboards:
     async def board(self, selection: Selection) -> Leaderboard:
         # Shielded, so that the work is kept, and stays under the lock, if the caller leaves.
         return await asyncio.shield(self._in_turn(selection))
+
+    async def meetings(
+        self,
+        board: Leaderboard,
+        viewer: Person,
+        rivals: tuple[Contestant, Contestant],
+        result: Result | None,
+        page: int,
+    ) -> Meetings:
+        return await self._database.read(read_meetings, board, viewer, rivals, result, page)
 
     async def _in_turn(self, selection: Selection) -> Leaderboard:
         async with self._turn:
@@ -88,7 +100,7 @@ def board_of(
     kind: Kind,
     its_votes: ColumnElement[bool],
     figures: Mapping[int, Figures],
-    contestants: Mapping[int, Named],
+    contestants: Mapping[int, Contestant],
 ) -> Leaderboard:
     """A board of a few votes, made afresh. `its_votes` is a condition on the votes table alone."""
     selection, table = Selection(kind), replace(votes_where(connection, its_votes), contestants=contestants)

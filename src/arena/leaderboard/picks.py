@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena.calls import Gate, as_stored
+from arena.calls import Gate
+from arena.core import Contestant
 from arena.errors import InvalidInputError
 from arena.leaderboard.memory import Leaderboards
 from arena.leaderboard.selection import Selection
-from arena.providers import Contestant
 from arena.ranking import pick
 from arena.threads import Estimate, Thread, TurnRequest, Turns
 
@@ -29,21 +29,21 @@ class Picks:
         self, user_id: str, request: TurnRequest, pool: Sequence[Contestant], count: int
     ) -> Thread:
         """Refused unless every possible pick fits the budgets, so that a refusal is the same for all."""
-        if refusal := (await self.estimate(user_id, request, pool, count)).refusal:
-            raise refusal
+        estimate = await self.estimate(user_id, request, pool, count)
+        if estimate.refusal:
+            raise estimate.refusal
         board = await self._boards.board(Selection())
-        voted_on = {
-            each.stored.full_id: each.model
-            for each in board.table.contestants.values()
-            if each.stored.provider
-        }
+        voted_on = {each.full_id: each.handle for each in board.table.contestants.values() if each.provider}
         by_model = {
             # The NUL keeps a newcomer apart from any imported name.
             voted_on.get(full_id, f"\0{full_id}"): each
             for full_id, each in self._eligible(pool, count).items()
         }
         chosen = await asyncio.to_thread(pick, board.board, by_model, count, np.random.default_rng())
-        picked = replace(request, contestants=[by_model[each] for each in chosen], blind=True, picked=True)
+        limits = replace(request.limits, usual_tokens=estimate.fitted_tokens)
+        picked = replace(
+            request, limits=limits, contestants=[by_model[each] for each in chosen], blind=True, picked=True
+        )
         return await self._turns.create(user_id, picked)
 
     async def estimate(
@@ -54,11 +54,7 @@ class Picks:
 
     def _eligible(self, pool: Sequence[Contestant], count: int) -> dict[str, Contestant]:
         keyless = self._gate.directory.keyless_provider
-        eligible = {
-            as_stored(each).full_id: each
-            for each in pool
-            if each.model.rated and not keyless(each.model.provider)
-        }
+        eligible = {each.full_id: each for each in pool if each.rated and not keyless(each.provider)}
         if len(eligible) < count:
             raise InvalidInputError(
                 f"Picking {count} needs as many different contestants, and the pool has {len(eligible)}. "

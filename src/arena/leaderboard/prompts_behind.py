@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from arena.accounts import Person
-from arena.leaderboard.names import Named
+from arena.core import Contestant
 from arena.leaderboard.shapes import Shape
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.words import excerpt
@@ -43,13 +43,13 @@ def read_meetings(
     connection: Connection,
     board: Leaderboard,
     viewer: Person,
-    rivals: tuple[Named, Named],
+    rivals: tuple[Contestant, Contestant],
     result: Result | None,
     page: int,
 ) -> Meetings:
     """Results are those of the first of `rivals`. A page past the end gives the last."""
     table = board.table
-    own, rival = (board.ids.get(each.model) for each in rivals)
+    own, rival = (board.ids.get(each.handle) for each in rivals)
     of_shapes = [_results(shape, own, rival) for shape in table.shapes]
     wanted = np.array([result in each if result else bool(each) for each in of_shapes], dtype=bool)
     rows = table.rows[table.matching(board.selection) & wanted[table.rows["shape"]]]

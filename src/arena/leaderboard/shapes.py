@@ -32,7 +32,7 @@ class Shape:
 
 def shape_of(placings: Placings, rated: Mapping[int, bool]) -> Shape:
     kept = {at: placing for at, placing in enumerate(placings) if rated[placing[0]]}
-    # Named by position, so that each pair leads back to its answers.
+    # Contestant by position, so that each pair leads back to its answers.
     answers = [Answer(str(at), place) for at, (_, place) in kept.items()]
     found = (
         ShapePair(kept[a_at][0], kept[b_at][0], a_at, b_at, pair.score, pair.weight)

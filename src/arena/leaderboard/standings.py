@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from arena.core import Contestant
 from arena.leaderboard.figures import Figures
 from arena.leaderboard.fitting import Fitted, Tally
-from arena.leaderboard.names import Named
 from arena.leaderboard.selection import Selection
 from arena.leaderboard.table import VoteTable
 from arena.prompts import TASK_KINDS
@@ -15,18 +15,18 @@ from arena.ranking import Board, Rating
 
 @dataclass(frozen=True)
 class Standing:
-    contestant: Named
+    contestant: Contestant
     rating: Rating
     tally: Tally
     figures: Figures
 
     @property
     def model(self) -> str:
-        return self.contestant.model
+        return self.contestant.handle
 
     @property
     def name(self) -> str:
-        return self.contestant.name
+        return self.contestant.label
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Leaderboard:
         self.elsewhere = fitted.elsewhere
         self._fitted = fitted
         self._figures = figures
-        self.ids = {named.model: key for key, named in table.contestants.items()}
+        self.ids = {named.handle: key for key, named in table.contestants.items()}
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -81,10 +81,10 @@ class Leaderboard:
         return self._standings(self.board)
 
     @cached_property
-    def only_all_bad(self) -> list[Named]:
+    def only_all_bad(self) -> list[Contestant]:
         appearing = (self.table.contestants[key] for key in self._fitted.tallies)
-        unplaced = (each for each in appearing if each.model not in self.board.index)
-        return sorted(unplaced, key=lambda each: each.name)
+        unplaced = (each for each in appearing if each.handle not in self.board.index)
+        return sorted(unplaced, key=lambda each: each.label)
 
     @property
     def tasks(self) -> list[str]:
@@ -92,8 +92,8 @@ class Leaderboard:
         assigned = TASK_KINDS if self.table.has_unsorted_prompts else ()
         return sorted({task for task in (*self.table.task_numbers, *assigned, self.selection.task) if task})
 
-    def figures_of(self, contestant: Named) -> Figures:
-        return self._figures.get(self.ids.get(contestant.model, -1), Figures())
+    def figures_of(self, contestant: Contestant) -> Figures:
+        return self._figures.get(self.ids.get(contestant.handle, -1), Figures())
 
     def _standings(self, board: Board) -> list[Standing]:
         keys = [self.ids[rating.model] for rating in board.ratings]

@@ -126,7 +126,7 @@ def summarise_board(board: Leaderboard, margin: float) -> BoardSummary:
             )
             for group in board.groups
         ],
-        unrated=[each.model for each in board.unrated],
+        unrated=[each.handle for each in board.unrated],
         notes=notes(board),
         elsewhere=_elsewhere(board),
     )
@@ -138,8 +138,8 @@ def summarise_switch(board: Leaderboard, switch: Switch) -> SwitchSummary:
         **asdict(switch.verdict),
         **switch.record._asdict(),
         verdict=switch.verdict.answer,
-        current=switch.current.model,
-        candidate=switch.candidate.model,
+        current=switch.current.handle,
+        candidate=switch.candidate.handle,
         margin=switch.margin,
         kind=board.selection.kind,
         explanation=" ".join([switch.sentence, *switch.evidence, switch.money]),
@@ -154,7 +154,7 @@ def _standing(standing: Standing, group: int) -> StandingSummary:
         **vars(standing.rating),
         **standing.tally._asdict(),
         name=standing.name,
-        full_id=standing.contestant.stored.full_id,
+        full_id=standing.contestant.full_id,
         group=group,
         first_token_ms=figures.first_token_ms,
         tokens_per_second=figures.tokens_per_second,

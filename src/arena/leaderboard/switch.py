@@ -1,15 +1,14 @@
 """The verdict on replacing one contestant with another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from arena.calls import ModelDirectory, as_stored
+from arena.calls import ModelDirectory
+from arena.core import Contestant, find_named, nearest_names
 from arena.errors import InvalidInputError
-from arena.leaderboard.names import Named, find_named, nearest_models
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.words import counted, kind_in_words, percent, percent_less
 from arena.money import dollars
-from arena.providers.naming import MAX_NAME_LENGTH
 from arena.ranking import Record, Verdict, verdict
 
 MAX_MARGIN = 1000
@@ -17,8 +16,8 @@ MAX_MARGIN = 1000
 
 @dataclass(frozen=True)
 class Switch:
-    current: Named
-    candidate: Named
+    current: Contestant
+    candidate: Contestant
     margin: float
     verdict: Verdict
     record: Record  # the candidate's, directly against the current one
@@ -28,22 +27,23 @@ class Switch:
     money: str
 
 
-async def find_contestant(typed: str, board: Leaderboard, directory: ModelDirectory) -> Named:
+async def find_contestant(typed: str, board: Leaderboard, directory: ModelDirectory) -> Contestant:
     """Among those voted on, and then among the models that can be called, which simply have no votes yet."""
     known = board.table.contestants.values()
     if found := find_named(typed, known):
         return found
     try:
-        stored = as_stored(await directory.find(typed))
+        callable_one = await directory.find(typed)
     except InvalidInputError:
-        nearest = nearest_models(typed[:MAX_NAME_LENGTH], known)
+        handles = {name: voted.handle for voted in known for name in (voted.label, voted.handle)}
+        nearest = nearest_names(typed, handles)
         advice = f"Did you mean {' or '.join(nearest)}?" if nearest else "The leaderboard lists the names."
-        raise InvalidInputError(f'No votes name "{typed[:MAX_NAME_LENGTH]}". {advice}') from None
-    same = (each for each in known if each.stored.full_id == stored.full_id)
-    return next(same, Named(stored.full_id, typed.strip(), stored))
+        raise InvalidInputError(f'No votes name "{typed}". {advice}') from None
+    unvoted = replace(callable_one, distinct_names=(callable_one.full_id, typed.strip()))
+    return next((voted for voted in known if voted == callable_one), unvoted)
 
 
-def likely_switch(board: Leaderboard) -> tuple[Named, Named] | None:
+def likely_switch(board: Leaderboard) -> tuple[Contestant, Contestant] | None:
     """From the leader to the best of those that cost less, or else to the runner-up."""
     if not board.groups:
         return None
@@ -53,15 +53,15 @@ def likely_switch(board: Leaderboard) -> tuple[Named, Named] | None:
     return leader.contestant, next(cheaper, others[0]).contestant
 
 
-def judge_switch(board: Leaderboard, current: Named, candidate: Named, margin: float) -> Switch:
-    fitted = next((each.board for each in board.groups if current.model in each.board.index), board.board)
-    found = verdict(fitted, current.model, candidate.model, margin)
-    record = fitted.head_to_head(candidate.model, current.model)
+def judge_switch(board: Leaderboard, current: Contestant, candidate: Contestant, margin: float) -> Switch:
+    fitted = next((each.board for each in board.groups if current.handle in each.board.index), board.board)
+    found = verdict(fitted, current.handle, candidate.handle, margin)
+    record = fitted.head_to_head(candidate.handle, current.handle)
     was, would_be = (board.figures_of(each).cost_per_1000 for each in (current, candidate))
     sentences = {
-        "yes": f"{candidate.name} is good enough to replace {current.name}.",
-        "no": f"{candidate.name} is not good enough to replace {current.name}.",
-        "undecided": f"The votes do not yet show whether {candidate.name} can replace {current.name}.",
+        "yes": f"{candidate.label} is good enough to replace {current.label}.",
+        "no": f"{candidate.label} is not good enough to replace {current.label}.",
+        "undecided": f"The votes do not yet show whether {candidate.label} can replace {current.label}.",
     }
     evidence = [_share(board, found, current, candidate), _basis(board, found, record), _outlook(found)]
     return Switch(
@@ -78,9 +78,9 @@ def judge_switch(board: Leaderboard, current: Named, candidate: Named, margin: f
     )
 
 
-def _share(board: Leaderboard, found: Verdict, current: Named, candidate: Named) -> str:
+def _share(board: Leaderboard, found: Verdict, current: Contestant, candidate: Contestant) -> str:
     if found.share is None:
-        unrated = [each.name for each in (current, candidate) if not each.stored.rated]
+        unrated = [each.label for each in (current, candidate) if not each.rated]
         if unrated:
             return f"{unrated[0]} stands for no fixed model, so it is never rated."
         kind = kind_in_words(board.selection.kind)
@@ -115,9 +115,9 @@ def _outlook(found: Verdict) -> str:
     )
 
 
-def _money(current: Named, candidate: Named, was: Decimal | None, would_be: Decimal | None) -> str:
+def _money(current: Contestant, candidate: Contestant, was: Decimal | None, would_be: Decimal | None) -> str:
     if was is None or would_be is None:
-        unknown = [each.name for each, cost in ((current, was), (candidate, would_be)) if cost is None]
+        unknown = [each.label for each, cost in ((current, was), (candidate, would_be)) if cost is None]
         return f"No cost has been measured for {' or '.join(unknown)}, so the saving is unknown."
     if would_be < was:
         saving = f"{dollars(was - would_be)} per 1,000 answers ({percent_less(would_be, was)}%)"

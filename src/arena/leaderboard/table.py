@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.leaderboard.names import Named, name_all
+from arena.core import Contestant, name_all
 from arena.leaderboard.selection import Kind, Selection, task_name
 from arena.leaderboard.shapes import Placings, Shape, shape_of
-from arena.store.contestants import StoredContestant
 
 Rows = NDArray[np.void]
 Mask = NDArray[np.bool_]
@@ -31,6 +30,7 @@ _ROW = np.dtype(
         ("after_reveal", "?"),
         ("imported", "?"),
         ("has_text", "?"),
+        ("stands", "?"),
     ]
 )
 
@@ -47,6 +47,7 @@ class VoteFacts(NamedTuple):
     after_reveal: bool
     imported: bool
     has_text: bool  # its prompt can still be read
+    stands: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +59,14 @@ class VoteTable:
     shape_numbers: Mapping[Placings, int] = field(default_factory=dict)
     task_numbers: Mapping[str | None, int] = field(default_factory=lambda: {None: 0})
     voter_numbers: Mapping[str | None, int] = field(default_factory=dict)
-    contestants: Mapping[int, Named] = field(default_factory=dict)  # only those that some vote names
+    contestants: Mapping[int, Contestant] = field(default_factory=dict)  # only those that some vote names
 
     @property
     def last_id(self) -> int:
         return int(self.rows["id"][-1]) if len(self.rows) else 0
 
     def extended(
-        self, votes: Iterable[tuple[VoteFacts, Placings]], stored: Mapping[int, StoredContestant]
+        self, votes: Iterable[tuple[VoteFacts, Placings]], stored: Mapping[int, Contestant]
     ) -> "VoteTable":
         shapes, tasks, voters = dict(self.shape_numbers), dict(self.task_numbers), dict(self.voter_numbers)
 
@@ -79,7 +80,7 @@ class VoteTable:
                     tasks.setdefault(task_name(vote.category), len(tasks)),
                     voters.setdefault(vote.voter_id, len(voters)),
                     vote.created_at.toordinal(),
-                    *vote[-5:],
+                    *vote[-6:],
                 )
 
         rows = np.concatenate([self.rows, np.fromiter(numbered(), _ROW)])
@@ -124,10 +125,4 @@ class VoteTable:
         by_model, blind = self.rows["by_model"], self.rows["blind"]
         if kind == "blind":
             return np.asarray(~by_model & blind)
-        return np.asarray((by_model if kind == "model" else ~by_model & ~blind) & ~self._second_thoughts)
-
-    @cached_property
-    def _second_thoughts(self) -> Mask:
-        """Votes that changed a pick after the reveal. The blind one stands."""
-        blind, comparison = self.rows["blind"], self.rows["comparison"]
-        return np.asarray(~blind & np.isin(comparison, comparison[blind]))
+        return np.asarray((by_model if kind == "model" else ~by_model & ~blind) & self.rows["stands"])

@@ -3,19 +3,15 @@
 import asyncio
 import json
 import random
-from collections.abc import Callable
-from dataclasses import dataclass
 from time import monotonic
-from typing import Any
 
 from aiohttp import ClientResponse
 
 from arena.providers.errors import ProviderError, RefusedError, missing_key_error
-from arena.providers.models import Contestant, Model
+from arena.providers.models import Model, Request
 from arena.providers.reply import Reply
-from arena.providers.request import Request
-from arena.providers.wire import anthropic, anthropic_request, chat_completions, chat_completions_request
 from arena.providers.wire.decoding import read_json
+from arena.providers.wire.formats import wire_of
 from arena.providers.wire.listings import read_listing
 from arena.providers.wire.reader import Reader
 from arena.providers.wire.transport import Transport, read_body
@@ -28,32 +24,6 @@ TIMEOUTS_WITHOUT_OUTPUT = 10
 MAX_LISTING_BYTES = 32 * 2**20
 
 
-@dataclass(frozen=True)
-class _Format:
-    chat_path: str
-    models_path: str
-    headers: Callable[[Provider], dict[str, str]]
-    request_body: Callable[[Provider, Contestant, Request], dict[str, Any]]
-    reader: type[Reader]
-
-
-_CHAT_COMPLETIONS = _Format(
-    "/chat/completions",
-    "/models",
-    chat_completions_request.headers,
-    chat_completions_request.request_body,
-    chat_completions.ChatCompletionsReader,
-)
-_MESSAGES = _Format(
-    "/messages",
-    "/models?limit=1000",
-    anthropic_request.headers,
-    anthropic_request.request_body,
-    anthropic.MessagesReader,
-)
-_FORMATS = {"openai": _CHAT_COMPLETIONS, "openrouter": _CHAT_COMPLETIONS, "anthropic": _MESSAGES}
-
-
 class ProviderClient:
     def __init__(self, timeout_seconds: float) -> None:
         self._transport = Transport(timeout_seconds)
@@ -61,13 +31,11 @@ class ProviderClient:
     async def close(self) -> None:
         await self._transport.close()
 
-    async def stream(
-        self, provider: Provider, contestant: Contestant, request: Request, reply: Reply
-    ) -> None:
+    async def stream(self, provider: Provider, request: Request, reply: Reply) -> None:
         """Fills `reply` as the answer arrives. Only refusals are retried, so there is at most one bill."""
         if provider.lacks_key:
             raise missing_key_error(provider)
-        body = json.dumps(_FORMATS[provider.kind].request_body(provider, contestant, request)).encode()
+        body = json.dumps(wire_of(provider).request_body(provider, request)).encode()
         for wait in RETRY_WAITS_SECONDS:
             try:
                 return await self._attempt(provider, body, request.max_tokens, reply)
@@ -81,19 +49,21 @@ class ProviderClient:
         return await self._attempt(provider, body, request.max_tokens, reply)
 
     async def list_models(self, provider: Provider) -> list[Model]:
-        body = await self._get(provider, _FORMATS[provider.kind].models_path)
-        return await asyncio.to_thread(lambda: read_listing(provider, read_json(body)))
+        body = await self._get(provider, wire_of(provider).models_path)
+        return await asyncio.to_thread(
+            lambda: read_listing(provider, read_json(body), wire_of(provider).describe_model)
+        )
 
     async def check(self, provider: Provider) -> int:
         """Tries the address and the key at no cost, and returns the number of models."""
-        if provider.kind == "openrouter":  # its catalog needs no key, so it proves none
-            await self._get(provider, "/key")
+        if path := provider.host.key_check_path:
+            await self._get(provider, path)
         return len(await self.list_models(provider))
 
     async def _get(self, provider: Provider, path: str) -> bytes:
         if provider.lacks_key:
             raise missing_key_error(provider)
-        headers = _FORMATS[provider.kind].headers(provider)
+        headers = wire_of(provider).headers(provider)
         async with (
             self._transport.open(provider, path, headers) as response,
             asyncio.timeout(self._transport.timeout_seconds),
@@ -101,7 +71,7 @@ class ProviderClient:
             return await read_body(response, MAX_LISTING_BYTES)
 
     async def _attempt(self, provider: Provider, body: bytes, max_tokens: int, reply: Reply) -> None:
-        wire = _FORMATS[provider.kind]
+        wire = wire_of(provider)
         reader = wire.reader(provider, reply, max_tokens)
         reply.may_be_billed = True
         try:

@@ -1,9 +1,11 @@
-"""Models as a catalog lists them, and contestants as they are called and rated."""
+"""Models as a catalog lists them, and what is asked of one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from arena.core import Case, Contestant, Effort
 from arena.providers.prices import Price
-from arena.settings import Effort, Tier
+from arena.settings import Tier
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,23 @@ class Model:
     def full_id(self) -> str:
         return f"{self.provider}:{self.id}"
 
+    @cached_property
+    def contestant(self) -> Contestant:
+        """The bare model, with no effort chosen."""
+        return Contestant(self.provider, self.id, name=self.name, rated=self.rated)
+
+    def is_behind(self, contestant: Contestant) -> bool:
+        return self.id == contestant.model_id and self.provider == contestant.provider
+
+    def offers(self, effort: Effort | None) -> bool:
+        return effort is None or self.any_effort or effort in self.efforts
+
 
 @dataclass(frozen=True)
-class Contestant:
+class Request:
+    """What goes over the wire: a case as one model gets it."""
+
     model: Model
+    case: Case
+    max_tokens: int
     effort: Effort | None = None

@@ -1,14 +1,12 @@
 """How people name a contestant: `[provider:]id[@effort]`."""
 
 from collections import Counter
-from collections.abc import Sequence
-from difflib import get_close_matches
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from arena.core import EFFORTS, Contestant, Effort, find_named, nearest_names
 from arena.errors import InvalidInputError
-from arena.providers.models import Contestant, Model
-from arena.settings import EFFORTS, Effort
-
-MAX_NAME_LENGTH = 300
+from arena.providers.models import Model
 
 
 class UnknownModelError(InvalidInputError):
@@ -16,22 +14,17 @@ class UnknownModelError(InvalidInputError):
 
 
 def find_contestant(name: str, models: Sequence[Model], effort: str | None = None) -> Contestant:
-    name = name.strip()
-    if len(name) > MAX_NAME_LENGTH:
-        raise InvalidInputError(f"A model's name has at most {MAX_NAME_LENGTH} characters.")
+    name, known = name.strip(), [model.contestant for model in models]
     # An id may itself hold an @, so the whole name is tried first.
-    matches = _matches(name, models)
+    found = find_named(name, known)
     stem, _, suffix = name.rpartition("@")
-    if not matches and (matches := _matches(stem, models)):
+    if found is None and (found := find_named(stem, known)):
         if effort is not None and effort.lower() != suffix.lower():
             raise InvalidInputError(f'"{name}" names one effort, but "{effort[:20]}" was asked for too.')
-        name, effort = stem, suffix
-    if not matches:
+        effort = suffix
+    if found is None:
         raise _unknown(stem if stem and suffix.lower() in EFFORTS else name, models)
-    if len(matches) > 1:
-        choices = " or ".join(model.full_id for model in matches)
-        raise InvalidInputError(f'More than one model is called "{name}". Write {choices}.')
-    return Contestant(matches[0], None if effort is None else _offered(matches[0], effort))
+    return found if effort is None else replace(found, effort=_offered(models[known.index(found)], effort))
 
 
 def short_names(models: Sequence[Model]) -> dict[str, str]:
@@ -40,20 +33,16 @@ def short_names(models: Sequence[Model]) -> dict[str, str]:
     return {model.full_id: model.id if uses[model.id] == 1 else model.full_id for model in models}
 
 
-def _matches(name: str, models: Sequence[Model]) -> list[Model]:
-    folded = name.casefold()
-    return (
-        [model for model in models if model.full_id == name]
-        or [model for model in models if model.id == name]
-        or [model for model in models if folded in (model.id.casefold(), model.full_id.casefold())]
-    )
+def name_of(contestant: Contestant, names: Mapping[str, str]) -> str:
+    """The shortest name that finds it again. `names` is from `short_names`."""
+    if contestant.variant:
+        return contestant.variant.name
+    name = names.get(f"{contestant.provider}:{contestant.model_id}", contestant.model_id)
+    return f"{name}@{contestant.effort}" if contestant.effort else name
 
 
 def _unknown(name: str, models: Sequence[Model]) -> UnknownModelError:
-    names = list(short_names(models).values())
-    folded = name.casefold()
-    containing = sorted((each for each in names if folded and folded in each.casefold()), key=len)
-    nearest = list(dict.fromkeys([*containing, *get_close_matches(folded, names, 3, 0.5)]))[:3]
+    nearest = nearest_names(name, {short: short for short in short_names(models).values()})
     advice = f"Did you mean {' or '.join(nearest)}?" if nearest else "`arena models` lists those there are."
     return UnknownModelError(f'There is no model called "{name}". {advice}')
 

@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from decimal import Decimal
 
+from arena.core import EFFORTS
 from arena.providers.known_models import known_models
 from arena.providers.models import Model
 from arena.providers.prices import FREE, Price
 from arena.providers.published_prices import undated
-from arena.settings import EFFORTS, ModelSettings, Provider, Settings
-
-# Multiples of the input rate. Some Claude models read the cache for less; none for more.
-_CLAUDE_CACHE_READ, _CLAUDE_CACHE_WRITE, _CLAUDE_CACHE_WRITE_1H = Decimal("0.1"), Decimal("1.25"), 2
+from arena.settings import ModelSettings, Provider, Settings
 
 
 def offline_models(settings: Settings) -> list[Model]:
-    """What is known with no network and no heavy import."""
+    """What is known with no network."""
     return [model for each in settings.providers.values() for model in models_of(settings, each, None, {})]
 
 
@@ -26,8 +23,7 @@ def models_of(
     known = {model.id: model for model in known_models(provider)}
     has_default_tiers = provider == _default_tier_provider(settings)
     models = dict(known) if listed is None else {model.id: model for model in listed}
-    if provider.kind == "anthropic":
-        # Anthropic answers to the plain id of a model that it lists only with a date.
+    if provider.host.answers_to_undated_ids:
         plain_ids = {undated(each) for each in models}
         models |= {
             each: known[each]
@@ -36,12 +32,12 @@ def models_of(
         }
     entries = [entry for entry in settings.models if entry.provider == provider.name]
     for entry in entries:
-        bare = Model(provider.name, entry.name, entry.name, any_effort=provider.kind == "openai")
+        bare = Model(provider.name, entry.name, entry.name, any_effort=provider.host.takes_any_effort)
         models.setdefault(entry.name, known.get(entry.name, bare))
     for model in list(models.values()):
         twin = known.get(model.id)
         price = model.price or (
-            twin.price if twin and provider.kind == "anthropic" else published.get(model.id)
+            twin.price if twin and provider.host.serves_only_its_own else published.get(model.id)
         )
         tier = twin.tier if twin and has_default_tiers else None
         models[model.id] = replace(model, price=FREE if provider.free else price, tier=tier)
@@ -53,8 +49,8 @@ def models_of(
 def _default_tier_provider(settings: Settings) -> Provider | None:
     if any(entry.tier for entry in settings.models):
         return None
-    able = (each for each in settings.providers.values() if each.kind in ("anthropic", "openrouter"))
-    return min(able, key=lambda each: (each.lacks_key, each.kind != "anthropic"), default=None)
+    able = (each for each in settings.providers.values() if each.host.tier_priority)
+    return min(able, key=lambda each: (each.lacks_key, each.host.tier_priority), default=None)
 
 
 def _overridden(model: Model, entry: ModelSettings, provider: Provider) -> Model:
@@ -75,12 +71,12 @@ def _configured_price(price: Price | None, entry: ModelSettings, provider: Provi
     rate = entry.input_cost_per_mtok
     if rate is not None and entry.output_cost_per_mtok is not None:
         price = Price(rate, entry.output_cost_per_mtok)
-        if provider.kind == "anthropic":
+        if cache := provider.host.cache_rates:
             price = replace(
                 price,
-                cache_read=rate * _CLAUDE_CACHE_READ,
-                cache_write=rate * _CLAUDE_CACHE_WRITE,
-                cache_write_1h=rate * _CLAUDE_CACHE_WRITE_1H,
+                cache_read=rate * cache.read,
+                cache_write=rate * cache.write,
+                cache_write_1h=rate * cache.write_1h,
             )
     return price and _with_multipliers(price, entry)
 

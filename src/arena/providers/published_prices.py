@@ -19,15 +19,16 @@ _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "c
 
 def has_published_prices(provider: Provider) -> bool:
     """Another server may offer a model of the same name at any price."""
-    is_openai = provider.kind == "openai" and urlsplit(provider.base_url).hostname == "api.openai.com"
-    return provider.kind == "anthropic" or is_openai
+    host = provider.host
+    is_at_home = urlsplit(provider.base_url).hostname == urlsplit(host.base_url).hostname
+    return host.price_list is not None and (is_at_home or host.serves_only_its_own)
 
 
 def published_prices(provider: Provider, model_ids: Iterable[str]) -> dict[str, Price]:
     """The first call imports for most of a second, so it belongs in a thread."""
     from genai_prices.data_snapshot import get_snapshot
 
-    vendor = next(each for each in get_snapshot().providers if each.id == provider.kind)
+    vendor = next(each for each in get_snapshot().providers if each.id == provider.host.price_list)
     prices = {}
     for model_id in model_ids:
         entry = next((each for each in vendor.models if each.is_match(model_id)), None)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
-from arena.providers.request import ToolCall
+from arena.core import Finish, Output, Source, ToolCall
 
 _Part = TypeVar("_Part")
 
@@ -40,6 +40,7 @@ class Reply:
     text_parts: list[str] = field(default_factory=list)
     reasoning_parts: list[str] = field(default_factory=list)
     tool_pieces: list[ToolPiece] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
     refusal: str = ""
     usage: Usage | None = None
     usage_is_final: bool = False
@@ -72,6 +73,18 @@ class Reply:
     @property
     def hit_limit(self) -> bool:
         return self.finish_reason in ("length", "max_tokens", "model_context_window_exceeded")
+
+    @property
+    def finish(self) -> Finish | None:
+        if self.hit_limit:
+            return "length"
+        if self.refusal or self.was_filtered:
+            return "refusal"
+        return "stop" if self.finish_reason else None
+
+    @property
+    def output(self) -> Output:
+        return Output(self.text, self.reasoning, tuple(self.tool_calls), tuple(self.sources), self.finish)
 
     def add_text(self, text: str) -> None:
         if self.first_text_at is None:

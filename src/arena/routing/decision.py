@@ -63,9 +63,9 @@ class Decision:
 
 
 def decide(task: Task, models: Sequence[Model]) -> Decision:
-    judgement, router = judge_prompt(task.prompt), task.settings.router
+    judgement, router = judge_prompt(task.case.prompt), task.settings.router
     pool = tiered(models, task.settings)
-    candidates = [assess(model, task, judgement.band) for model in pool]
+    candidates = [assess(model.contestant, model, task, judgement.band) for model in pool]
     wanted = _wanted_level(judgement.band, router.prefer_capability)
     rationale = _about_the_prompt(judgement)
     if wanted < _LEVELS[judgement.band]:
@@ -97,11 +97,11 @@ def overruled(
     by_tier: Decision, task: Task, voted: Sequence[Candidate], preferred: Candidate | None, reason: str
 ) -> Decision:
     """With the candidates that have votes, and their choice. If they make none, the tier's stands."""
-    scored = {(each.model.full_id, each.effort): each for each in voted}
-    everyone = {(each.model.full_id, each.effort): each for each in by_tier.candidates} | scored
+    scored = {each.contestant: each for each in voted}
+    everyone = {each.contestant: each for each in by_tier.candidates} | scored
     candidates = list(everyone.values())
     if preferred is None:
-        chosen = by_tier.chosen and everyone[by_tier.chosen.model.full_id, None]
+        chosen = by_tier.chosen and everyone[by_tier.chosen.contestant]
         rationale = [*by_tier.rationale, reason]
         decision = replace(by_tier, candidates=candidates, chosen=chosen, rationale=rationale)
     else:

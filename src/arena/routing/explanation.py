@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from arena.money import dollars
-from arena.providers import Contestant
+from arena.providers import name_of
 from arena.routing.candidates import Candidate
 from arena.routing.decision import Basis, Decision, Similar
 from arena.routing.limits import Task
@@ -38,11 +38,6 @@ def explain(decision: Decision, task: Task, names: Mapping[str, str]) -> dict[st
         "router": basis_json(decision.basis) | {"similar": [_similar(each) for each in decision.similar]},
         "suggested_tools": tools,
     }
-
-
-def name_of(contestant: Contestant, names: Mapping[str, str]) -> str:
-    name = names[contestant.model.full_id]
-    return f"{name}@{contestant.effort}" if contestant.effort else name
 
 
 def basis_json(basis: Basis) -> dict[str, Any]:
@@ -80,7 +75,7 @@ def _candidate(candidate: Candidate, names: Mapping[str, str]) -> dict[str, Any]
         "quality": candidate.quality and round(candidate.quality, 6),
         "estimated_cost_usd": _rounded(candidate.likely_cost),
         "worst_case_usd": None if candidate.worst_case is None else float(candidate.worst_case),
-        "max_tokens": candidate.max_tokens,
+        "max_tokens": candidate.limit.tokens,
     }
 
 
@@ -102,6 +97,6 @@ def _warnings(chosen: Candidate | None, task: Task) -> list[str]:
             f"over budget: could cost {dollars(chosen.worst_case, at_most=True)}, above the ceiling of "
             f"{dollars(task.settings.router.max_cost_usd)}, so run would send nothing"
         )
-    elif chosen.max_tokens < task.wanted_limit([chosen.model]):
-        notes.append(f"output limit fitted to the ceiling: {chosen.max_tokens} tokens")
+    elif chosen.limit.is_fitted:
+        notes.append(f"output limit fitted to the ceiling: {chosen.limit.tokens} tokens")
     return notes

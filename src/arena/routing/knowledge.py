@@ -3,19 +3,20 @@
 import json
 import logging
 import zipfile
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from arena.atomic import replacing
+from arena.core import Contestant
 from arena.errors import InvalidInputError
 from arena.ranking import Indices, Pairs
 from arena.routing.learning import Learned, Predictor, Sketches
-from arena.store.contestants import StoredContestant
 
-FORMAT = 1  # raised when the features or the learner change
+FORMAT = 2  # raised when the features or the learner change
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ class Knowledge:
     model_labelled: int
     answer_tokens: list[float | None]
     prompt_keys: list[str | None]  # None for a prompt whose text is not stored
-    contestants: list[StoredContestant]
+    contestants: list[Contestant]
     comparisons: Indices  # of each pair
     learned: Learned
     sketches: Sketches
@@ -42,7 +43,7 @@ def save(knowledge: Knowledge, path: Path) -> None:
     about = {name: getattr(knowledge, name) for name in _PLAIN} | {
         "format": FORMAT,
         "names": learned.pairs.contestants,
-        "contestants": [astuple(each) for each in knowledge.contestants],
+        "contestants": msgspec.to_builtins(knowledge.contestants),
     }
     arrays: dict[str, Any] = {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
@@ -76,7 +77,7 @@ def _assembled(about: dict[str, Any], arrays: Any) -> Knowledge:
         **{name: arrays[name] for name in _OF_LEARNED},
     )
     return Knowledge(
-        contestants=[StoredContestant(*each) for each in about["contestants"]],
+        contestants=msgspec.convert(about["contestants"], list[Contestant]),
         comparisons=arrays["comparisons"],
         learned=learned,
         sketches=Sketches(arrays["rarity"], arrays["rows"]),

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, func, select
 
+from arena.core import Contestant
 from arena.leaderboard import Selection, VoteTable
 from arena.ranking import Indices, Pairs
-from arena.store.contestants import StoredContestant
 from arena.store.tables import calls, changes, comparisons, turns, votes
 
 MAX_VOTES = 20_000  # the newest
@@ -37,7 +37,7 @@ class VotedPrompt(NamedTuple):
 
 @dataclass(frozen=True)
 class Lessons:
-    contestants: list[StoredContestant]
+    contestants: list[Contestant]
     answer_tokens: list[float | None]  # each one's mean, where enough answers were measured
     pairs: Pairs
     comparisons: Indices  # of each pair
@@ -58,7 +58,7 @@ def read_lessons(connection: Connection, table: VoteTable, with_model_labelled: 
         counts |= table.matching(Selection("model"))
     counts &= table.rateable & ~np.isin(table.rows["id"], connection.execute(_HIDDEN).scalars().all())
     places = _places(table, table.rows["shape"][counts])
-    if sum(bool(table.contestants[key].stored.provider) for key in places) < 2:
+    if sum(bool(table.contestants[key].provider) for key in places) < 2:
         return None
     of_shapes = [
         [pair for pair in each.pairs if pair.a in places and pair.b in places] for each in table.shapes
@@ -80,9 +80,9 @@ def read_lessons(connection: Connection, table: VoteTable, with_model_labelled: 
     a, b, prompt, of_pairs, score, weight = (np.array(column) for column in zip(*pairs, strict=True))
     lengths = _answer_tokens(connection)
     return Lessons(
-        [table.contestants[key].stored for key in places],
+        [table.contestants[key] for key in places],
         [lengths.get(key) for key in places],
-        Pairs([table.contestants[key].model for key in places], a, b, score, weight, prompt),
+        Pairs([table.contestants[key].handle for key in places], a, b, score, weight, prompt),
         of_pairs,
         [prompts[key] for key in numbers],
         len(rows),
@@ -95,9 +95,7 @@ def _places(table: VoteTable, shapes: Indices) -> dict[int, int]:
     appearances: Counter[int] = Counter()
     for shape, count in zip(*np.unique(shapes, return_counts=True), strict=True):
         appearances.update(dict.fromkeys(table.shapes[shape].appearing, count))
-    ordered = sorted(
-        appearances, key=lambda key: (not table.contestants[key].stored.provider, -appearances[key])
-    )
+    ordered = sorted(appearances, key=lambda key: (not table.contestants[key].provider, -appearances[key]))
     return {key: place for place, key in enumerate(ordered[:MAX_CONTESTANTS])}
 
 

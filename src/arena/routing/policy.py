@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from arena.core import Contestant
 from arena.leaderboard import words
 from arena.prompts import TASK_KINDS
-from arena.providers import Contestant, Model, estimate_tokens, short_names
+from arena.providers import Model, estimate_tokens, short_names
 from arena.ranking import Floats, fit, preference
 from arena.routing.candidates import Candidate, assess
 from arena.routing.decision import Basis, Decision, Step, decide, for_band, overruled
@@ -29,7 +30,7 @@ from arena.routing.roster import Member, costs_on, roster, with_answer_lengths
 from arena.routing.tiers import as_known_offline, tiered, with_keys
 from arena.settings import Settings
 
-Accepts = Callable[[Contestant], bool]
+Accepts = Callable[[Contestant, Model], bool]
 
 _LONGEST_MEASURED = 10_000  # characters; the predictor takes all longer prompts as alike in length
 
@@ -77,11 +78,10 @@ class Policy:
         return Basis(self._step, known.votes, known.model_labelled) if known and self.members else Basis()
 
     @property
-    def strongest(self) -> Contestant | None:
+    def strongest(self) -> Model | None:
         if self.field:
-            return self.members[self.field.strongest].contestant
-        top = for_band("high", self.tiers, prefers_capability=True)
-        return Contestant(top) if top else None
+            return self.members[self.field.strongest].model
+        return for_band("high", self.tiers, prefers_capability=True)
 
     @cached_property
     def trial(self) -> Trial | None:
@@ -90,12 +90,12 @@ class Policy:
         return try_out(self.field, self._trade, by_tier) if self.field else None
 
     def decide(self, task: Task, accepts: Accepts) -> Decision:
-        by_tier = decide(task, [model for model in self.tiers if accepts(Contestant(model))])
+        by_tier = decide(task, [model for model in self.tiers if accepts(model.contestant, model)])
         band = by_tier.judgement.band
         assessed = {
-            at: assess(each.contestant.model, task, band, each.contestant.effort, each.answer_length)
+            at: assess(each.contestant, each.model, task, band, each.answer_length)
             for at, each in enumerate(self.members)
-            if accepts(each.contestant)
+            if accepts(each.contestant, each.model)
         }
         able = [at for at, candidate in assessed.items() if candidate.holds_prompt]
         if not able:
@@ -130,7 +130,7 @@ class Policy:
         place = self._place(preferred.model if preferred else None, [self.members[at] for at in places])
         choice: int | None
         if self._step == "per_prompt":
-            strength, choice, reason = self._by_prompt(self.field, task.prompt, places, costs)
+            strength, choice, reason = self._by_prompt(self.field, task.case.prompt, places, costs)
         else:
             strength, choice, reason = self._by_ratings(by_tier.judgement.kind, places, costs, place)
         is_untried_and_dearer = preferred and place is None and (preferred.likely_cost or 0) > costs.max()
@@ -171,7 +171,5 @@ class Policy:
     @staticmethod
     def _place(model: Model | None, members: Sequence[Member]) -> int | None:
         """Of a model's efforts, the one with most votes."""
-        places = (
-            at for at, each in enumerate(members) if model and each.contestant.model.full_id == model.full_id
-        )
+        places = (at for at, each in enumerate(members) if model and each.model.full_id == model.full_id)
         return max(places, key=lambda at: members[at].prompts, default=None)

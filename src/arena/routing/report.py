@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from arena.leaderboard import words
-from arena.providers import Contestant
+from arena.providers import Model, name_of
 from arena.routing.decision import Basis
-from arena.routing.explanation import name_of
 from arena.routing.learning import MIN_PROMPTS, MIN_PROMPTS_TO_TEST, Outcome, Trial
 from arena.routing.policy import Policy
 
@@ -43,7 +42,7 @@ class Way:
 class Backtest:
     basis: Basis
     prompts: int
-    strongest: Contestant | None
+    strongest: Model | None
     summary: str
     is_better: bool = False  # than every prompt-blind mix
     ways: dict[str, Way] = field(default_factory=dict)  # by the keys in WAYS

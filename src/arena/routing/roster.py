@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from statistics import geometric_mean
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from arena.providers import Contestant, Model, Price, Usage
+from arena.core import Contestant
+from arena.providers import Model, Price, Usage
 from arena.ranking import Board, Floats
 from arena.routing.knowledge import Knowledge
 from arena.routing.learning import BANDS, Learned, prompts_voted_on
 from arena.routing.limits import LIKELY_ANSWER
-from arena.settings import Effort
 
 # Assumed, until every contestant's answers have been measured.
 _LENGTH_BY_EFFORT = {"low": 1.25, "medium": 2, "high": 3, "xhigh": 4, "max": 5}
@@ -19,6 +19,7 @@ _LENGTH_BY_EFFORT = {"low": 1.25, "medium": 2, "high": 3, "xhigh": 4, "max": 5}
 
 class Member(NamedTuple):
     contestant: Contestant
+    model: Model
     price: Price
     number: int  # among the contestants of the votes
     prompts: int  # that it has votes on
@@ -30,10 +31,10 @@ def roster(knowledge: Knowledge, board: Board, models: Sequence[Model]) -> list[
     by_id = {(model.provider, model.id): model for model in models if model.rated and model.text_only}
     names, prompts = knowledge.learned.pairs.contestants, prompts_voted_on(knowledge.learned.pairs)
     members = [
-        Member(Contestant(model, cast(Effort, stored.effort) or None), model.price, at, int(prompts[at]))
-        for at, stored in enumerate(knowledge.contestants)
-        if (model := by_id.get((stored.provider, stored.model_id))) and model.price
-        if not stored.effort or model.any_effort or stored.effort in model.efforts
+        Member(contestant, model, model.price, at, int(prompts[at]))
+        for at, contestant in enumerate(knowledge.contestants)
+        if (model := by_id.get((contestant.provider, contestant.model_id))) and model.price
+        if model.offers(contestant.effort)
     ]
     groups = ([each for each in members if names[each.number] in group] for group in board.groups)
     rivals = (group for group in groups if len(group) > 1)

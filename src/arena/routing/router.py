@@ -42,7 +42,7 @@ class Router:
         task: Task,
         *,
         asker: Person | None = None,
-        accepts: Accepts = lambda _: True,
+        accepts: Accepts = lambda *_: True,
         models: Sequence[Model] | None = None,
     ) -> Decision:
         """`task` gives the input's size and the output limit, and `accepts` says who can do what it needs.
@@ -53,7 +53,7 @@ class Router:
         decision = policy.decide(task, accepts)
         if asker is None or policy.knowledge is None:
             return decision
-        similar = await self._database.read(similar_prompts, policy.knowledge, task.prompt, asker)
+        similar = await self._database.read(similar_prompts, policy.knowledge, task.case.prompt, asker)
         return replace(decision, similar=similar)
 
     async def backtest(self, models: Sequence[Model] | None = None) -> Backtest:

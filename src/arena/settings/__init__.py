@@ -1,14 +1,12 @@
 """Configuration, from the settings file, `.env` files and the environment."""
 
+from arena.settings.hosts import HOSTS, Host
 from arena.settings.loading import load_settings, read_environment
 from arena.settings.providers import is_loopback
 from arena.settings.schema import (
-    EFFORTS,
     MAX_OUTPUT_TOKENS,
     TIERS,
-    Effort,
     EndpointSettings,
-    Kind,
     ModelSettings,
     OidcSettings,
     Provider,
@@ -18,12 +16,11 @@ from arena.settings.schema import (
 )
 
 __all__ = [
-    "EFFORTS",
+    "HOSTS",
     "MAX_OUTPUT_TOKENS",
     "TIERS",
-    "Effort",
     "EndpointSettings",
-    "Kind",
+    "Host",
     "ModelSettings",
     "OidcSettings",
     "Provider",

@@ -8,14 +8,10 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from arena.errors import SettingsError
-from arena.settings.schema import Kind, Provider, ProviderSettings, SettingsFile
+from arena.settings.hosts import HOSTS
+from arena.settings.schema import Provider, ProviderSettings, SettingsFile
 
 _OLLAMA_PORT = 11434
-_OFFICIAL: dict[Kind, tuple[str, str]] = {
-    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "anthropic": ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
-}
 
 
 def is_loopback(host: str) -> bool:
@@ -79,10 +75,10 @@ def _ollama_address(host: str) -> str:
 
 
 def _resolve(name: str, entry: ProviderSettings, environment: Mapping[str, str]) -> Provider:
-    official_url, official_key_env = _OFFICIAL[entry.kind]
-    base_url = entry.base_url or official_url
+    host = HOSTS[entry.kind]
+    base_url = entry.base_url or host.base_url
     # A well-known key goes only to its own service, unless the settings send it elsewhere.
-    key_env = entry.api_key_env or (official_key_env if base_url == official_url else None)
+    key_env = entry.api_key_env or (host.api_key_env if base_url == host.base_url else None)
     key = environment.get(key_env) if key_env else None
     if key is not None and not (key.isascii() and key.isprintable()):
         raise SettingsError(f"{key_env} holds a character that no API key has. Copy the key again.")
@@ -92,6 +88,6 @@ def _resolve(name: str, entry: ProviderSettings, environment: Mapping[str, str])
     )
     if entry.output_limit_field:
         return replace(provider, output_limit_field=entry.output_limit_field)
-    if base_url == _OFFICIAL["openai"][0]:
+    if base_url == HOSTS["openai"].base_url:
         return replace(provider, output_limit_field="max_completion_tokens")
     return provider

@@ -16,11 +16,11 @@ from pydantic import (
     model_validator,
 )
 
-Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+from arena.core import Effort
+from arena.settings.hosts import HOSTS, Host, ProviderKind
+
 Tier = Literal["haiku", "sonnet", "opus"]
-Kind = Literal["openai", "openrouter", "anthropic"]
 OutputLimitField = Literal["max_tokens", "max_completion_tokens"]
-EFFORTS: tuple[Effort, ...] = get_args(Effort)
 TIERS: tuple[Tier, ...] = get_args(Tier)
 MAX_OUTPUT_TOKENS = 1_000_000
 
@@ -58,7 +58,7 @@ class Section(BaseModel):
 
 
 class ProviderSettings(Section):
-    kind: Kind = "openai"
+    kind: ProviderKind = "openai"
     base_url: Address | None = None
     api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
     free: bool | None = None
@@ -154,12 +154,16 @@ class Provider:
     """A provider as it will be called."""
 
     name: str
-    kind: Kind
+    kind: ProviderKind
     base_url: str
     api_key_env: str | None = None
     api_key: str | None = field(default=None, repr=False)
     free: bool = False
     output_limit_field: OutputLimitField = "max_tokens"
+
+    @property
+    def host(self) -> Host:
+        return HOSTS[self.kind]
 
     @property
     def lacks_key(self) -> bool:

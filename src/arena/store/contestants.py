@@ -1,49 +1,47 @@
 """Contestants as rows."""
 
-from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+import msgspec
+from sqlalchemy import Connection, Row, bindparam, select, update
 
+from arena.core import Contestant, Variant
+from arena.core.case import digest_of
 from arena.store.database import upsert
 from arena.store.tables import contestants
 
+CONTESTANT_COLUMNS = tuple(
+    contestants.c["provider", "model_id", "effort", "name", "variant", "suite_id", "rated"]
+)
+
 _FIND = select(contestants.c.id, contestants.c.name, contestants.c.rated).where(
-    contestants.c.provider == bindparam("provider"),
-    contestants.c.model_id == bindparam("model_id"),
-    contestants.c.effort == bindparam("effort"),
+    *(
+        contestants.c[name] == bindparam(name)
+        for name in ("provider", "model_id", "effort", "variant_key", "suite_id")
+    )
 )
 
 
-@dataclass(frozen=True)
-class StoredContestant:
-    """Stays meaningful after its model has left the catalog."""
-
-    provider: str
-    model_id: str
-    effort: str
-    name: str
-    rated: bool = field(default=True, compare=False)  # false for aliases, routers and batch entries
-
-    @property
-    def short_id(self) -> str:
-        return f"{self.model_id}@{self.effort}" if self.effort else self.model_id
-
-    @property
-    def full_id(self) -> str:
-        return f"{self.provider}:{self.short_id}" if self.provider else self.short_id
+def contestant_from(row: Row[*tuple[Any, ...]]) -> Contestant:
+    """From a row that has CONTESTANT_COLUMNS."""
+    variant = row.variant and msgspec.convert(row.variant, Variant)
+    return Contestant(
+        row.provider, row.model_id, row.effort or None, row.name, variant, row.suite_id or None, row.rated
+    )
 
 
-CONTESTANT_COLUMNS = (
-    contestants.c.provider,
-    contestants.c.model_id,
-    contestants.c.effort,
-    contestants.c.name,
-)
-
-
-def contestant_id(connection: Connection, contestant: StoredContestant) -> int:
+def contestant_id(connection: Connection, contestant: Contestant) -> int:
     """Adds the contestant if it is new, and keeps its name current."""
-    values = vars(contestant)
+    values = {
+        "provider": contestant.provider,
+        "model_id": contestant.model_id,
+        "effort": contestant.effort or "",
+        "name": contestant.name,
+        "variant": msgspec.to_builtins(contestant.variant),
+        "variant_key": digest_of(contestant.variant) if contestant.variant else "",
+        "suite_id": contestant.suite_id or "",
+        "rated": contestant.rated,
+    }
     row = connection.execute(_FIND, values).first()
     if row is None:
         connection.execute(upsert(connection, contestants).on_conflict_do_nothing(), values)
@@ -55,6 +53,6 @@ def contestant_id(connection: Connection, contestant: StoredContestant) -> int:
     return int(row.id)
 
 
-def all_contestants(connection: Connection) -> dict[int, StoredContestant]:
-    rows = connection.execute(select(contestants.c.id, *CONTESTANT_COLUMNS, contestants.c.rated))
-    return {row.id: StoredContestant(*row[1:]) for row in rows}
+def all_contestants(connection: Connection) -> dict[int, Contestant]:
+    rows = connection.execute(select(contestants.c.id, *CONTESTANT_COLUMNS))
+    return {row.id: contestant_from(row) for row in rows}

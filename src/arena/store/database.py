@@ -54,7 +54,17 @@ class Database:
             return
         if revision is None and self._writer.dialect.name == "sqlite":
             await asyncio.to_thread(_use_write_ahead_log, str(self.url.database))
-        await self.write(_migrate)
+        await asyncio.to_thread(self._migrate)
+
+    def _migrate(self) -> None:
+        if self._writer.dialect.name != "sqlite":
+            return _transact(self._writer, _upgrade)
+        # A rebuild needs foreign keys off, and SQLite ignores that request inside a transaction.
+        engine = _sqlite(self.url, "BEGIN IMMEDIATE", foreign_keys="OFF")
+        try:
+            return _transact(engine, _upgrade)
+        finally:
+            engine.dispose()
 
     async def read(self, work: Callable[[Connection, *Arguments], Result], *arguments: *Arguments) -> Result:
         loop = asyncio.get_running_loop()
@@ -90,7 +100,7 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _migrate(connection: Connection) -> None:
+def _upgrade(connection: Connection) -> None:
     lock(connection, "migration")
     migrate.upgrade(connection)
 
@@ -134,7 +144,7 @@ def _use_write_ahead_log(path: str) -> None:
             connection.close()
 
 
-def _sqlite(url: URL, begin: str) -> Engine:
+def _sqlite(url: URL, begin: str, foreign_keys: str = "ON") -> Engine:
     engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS}, hide_parameters=True)
     engine.update_execution_options(begin_with=begin)
 
@@ -144,7 +154,7 @@ def _sqlite(url: URL, begin: str) -> Engine:
         # SQLite's own lower() knows only ASCII, and searches are typed in every script.
         connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
         # With NORMAL a power cut can undo a commit: a vote that was acknowledged, or money that was spent.
-        for pragma in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
+        for pragma in (f"foreign_keys = {foreign_keys}", "synchronous = FULL", "secure_delete = ON"):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

@@ -7,8 +7,10 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from arena.errors import SettingsError, StorageError
-from arena.settings.database import VERSION_TABLE
 
+VERSION_TABLE = "arena_version"
+
+_ORPHANS = text("PRAGMA foreign_key_check")
 _SCRIPTS = Path(__file__).parent / "migrations"
 
 
@@ -47,6 +49,11 @@ def upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     command.upgrade(config, "head")
+    if connection.dialect.name == "sqlite" and (orphan := connection.execute(_ORPHANS).first()):
+        raise StorageError(
+            f"The database {connection.engine.url.database} is not migrated, because a row of {orphan.table} "
+            f"refers to a row of {orphan.parent} that is missing. It is unchanged."
+        )
 
 
 def _back_up(path: str, revision: str) -> None:

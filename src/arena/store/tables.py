@@ -11,6 +11,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -26,6 +27,10 @@ metadata = MetaData()
 
 def _required(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, nullable=False)
+
+
+def _json(name: str) -> Column[Any]:
+    return Column(name, JSON(none_as_null=True))
 
 
 def _part_of(name: str, target: str) -> Column[Any]:
@@ -78,7 +83,10 @@ contestants = Table(
     _required("effort", Text),  # empty for none chosen, since NULLs would escape the unique key
     _required("name", Text),
     Column("rated", Boolean, nullable=False, server_default=true()),  # as in the catalog, which may be down
-    UniqueConstraint("provider", "model_id", "effort", name="one_contestant"),
+    Column("variant_key", Text, nullable=False, server_default=""),  # a digest of the next
+    _json("variant"),
+    Column("suite_id", Text, nullable=False, server_default=""),  # of a recorded one; votes outlive the suite
+    UniqueConstraint("provider", "model_id", "effort", "variant_key", "suite_id", name="one_contestant"),
 )
 
 # Given on the Models page, per million tokens, for models whose catalog has none.
@@ -117,7 +125,27 @@ turns = Table(
     _required("source", Text),  # as in calls
     _required("created_at", Moment),
     Column("category", Text),  # from a suite's file
+    _json("request"),  # all that the case sends, unless that is only the two prompts above
+    _json("annotations"),  # the parts of the case that are never sent
+    Column("case_key", Text),  # in a suite
+    Column("fitted_tokens", Integer),  # the output limit, if the ceiling lowered it
     UniqueConstraint("thread_id", "position", name="one_turn_per_position"),
+)
+
+# Stored once however many turns hold it, and deleted with the last of them.
+attachments = Table(
+    "attachments",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    _required("media_type", Text),
+    _required("data", LargeBinary),
+)
+
+turn_attachments = Table(
+    "turn_attachments",
+    metadata,
+    Column("turn_id", ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
+    Column("hash", ForeignKey("attachments.hash"), primary_key=True, index=True),
 )
 
 responses = Table(
@@ -137,6 +165,8 @@ responses = Table(
     Column("lease_until", Moment, index=True),
     _required("stop_requested", Boolean),
     _outlives("call_id", "calls.id"),  # the latest attempt's
+    _json("tool_calls"),
+    _json("sources"),
     UniqueConstraint("turn_id", "seat", name="one_response_per_seat"),
 )
 
@@ -155,7 +185,7 @@ calls = Table(
     _required("worst_case", Money),
     _required("cost", Money),  # what counts against the budget now
     _required("cost_is_bound", Boolean),  # the end was never seen, so the cost is "at most"
-    Column("price", JSON(none_as_null=True)),
+    _json("price"),
     Column("input_tokens", Integer),
     Column("output_tokens", Integer),
     Column("reasoning_tokens", Integer),
@@ -210,6 +240,7 @@ votes = Table(
     _required("all_bad", Boolean),
     Column("reason", Text),
     _required("created_at", Moment),
+    Column("judge_id", ForeignKey("judges.id")),  # of a vote that one of Arena's judges cast
     UniqueConstraint("comparison_id", "blind", name="one_blind_vote_and_one_open"),
     sqlite_autoincrement=True,  # a replaced vote never passes its id on
 )
@@ -244,7 +275,7 @@ suites = Table(
     Column("candidate_id", ForeignKey("contestants.id")),
     Column("running_until", Moment),  # for pages in other processes; a lock is what keeps runs apart
     _required("stop_requested", Boolean),
-    Column("progress", JSON(none_as_null=True)),  # of the latest run
+    _json("progress"),  # of the latest run
 )
 
 # Two stored answers, dealt to one voter. The choice becomes a vote when the sitting ends.

@@ -5,17 +5,17 @@ from arena.suites.answers import Written
 from arena.suites.auditions import choose_current, queue_audition, suite_to_audition_on
 from arena.suites.batch import Batch, Progress
 from arena.suites.endings import delete_suite, end_sitting
-from arena.suites.examples import take_examples
-from arena.suites.files import Prompt, prompts_in_file, prompts_in_text, read_file, starter_prompts
+from arena.suites.examples import Example, take_examples
+from arena.suites.files import prompts_in_file, prompts_in_text, read_file, starter_prompts
 from arena.suites.findings import Findings, Result, fresh_findings
 from arena.suites.judging import JudgeRequest, judging, quote_judging
 from arena.suites.planning import MAX_CONTESTANTS, RunRequest, asked_before
-from arena.suites.quotes import Limits, Quote
+from arena.suites.quotes import Quote, RunLimits
 from arena.suites.running import BusyError, SuiteRuns, request_stop
 from arena.suites.saved import (
     Added,
     Suite,
-    add_prompts,
+    add_cases,
     change_suite,
     first_prompts,
     list_suites,
@@ -32,20 +32,20 @@ __all__ = [
     "Added",
     "Batch",
     "BusyError",
+    "Example",
     "Findings",
     "JudgeRequest",
-    "Limits",
     "Progress",
-    "Prompt",
     "Quote",
     "Result",
+    "RunLimits",
     "RunRequest",
     "Scrutiny",
     "Sitting",
     "Suite",
     "SuiteRuns",
     "Written",
-    "add_prompts",
+    "add_cases",
     "agreement_in_words",
     "asked_before",
     "change_suite",

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, select
 
-from arena.store.contestants import StoredContestant, all_contestants
+from arena.core import Case, Contestant
+from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from, read_case
+from arena.store.contestants import all_contestants
 from arena.store.tables import calls, comparisons, entries, placings, responses, turns, votes
 from arena.suites.saved import SOURCE
 from arena.voting import Answer, Ballot, Entry, masker_for, open_comparison, show
@@ -39,9 +41,7 @@ class PairVote(NamedTuple):
 
 @dataclass(frozen=True)
 class Written:
-    prompt: str
-    system_prompt: str | None
-    category: str | None
+    case: Case
     answer: Answer
 
 
@@ -60,26 +60,28 @@ def stored_answers(connection: Connection, suite_id: str) -> dict[str, Stored]:
     return {row[0]: Stored._make(row) for row in rows}
 
 
-def contestants_of(connection: Connection, answers: Iterable[Stored]) -> dict[int, StoredContestant]:
+def contestants_of(connection: Connection, answers: Iterable[Stored]) -> dict[int, Contestant]:
     known = all_contestants(connection)
     return {key: known[key] for key in dict.fromkeys(each.contestant_id for each in answers)}
 
 
 def read_written(
-    connection: Connection, ids: Collection[str], hiding: Collection[StoredContestant] | None
+    connection: Connection, ids: Collection[str], hiding: Collection[Contestant] | None
 ) -> dict[str, Written]:
     """`hiding` holds all of the suite's contestants, so that what is masked says nothing of this pair."""
     rows = connection.execute(
-        select(responses.c.id, responses.c.content, calls.c.finish)
-        .add_columns(turns.c.prompt, turns.c.system_prompt, turns.c.category)
+        select(responses.c.id, *OUTPUT_COLUMNS, *CASE_COLUMNS)
         .select_from(responses.join(turns).outerjoin(calls))
         .where(responses.c.id.in_(ids))
     )
     found = {}
     for row in rows:
-        masker = None if hiding is None else masker_for(hiding, [row.system_prompt, row.prompt])
-        answer = Answer("", "", "completed", row.content, row.finish == "length", None, None)
-        found[row.id] = Written(row.prompt, row.system_prompt, row.category, show(answer, masker))
+        case = case_from(row)
+        masker = (
+            None if hiding is None else masker_for(hiding, (message.text for message in case.conversation))
+        )
+        answer = Answer("", "", "completed", output_from(row), None, None)
+        found[row.id] = Written(case, show(answer, masker))
     return found
 
 
@@ -122,7 +124,6 @@ def open_pair(
     """None if a comparison with this key is already there."""
     if connection.execute(select(comparisons.c.id).where(comparisons.c.key == key)).first():
         return None
-    turn = connection.execute(select(turns.c.prompt, turns.c.category).where(turns.c.id == a.turn_id)).one()
     return open_comparison(
         connection,
         [Entry(each.contestant_id, each.id) for each in (a, b)],
@@ -130,8 +131,7 @@ def open_pair(
         voter_id=voter_id,
         blind=True,
         turn_id=a.turn_id,
-        prompt=turn.prompt,
+        case=read_case(connection, a.turn_id),
         after_reveal=after_reveal,
-        category=turn.category,
         key=key,
     )

@@ -2,10 +2,10 @@
 
 from sqlalchemy import Connection
 
+from arena.core import Contestant, find_named
 from arena.errors import InvalidInputError
 from arena.leaderboard import Leaderboard
-from arena.leaderboard.names import find_named
-from arena.store.contestants import StoredContestant, contestant_id
+from arena.store.contestants import contestant_id
 from arena.suites.answers import stored_answers
 from arena.suites.findings import Findings
 from arena.suites.saved import Suite, change_suite, list_suites, suite_by_name
@@ -24,44 +24,42 @@ def suite_to_audition_on(connection: Connection, name: str | None) -> Suite:
 
 
 def choose_current(
-    findings: Findings, overall: Leaderboard, candidate: StoredContestant, typed: str | None
-) -> tuple[StoredContestant, str]:
+    findings: Findings, overall: Leaderboard, candidate: Contestant, typed: str | None
+) -> tuple[Contestant, str]:
     """The contestant to beat, and why it is that one."""
-    named = {key: each.named for key, each in findings.entrants.items()}
-    others = {
-        each.stored.full_id: each for each in named.values() if each.stored.full_id != candidate.full_id
-    }
+    named = {key: each.contestant for key, each in findings.entrants.items()}
+    others = {each.full_id: each for each in named.values() if each.full_id != candidate.full_id}
     if not others:
         raise InvalidInputError(
             f'No other model has answered "{findings.suite.name}". Run it on your current one.'
         )
-    choices = ", ".join(each.model for each in others.values())
+    choices = ", ".join(each.handle for each in others.values())
     if typed is not None:
         if found := find_named(typed, others.values()):
-            return found.stored, "as you asked"
+            return found, "as you asked"
         raise InvalidInputError(f'"{typed[:200]}" has no answers to audition against. These have: {choices}.')
     current, earlier = (named.get(each) for each in findings.suite.audition or (0, 0))
-    if current and earlier and earlier.stored.full_id == candidate.full_id:
-        return current.stored, "as before"
+    if current and earlier and earlier.full_id == candidate.full_id:
+        return current, "as before"
     boards = (
         (findings.people.board, "on this suite"),
         (overall, "on the leaderboard"),
         *((result.board, "by model-labelled votes") for _, result in findings.judges),
     )
     for board, where in boards:
-        if answered := [each for each in board.standings if each.contestant.stored.full_id in others]:
+        if answered := [each for each in board.standings if each.contestant.full_id in others]:
             first, *rest = answered
             is_level = any(round(each.rating.rating) == round(first.rating.rating) for each in rest)
             among = "" if first is board.standings[0] else " among the others with stored answers"
             lead = "shares the lead" if is_level else "leads"
-            return first.contestant.stored, f"which {lead} {where}{among}"
+            return first.contestant, f"which {lead} {where}{among}"
     if len(others) == 1:
-        return next(iter(others.values())).stored, "the only one with stored answers"
+        return next(iter(others.values())), "the only one with stored answers"
     raise InvalidInputError(f"No votes show a leader yet. Name one with --against: {choices}.")
 
 
 def queue_audition(
-    connection: Connection, suite_id: str, current: StoredContestant, candidate: StoredContestant
+    connection: Connection, suite_id: str, current: Contestant, candidate: Contestant
 ) -> tuple[int, int]:
     """Every voter is dealt these two first, and the suite's verdict is now about them."""
     current_id, candidate_id = (contestant_id(connection, each) for each in (current, candidate))

@@ -30,7 +30,7 @@ class Job:
 
     @property
     def model(self) -> str:
-        return self.order.contestant.model.id
+        return self.order.contestant.variant.name if self.order.contestant.variant else self.order.model.id
 
 
 @dataclass

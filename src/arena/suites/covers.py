@@ -2,6 +2,7 @@
 
 from sqlalchemy import ColumnElement, Connection, select, update
 
+from arena.store.cases import read_case
 from arena.store.tables import comparisons, turns
 from arena.voting import open_comparison
 
@@ -19,9 +20,7 @@ def cover_for(connection: Connection, turn_id: str) -> int:
     )
     if found := connection.execute(hidden).scalar():
         return int(found)
-    prompt, category = connection.execute(
-        select(turns.c.prompt, turns.c.category).where(turns.c.id == turn_id)
-    ).one()
+
     return open_comparison(
         connection,
         [],
@@ -29,8 +28,7 @@ def cover_for(connection: Connection, turn_id: str) -> int:
         voter_id=None,
         blind=True,
         turn_id=turn_id,
-        prompt=prompt,
-        category=category,
+        case=read_case(connection, turn_id),
     )
 
 

@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from arena.leaderboard.names import name_all
+from arena.core import name_all
 from arena.store import now
+from arena.store.cases import delete_unused_attachments
 from arena.store.tables import showings, threads, turns
 from arena.suites.answers import BALLOTS, contestants_of, open_pair, stored_answers
 from arena.suites.covers import lift_covers
@@ -45,7 +46,7 @@ def end_sitting(connection: Connection, suite_id: str, voter_id: str) -> list[Re
             )
             reveal(connection, comparison_id)
         excerpt = select(func.substr(turns.c.prompt, 1, _EXCERPT_CHARACTERS)).where(turns.c.id == a.turn_id)
-        sides = (names[each.contestant_id].name for each in (a, b))
+        sides = (names[each.contestant_id].label for each in (a, b))
         revealed.append(
             Revealed(
                 connection.execute(excerpt).scalar_one(), next(sides), next(sides), row.choice, row.reason
@@ -77,3 +78,4 @@ def delete_suite(connection: Connection, suite_id: str) -> None:
         end_sitting(connection, suite_id, voter_id)
     lift_covers(connection, suite_id)
     connection.execute(delete(threads).where(threads.c.id == suite_id))
+    delete_unused_attachments(connection)

@@ -41,7 +41,7 @@ def take_examples(connection: Connection, findings: Findings, reader_id: str) ->
         *((each.judge.name, each.votes, result) for each, result in findings.judges),
     ]
     for judge, votes, result in sources:
-        subject = result.board.ids.get(result.switch.candidate.model) if result.switch else None
+        subject = result.board.ids.get(result.switch.candidate.handle) if result.switch else None
         if telling := _telling([each for each in votes if each.a.turn_id not in kept_blind], subject):
             rows = [
                 {"response_id": each.id, "voter_id": reader_id} for cast in telling for each in cast[0][:2]
@@ -79,7 +79,7 @@ def _example(
 ) -> Example:
     won, lost, preferred_by, _ = _outcome(cast)
     written = read_written(connection, [won.id, lost.id], None)
-    first, second = (findings.entrants[each.contestant_id].named.name for each in (won, lost))
+    first, second = (findings.entrants[each.contestant_id].contestant.label for each in (won, lost))
     reasons = [each.reason for each in cast if each.reason]
     return Example(
         (first, second), (written[won.id], written[lost.id]), preferred_by, len(cast), reasons, judge

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection
 
-from arena.leaderboard import Kind, Leaderboard, Named, Switch, board_of, judge_switch, likely_switch
+from arena.core import Contestant, name_all
+from arena.leaderboard import Kind, Leaderboard, Switch, board_of, judge_switch, likely_switch
 from arena.leaderboard.figures import Figures, read_figures
-from arena.leaderboard.names import name_all
 from arena.leaderboard.selection import Selection
 from arena.ranking.agreement import Agreement, agreement_within
 from arena.store import Database
@@ -30,7 +30,7 @@ from arena.suites.sittings import waiting_votes
 
 @dataclass(frozen=True)
 class Entrant:
-    named: Named
+    contestant: Contestant
     answers: int
     figures: Figures
 
@@ -69,22 +69,22 @@ def _read_findings(connection: Connection, suite_id: str, margin: float) -> Find
     counts = Counter(each.contestant_id for each in answers.values())
     figures = read_figures(connection, Selection(), covers_of(suite_id))
     names = sorted(
-        name_all(contestants_of(connection, answers.values())).items(), key=lambda each: each[1].name
+        name_all(contestants_of(connection, answers.values())).items(), key=lambda each: each[1].label
     )
     entrants = {key: Entrant(named, counts[key], figures.get(key, Figures())) for key, named in names}
 
     def result(kind: Kind, its_votes: ColumnElement[bool]) -> Result:
         board = board_of(
-            connection, kind, its_votes, figures, {key: each.named for key, each in entrants.items()}
+            connection, kind, its_votes, figures, {key: each.contestant for key, each in entrants.items()}
         )
         rivals = likely_switch(board)
         if suite.audition:
             current, candidate = (entrants.get(each) for each in suite.audition)
-            rivals = (current.named, candidate.named) if current and candidate else None
+            rivals = (current.contestant, candidate.contestant) if current and candidate else None
         return Result(board, judge_switch(board, *rivals, margin) if rivals else None)
 
     cast = peoples_votes(connection, suite_id, answers)
-    by_model = votes.c.comparison_id.in_(comparisons_of(suite_id)) & votes.c.by_model
+    of_suite = votes.c.comparison_id.in_(comparisons_of(suite_id))
     return Findings(
         suite,
         entrants,
@@ -93,7 +93,7 @@ def _read_findings(connection: Connection, suite_id: str, margin: float) -> Find
         agreement_within(scores_of(cast)),
         waiting_votes(connection, suite_id),
         [
-            (each, result("model", by_model & (votes.c.voter_name == each.judge.name)))
+            (each, result("model", of_suite & (votes.c.judge_id == each.judge.id)))
             for each in scrutinise_judges(connection, suite_id, answers, cast)
         ],
     )

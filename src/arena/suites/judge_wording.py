@@ -4,7 +4,7 @@ import re
 import secrets
 from dataclasses import dataclass, field
 
-from arena.providers import Message, Request
+from arena.core import Case
 from arena.suites.answers import Written
 
 _VERDICT = re.compile(r"(?:final )?verdict ?(?P<code>[0-9a-f]{16})? ?: ?(?:answer )?(?P<choice>a|b|tie)")
@@ -21,7 +21,7 @@ class Question:
     criteria: str
     code: str = field(default_factory=lambda: secrets.token_hex(8))
 
-    def request(self, max_tokens: int) -> Request:
+    def as_case(self) -> Case:
         criteria = self.criteria or "which is more correct, and more useful to the person who asked"
         ending = f'End with a line of its own, "Verdict {self.code}: X", where X is A, B or tie.'
         system = (
@@ -33,7 +33,7 @@ class Question:
         )
         fenced = (f"<{tag} {self.code}>\n{text}\n</{tag} {self.code}>" for tag, text in self._texts.items())
         asked = "\n\n".join([*fenced, f"Which answer is better? {ending}"])
-        return Request((Message("user", asked),), max_tokens, system)
+        return Case.of(asked, system)
 
     def read(self, reply: str) -> str | None:
         """a, b or tie. None unless the reply gives exactly one verdict that it cannot have quoted."""
@@ -47,10 +47,10 @@ class Question:
     @property
     def _texts(self) -> dict[str, str]:
         texts = {
-            "system-prompt": self.a.system_prompt,
-            "prompt": self.a.prompt,
-            "answer-A": self.a.answer.content,
-            "answer-B": self.b.answer.content,
+            "system-prompt": self.a.case.system,
+            "prompt": self.a.case.prompt,
+            "answer-A": self.a.answer.output.markdown,
+            "answer-B": self.b.answer.output.markdown,
         }
         return {tag: text for tag, text in texts.items() if text is not None}
 

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from arena.calls import Call, Gate, Order, Outcome, as_stored
+from arena.calls import Call, CatalogSnapshot, Gate, Limits, Order, Outcome, Terms, prepare
+from arena.core import Contestant
 from arena.errors import InvalidInputError
-from arena.providers import Contestant, Reply
+from arena.providers import Reply
 from arena.store import lock, upsert
-from arena.store.contestants import StoredContestant, contestant_id
+from arena.store.contestants import contestant_id
 from arena.store.tables import judgements, judges, responses, turns
 from arena.suites.answers import (
     BALLOTS,
@@ -28,11 +29,10 @@ from arena.suites.answers import (
 )
 from arena.suites.batch import Batch, Job
 from arena.suites.judge_wording import Question
-from arena.suites.quotes import Limits, Quote, check_keys, quote_for
+from arena.suites.quotes import Quote, RunLimits, check_sendable, quote_for
 from arena.suites.running import BusyError
 from arena.tabular import storable
-from arena.threads import fair_output_limit
-from arena.voting import record_vote, reveal
+from arena.voting import Signature, record_vote, reveal
 
 SOURCE = "judge"
 DEFAULT_OUTPUT_LIMIT = 2048
@@ -44,7 +44,7 @@ _SWAPPED = {"a": "b", "b": "a", "tie": "tie"}
 
 @dataclass(frozen=True)
 class Judge:
-    contestant: StoredContestant
+    contestant: Contestant
     criteria: str
 
     @property
@@ -63,7 +63,7 @@ class JudgeRequest:
     suite_id: str
     user_id: str
     contestant: Contestant
-    limits: Limits
+    limits: RunLimits
     criteria: str = ""
     retries_unreadable: bool = False
     among: Collection[int] | None = None  # only the answers of these contestants
@@ -74,7 +74,7 @@ class JudgeRequest:
 
     @property
     def judge(self) -> Judge:
-        return Judge(as_stored(self.contestant), storable(self.criteria).strip())
+        return Judge(self.contestant, storable(self.criteria).strip())
 
 
 class _Asked(NamedTuple):
@@ -82,6 +82,7 @@ class _Asked(NamedTuple):
     b: Stored
     question: Question
     order: Order
+    is_fitted: bool
 
 
 def both_orders(choice: str, swapped_choice: str) -> str:
@@ -99,26 +100,39 @@ def judgements_of(connection: Connection, suite_id: str, judge_id: str) -> dict[
 
 
 async def quote_judging(gate: Gate, request: JudgeRequest) -> Quote:
-    asked, kept = await gate.database.read(_plan, request)
-    return quote_for(gate, [each.order for each in asked], kept, _LIKELY_REPLY_TOKENS, request.limits)
+    asked, kept = await _planned(gate, request)
+    return quote_for(
+        gate,
+        [each.order for each in asked],
+        kept,
+        _LIKELY_REPLY_TOKENS,
+        request.limits,
+        any(each.is_fitted for each in asked),
+    )
 
 
 @asynccontextmanager
 async def judging(gate: Gate, request: JudgeRequest, cap: Decimal) -> AsyncIterator[Batch]:
     """The batch is to be run inside the block, where no other pass of this judge works on the suite."""
-    check_keys(gate, [request.contestant])
     release = await gate.database.try_lock(f"judge {request.suite_id} {request.judge.id}")
     if release is None:
         raise BusyError("This judge is already working on this suite.")
     try:
-        asked, _ = await gate.database.read(_plan, request)
+        asked, _ = await _planned(gate, request)
+        check_sendable(each.order for each in asked)
         jobs = [Job(each.order, partial(_launch, gate, request.judge, each)) for each in asked]
         yield Batch(jobs, cap, request.limits.concurrency)
     finally:
         release()
 
 
-def _plan(connection: Connection, request: JudgeRequest) -> tuple[list[_Asked], int]:
+async def _planned(gate: Gate, request: JudgeRequest) -> tuple[list[_Asked], int]:
+    return await gate.database.read(_plan, request, await gate.directory.snapshot([request.contestant]))
+
+
+def _plan(
+    connection: Connection, request: JudgeRequest, catalog: CatalogSnapshot
+) -> tuple[list[_Asked], int]:
     """Also gives the number of judgements that need not be asked for again."""
     answers = stored_answers(connection, request.suite_id)
     hiding = contestants_of(connection, answers.values()).values()
@@ -127,6 +141,8 @@ def _plan(connection: Connection, request: JudgeRequest) -> tuple[list[_Asked], 
     compared = (
         each for each in answers.values() if request.among is None or each.contestant_id in request.among
     )
+    limits = Limits(request.limits.max_tokens, request.limits.lifts_ceiling, DEFAULT_OUTPUT_LIMIT)
+    terms = Terms(request.user_id, SOURCE, limits)
     asked: list[_Asked] = []
     possible = already = 0
     for _, group in groupby(compared, lambda each: each.turn_id):
@@ -137,7 +153,8 @@ def _plan(connection: Connection, request: JudgeRequest) -> tuple[list[_Asked], 
             written = read_written(connection, {each.id for pair in missing for each in pair}, hiding)
             for a, b in missing:
                 question = Question(written[a.id], written[b.id], request.judge.criteria)
-                asked.append(_Asked(a, b, question, _order(request, question)))
+                (order,), limit = prepare(question.as_case(), [request.contestant], catalog, terms)
+                asked.append(_Asked(a, b, question, order, limit.is_fitted))
     if not possible:
         raise InvalidInputError("No prompt of this suite has two answers yet. Run it on two models first.")
     return asked, already
@@ -146,12 +163,6 @@ def _plan(connection: Connection, request: JudgeRequest) -> tuple[list[_Asked], 
 def _in_both_orders(answers: list[Stored]) -> Iterator[tuple[Stored, Stored]]:
     for a, b in combinations(answers, 2):
         yield from ((a, b), (b, a))
-
-
-def _order(request: JudgeRequest, question: Question) -> Order:
-    wanted = request.limits.max_tokens or DEFAULT_OUTPUT_LIMIT
-    sent = question.request(fair_output_limit([request.contestant], question.request(wanted), wanted))
-    return Order(request.contestant, sent, request.user_id, SOURCE, request.limits.lifts_ceiling)
 
 
 async def _launch(gate: Gate, judge: Judge, asked: _Asked) -> Call:
@@ -186,7 +197,9 @@ def _save(judge: Judge, asked: _Asked, connection: Connection, reply: Reply, out
 
 def _vote(connection: Connection, judge: Judge, a: Stored, b: Stored, choice: str) -> None:
     if comparison_id := open_pair(connection, _digest(judge.id, pair_key(a.id, b.id)), a, b, None):
-        record_vote(connection, comparison_id, None, BALLOTS[choice], (0, 1), judge=judge.name)
+        record_vote(
+            connection, comparison_id, None, BALLOTS[choice], (0, 1), judge=Signature(judge.id, judge.name)
+        )
         reveal(connection, comparison_id)
 
 

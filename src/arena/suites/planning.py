@@ -3,18 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
-from arena.calls import Order, as_stored
+from arena.calls import CatalogSnapshot, Limits, Order, OutputLimit, Terms, prepare
+from arena.core import Case, Contestant
 from arena.errors import InvalidInputError
-from arena.providers import Contestant, Message, Request
+from arena.store.cases import case_from
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, responses, turns
-from arena.suites.quotes import Limits
+from arena.suites.quotes import RunLimits
 from arena.suites.saved import SOURCE, suite_by_id
-from arena.threads import fair_output_limit
 
 MAX_CONTESTANTS = 12
 
@@ -24,8 +24,8 @@ class RunRequest:
     suite_id: str
     user_id: str  # who pays
     contestants: Sequence[Contestant]
-    limits: Limits
-    answered_by: str | None = None  # only the prompts that the contestant with this full id has answered
+    limits: RunLimits
+    answered_by: Contestant | None = None  # only the cases that it has answered
 
 
 class Wanted(NamedTuple):
@@ -36,31 +36,45 @@ class Wanted(NamedTuple):
 class Plan(NamedTuple):
     wanted: list[Wanted]  # prompt by prompt, so that a run cut short leaves whole comparisons
     kept: int
-    max_tokens: int
+    unable: int  # answers that no model will be asked for, since it cannot take the case
+    limit: OutputLimit  # the suite's
 
 
-def plan_run(connection: Connection, request: RunRequest, default_limit: int) -> Plan:
-    contestants = {as_stored(each).full_id: each for each in request.contestants}
+class _Lacking(NamedTuple):
+    """A case, and those who have not answered it."""
+
+    turn: Row[*tuple[Any, ...]]
+    case: Case
+    newcomers: list[Contestant]
+    stored: dict[Contestant, int | None]  # the output tokens of the answers that it has
+
+
+def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapshot) -> Plan:
+    contestants = list(dict.fromkeys(request.contestants))
     answered = _output_tokens(connection, request.suite_id)
-    if len({*contestants, *(each for tokens in answered.values() for each in tokens)}) > MAX_CONTESTANTS:
+    if len(set(contestants).union(*answered.values())) > MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
-    settled = suite_by_id(connection, request.suite_id).max_tokens if answered else None
-    suite_limit = _suite_limit(settled, request.limits.max_tokens, default_limit)
-    wanted, kept = [], 0
+    lacking, kept = [], 0
     for turn in connection.execute(
         select(turns).where(turns.c.thread_id == request.suite_id).order_by(turns.c.position)
     ):
         stored = answered.get(turn.id, {})
         if request.answered_by and request.answered_by not in stored:
             continue
-        missing = [each for full_id, each in contestants.items() if full_id not in stored]
-        kept += len(contestants) - len(missing)
-        messages = (Message("user", turn.prompt),)
-        asked = Request(messages, turn.max_tokens if stored else suite_limit, turn.system_prompt)
-        sent = Request(messages, _shared_limit(missing, asked, stored, turn.position), turn.system_prompt)
-        lifts = request.limits.lifts_ceiling
-        wanted += [Wanted(turn.id, Order(each, sent, request.user_id, SOURCE, lifts)) for each in missing]
-    return Plan(wanted, kept, suite_limit)
+        newcomers = [contestant for contestant in contestants if contestant not in stored]
+        kept += len(contestants) - len(newcomers)
+        if newcomers:
+            lacking.append(_Lacking(turn, case_from(turn), newcomers, stored))
+    has_been_run = any(not contestant.is_recorded for stored in answered.values() for contestant in stored)
+    settled = suite_by_id(connection, request.suite_id).max_tokens if has_been_run else None
+    limit = _suite_limit(settled, request, lacking, catalog)
+    planned = [
+        Wanted(gap.turn.id, order)
+        for gap in lacking
+        for order in _orders(gap, limit.tokens, request, catalog)
+    ]
+    wanted = [call for call in planned if not call.order.is_beyond_its_model]
+    return Plan(wanted, kept, len(planned) - len(wanted), limit)
 
 
 def asked_before(connection: Connection, suite_id: str) -> list[str]:
@@ -70,38 +84,53 @@ def asked_before(connection: Connection, suite_id: str) -> list[str]:
     return sorted(contestants[each].full_id for each in connection.execute(ids).scalars())
 
 
-def _output_tokens(connection: Connection, suite_id: str) -> dict[str, dict[str, int | None]]:
-    """Of each finished answer, by turn and by its contestant's full id."""
+def _output_tokens(connection: Connection, suite_id: str) -> dict[str, dict[Contestant, int | None]]:
+    """Of each finished answer, by turn and by contestant."""
     contestants = all_contestants(connection)
     rows = connection.execute(
         select(responses.c.turn_id, responses.c.contestant_id, calls.c.output_tokens)
         .select_from(turns.join(responses).outerjoin(calls))
         .where(turns.c.thread_id == suite_id, responses.c.status == "completed")
     )
-    found: dict[str, dict[str, int | None]] = defaultdict(dict)
+    found: dict[str, dict[Contestant, int | None]] = defaultdict(dict)
     for turn_id, contestant_id, tokens in rows:
-        found[turn_id][contestants[contestant_id].full_id] = tokens
+        found[turn_id][contestants[contestant_id]] = tokens
     return found
 
 
-def _suite_limit(settled: int | None, asked: int | None, default: int) -> int:
+def _suite_limit(
+    settled: int | None, request: RunRequest, lacking: Sequence[_Lacking], catalog: CatalogSnapshot
+) -> OutputLimit:
+    """The first run sets it, so that the dearest of its calls fits the ceiling."""
+    asked = request.limits.max_tokens
     if settled and asked and asked != settled:
         raise InvalidInputError(
             f"This suite's answers were written under an output limit of {settled:,} tokens, and a fair "
             "comparison needs the same for all. For another limit, make another suite."
         )
-    return settled or asked or default
-
-
-def _shared_limit(
-    newcomers: Sequence[Contestant], asked: Request, stored: dict[str, int | None], position: int
-) -> int:
-    """A limit that has been used may only be lowered to one that would have cut no stored answer."""
-    limit = fair_output_limit(newcomers, asked, asked.max_tokens)
-    if any((tokens or asked.max_tokens) > limit for tokens in stored.values()) and limit < asked.max_tokens:
-        smallest = min(newcomers, key=lambda each: fair_output_limit([each], asked, asked.max_tokens))
-        raise InvalidInputError(
-            f"{smallest.model.id} can write only {limit:,} tokens on prompt {position:,}, where a stored "
-            f"answer was allowed more and may have used it. To compare them fairly, make another suite."
-        )
+    if given := settled or asked:
+        return OutputLimit(given, False)
+    limit = OutputLimit(catalog.settings.runtime.max_output_tokens, False)
+    for gap in lacking:
+        terms = Terms(request.user_id, SOURCE, Limits(None, request.limits.lifts_ceiling, limit.tokens))
+        if (own := prepare(gap.case, gap.newcomers, catalog, terms).limit).is_fitted:
+            limit = own
     return limit
+
+
+def _orders(gap: _Lacking, suite_limit: int, request: RunRequest, catalog: CatalogSnapshot) -> list[Order]:
+    """A limit that has been used may only be lowered to one that would have cut no stored answer."""
+    written = [tokens for contestant, tokens in gap.stored.items() if not contestant.is_recorded]
+    allowed = gap.turn.max_tokens if written else suite_limit
+    terms = Terms(request.user_id, SOURCE, Limits(allowed, request.limits.lifts_ceiling))
+    orders, limit = prepare(gap.case, gap.newcomers, catalog, terms)
+    if any((tokens or allowed) > limit.tokens for tokens in written) and limit.tokens < allowed:
+        smallest = min(
+            gap.newcomers, key=lambda newcomer: prepare(gap.case, [newcomer], catalog, terms).limit
+        )
+        raise InvalidInputError(
+            f"{smallest.model_id} can write only {limit.tokens:,} tokens on prompt {gap.turn.position:,}, "
+            "where a stored answer was allowed more and may have used it. To compare them fairly, make "
+            "another suite."
+        )
+    return orders

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from arena.calls import Call, Gate, as_stored
+from arena.calls import Call, Gate
 from arena.errors import ConflictError, StorageError
 from arena.routing.limits import LIKELY_ANSWER
 from arena.store import new_id, now
@@ -18,7 +19,7 @@ from arena.store.tables import responses, suites, turns
 from arena.suites.batch import Batch, Job, Progress
 from arena.suites.covers import cover_for
 from arena.suites.planning import Plan, RunRequest, Wanted, asked_before, plan_run
-from arena.suites.quotes import Quote, check_keys, quote_for
+from arena.suites.quotes import Quote, check_sendable, quote_for
 from arena.suites.saved import change_suite, suite_by_id, touch
 from arena.threads import UNANSWERED, Generations
 
@@ -31,25 +32,27 @@ class BusyError(ConflictError):
 
 
 class SuiteRuns:
-    def __init__(self, gate: Gate, generations: Generations, default_output_limit: int) -> None:
+    def __init__(self, gate: Gate, generations: Generations) -> None:
         self._gate = gate
         self._database = gate.database
         self._generations = generations
-        self._default_output_limit = default_output_limit
         self._running: dict[asyncio.Task[Progress], Batch] = {}
 
     async def quote(self, request: RunRequest) -> Quote:
         plan = await self._plan(request)
         orders = [each.order for each in plan.wanted]
         likely = LIKELY_ANSWER["medium"]
-        return await asyncio.to_thread(quote_for, self._gate, orders, plan.kept, likely, request.limits)
+        quote = await asyncio.to_thread(
+            quote_for, self._gate, orders, plan.kept, likely, request.limits, plan.limit.is_fitted
+        )
+        return replace(quote, unable=plan.unable)
 
     async def start(self, request: RunRequest, cap: Decimal) -> tuple[Batch, asyncio.Task[Progress]]:
         """The run goes on by itself. It plans afresh, since another may have ended after the quote."""
-        check_keys(self._gate, request.contestants)
         release = await self._lock(request.suite_id)
         try:
             plan = await self._plan(request)
+            check_sendable(call.order for call in plan.wanted)
             jobs = [Job(each.order, partial(self._launch, request.suite_id, each)) for each in plan.wanted]
             batch = Batch(jobs, cap, request.limits.concurrency)
             await self._database.write(_take_over, request, plan, batch.progress)
@@ -75,7 +78,8 @@ class SuiteRuns:
         raise BusyError("Another run is working on this suite.")
 
     async def _plan(self, request: RunRequest) -> Plan:
-        return await self._database.read(plan_run, request, self._default_output_limit)
+        catalog = await self._gate.directory.snapshot(request.contestants)
+        return await self._database.read(plan_run, request, catalog)
 
     async def _launch(self, suite_id: str, wanted: Wanted) -> Call:
         response_id, cover_id = await self._database.write(_make_room, suite_id, wanted)
@@ -120,8 +124,8 @@ def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress
     its_turns = select(turns.c.id).where(turns.c.thread_id == suite_id)
     abandoned = update(responses).where(responses.c.turn_id.in_(its_turns), responses.c.status == "streaming")
     connection.execute(abandoned.values(status="pending", attempt=None, lease_until=None))
-    change_suite(connection, suite_id, {"max_tokens": plan.max_tokens, "stop_requested": False})
-    if {as_stored(each).full_id for each in request.contestants} - set(asked_before(connection, suite_id)):
+    change_suite(connection, suite_id, {"max_tokens": plan.limit.tokens, "stop_requested": False})
+    if {each.full_id for each in request.contestants} - set(asked_before(connection, suite_id)):
         # With a newcomer, the suite's verdict is no longer about the last audition.
         change_suite(connection, suite_id, {"current_id": None, "candidate_id": None})
     touch(connection, suite_id)
@@ -133,7 +137,7 @@ def _make_room(connection: Connection, suite_id: str, wanted: Wanted) -> tuple[s
     suite_by_id(connection, suite_id)  # it may have been deleted meanwhile
     turn_id, order = wanted
     connection.execute(update(turns).where(turns.c.id == turn_id).values(max_tokens=order.request.max_tokens))
-    who = contestant_id(connection, as_stored(order.contestant))
+    who = contestant_id(connection, order.contestant)
     of_turn = responses.c.turn_id == turn_id
     found = connection.execute(
         select(responses.c.id).where(of_turn, responses.c.contestant_id == who)

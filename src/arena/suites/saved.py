@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
+from arena.core import Case, Message
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
 from arena.store import LOCAL_USER, lock, new_id, now
+from arena.store.cases import CASE_COLUMNS, case_from, case_values, store_attachments
 from arena.store.tables import suites, threads, turns
-from arena.suites.files import MAX_PROMPTS, Prompt, check_prompt
+from arena.suites.files import MAX_PROMPTS, check_case
 from arena.tabular import storable
 from arena.threads import IS_SUITE
 
@@ -79,45 +81,44 @@ def suite_by_name(connection: Connection, name: str) -> Suite:
     raise NotFoundError(f'There is no suite called "{name[:MAX_NAME_CHARACTERS]}". {advice}')
 
 
-def add_prompts(
+def add_cases(
     connection: Connection,
     name: str,
-    prompts: Sequence[Prompt],
+    cases: Sequence[Case],
     owner_ids: Sequence[str] | None = None,
     model_written: bool = False,
 ) -> Added:
     """Appends to the suite of that name, or makes it.
 
     With `owner_ids` it must belong to one of them, and a new one belongs to the first.
-    A prompt that the suite already holds, with the same system prompt, is passed over.
+    A case that the suite already holds is passed over.
     """
     lock(connection, "suite names")
     suite = _named(connection, name) or _create(connection, name, owner_ids[0] if owner_ids else LOCAL_USER)
     if owner_ids and suite.owner_id not in owner_ids:
         raise ConflictError(f'Someone else has a suite called "{suite.name}". Choose another name.')
-    held = connection.execute(
-        select(turns.c.prompt, turns.c.system_prompt).where(turns.c.thread_id == suite.id)
-    )
-    fresh = _without_repeats(prompts, {(row.prompt, row.system_prompt) for row in held})
+    held = connection.execute(select(turns.c.case_key).where(turns.c.thread_id == suite.id)).scalars()
+    fresh = _without_repeats(cases, set(held))
     if suite.prompts + len(fresh) > MAX_PROMPTS:
         raise InvalidInputError(
             f"A suite holds at most {MAX_PROMPTS:,} prompts, and this one has {suite.prompts:,}.",
             code="SUITE_FULL",
         )
     if fresh:
-        rows = [_turn(suite.id, at, prompt) for at, prompt in enumerate(fresh, suite.prompts + 1)]
+        rows = [_turn(suite.id, at, case) for at, case in enumerate(fresh, suite.prompts + 1)]
         connection.execute(insert(turns), rows)
+        store_attachments(connection, {row["id"]: case for row, case in zip(rows, fresh, strict=True)})
         touch(connection, suite.id)
         change_suite(connection, suite.id, {"model_written": suite.model_written or model_written})
-    return Added(suite_by_id(connection, suite.id), len(fresh), len(prompts) - len(fresh))
+    return Added(suite_by_id(connection, suite.id), len(fresh), len(cases) - len(fresh))
 
 
 def prompts_of_threads(
     connection: Connection, user_id: str, thread_ids: Sequence[str] | None, most: int = MAX_PROMPTS
-) -> list[Prompt]:
+) -> list[Case]:
     """The first prompt of each, newest first, since a follow-up makes no sense without its history."""
     query = (
-        select(turns.c.prompt, turns.c.system_prompt)
+        select(*CASE_COLUMNS)
         .join(threads)
         .where(threads.c.owner_id == user_id, turns.c.position == 1, ~IS_SUITE)
         .order_by(threads.c.created_at.desc())
@@ -128,16 +129,16 @@ def prompts_of_threads(
     ).all()
     if not rows:
         raise InvalidInputError("There are no threads to take prompts from.")
-    return [Prompt(*row) for row in rows]
+    return [case_from(row) for row in rows]
 
 
-def first_prompts(connection: Connection, suite_id: str, most: int, characters: int) -> list[Prompt]:
+def first_prompts(connection: Connection, suite_id: str, most: int, characters: int) -> list[Case]:
     rows = connection.execute(
         select(func.substr(turns.c.prompt, 1, characters), turns.c.category)
         .where(turns.c.thread_id == suite_id, turns.c.position <= most)
         .order_by(turns.c.position)
     )
-    return [Prompt(text, category=category) for text, category in rows]
+    return [Case.of(text, category=category) for text, category in rows]
 
 
 def change_suite(connection: Connection, suite_id: str, values: dict[str, Any]) -> None:
@@ -168,29 +169,34 @@ def _create(connection: Connection, name: str, owner_id: str) -> Suite:
     return suite_by_id(connection, suite_id)
 
 
-def _without_repeats(prompts: Sequence[Prompt], seen: set[tuple[str, str | None]]) -> list[Prompt]:
+def _without_repeats(cases: Sequence[Case], seen: set[str]) -> list[Case]:
     fresh = []
-    for number, given in enumerate(prompts, 1):
-        text, system, category = (storable(part or "").strip() for part in given)
-        prompt = Prompt(text, system or None, category or None)
+    for number, case in enumerate(map(_tidied, cases), 1):
         try:
-            check_prompt(prompt)
+            check_case(case)
         except InvalidInputError as error:
             raise InvalidInputError(f"Prompt {number}: {error.message}.") from None
-        if (prompt.text, prompt.system) not in seen:
-            seen.add((prompt.text, prompt.system))
-            fresh.append(prompt)
+        if case.key not in seen:
+            seen.add(case.key)
+            fresh.append(case)
     return fresh
 
 
-def _turn(suite_id: str, position: int, prompt: Prompt) -> dict[str, Any]:
+def _tidied(case: Case) -> Case:
+    prompt, system, category = (
+        storable(text or "").strip() for text in (case.prompt, case.system, case.category)
+    )
+    messages = (Message("user", prompt),) if case.is_plain else case.messages
+    return case.with_(messages=messages, system=system or None, category=category or None)
+
+
+def _turn(suite_id: str, position: int, case: Case) -> dict[str, Any]:
     return {
         "id": new_id(),
         "thread_id": suite_id,
         "position": position,
-        "prompt": prompt.text,
-        "system_prompt": prompt.system,
-        "category": prompt.category,
+        **case_values(case),
+        "case_key": case.key,
         "max_tokens": 0,
         "lifts_ceiling": False,
         "picked": False,

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
+from arena.core import Contestant
 from arena.leaderboard.words import counted, listed, percent
 from arena.ranking.agreement import Agreement, Scores, Share, agreement_between, scores_by_pair, share_of
-from arena.store.contestants import StoredContestant, all_contestants
+from arena.store.contestants import all_contestants
 from arena.store.tables import judgements, judges, responses, turns
 from arena.suites.answers import SCORES, PairVote, Stored, contestants_of, pair_key
 from arena.suites.judging import Judge, both_orders, judgements_of
@@ -122,11 +123,11 @@ def scrutinise_judges(
     return found
 
 
-def relatives_of(judge: StoredContestant, judged: Collection[StoredContestant]) -> list[str]:
+def relatives_of(judge: Contestant, judged: Collection[Contestant]) -> list[str]:
     return sorted({each.name for each in judged if _lineage(each) & _lineage(judge)})
 
 
-def _lineage(contestant: StoredContestant) -> set[str]:
+def _lineage(contestant: Contestant) -> set[str]:
     """The maker before the slash, and the first word of the model's own name."""
     *makers, name = contestant.model_id.lower().split("/")
     words = (

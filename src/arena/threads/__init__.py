@@ -11,7 +11,7 @@ from arena.threads.listing import (
     share_thread,
     title_from,
 )
-from arena.threads.planning import MAX_CONTESTANTS, MAX_PROMPT_CHARACTERS, TurnRequest, fair_output_limit
+from arena.threads.planning import MAX_CONTESTANTS, MAX_PROMPT_CHARACTERS, TurnRequest
 from arena.threads.reading import Thread, Turn, read_answer, read_thread
 from arena.threads.records import IS_SUITE
 from arena.threads.turn_votes import reveal_turn, vote_on_turn
@@ -34,7 +34,6 @@ __all__ = [
     "Turns",
     "UnstoredTurn",
     "delete_thread",
-    "fair_output_limit",
     "follow",
     "frames",
     "list_threads",

@@ -8,16 +8,17 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from arena.calls import Failure, Outcome
+from arena.core import Output
 from arena.errors import ConflictError
 from arena.providers import Reply
 from arena.store import new_id, now
+from arena.store.cases import output_values
 from arena.store.tables import responses
 
 LEASE = timedelta(seconds=10)
 UNANSWERED = {
     "status": "pending",
-    "content": "",
-    "reasoning": "",
+    **output_values(Output()),
     "error_is_neutral": False,
     "stop_requested": False,
 }
@@ -47,8 +48,7 @@ def claim(connection: Connection, response_id: str) -> tuple[Claim, str | None]:
     won, moment = Claim(response_id, new_id()), now()
     values = {
         "status": "streaming",
-        "content": "",
-        "reasoning": "",
+        **output_values(Output()),
         "attempt": won.token,
         "lease_until": moment + LEASE,
         "stop_requested": False,
@@ -74,8 +74,7 @@ def fail_unsent(connection: Connection, response_id: str, failure: Failure) -> b
 def finish(connection: Connection, held: Claim, reply: Reply, outcome: Outcome) -> None:
     values = {
         "status": "failed" if outcome.failure else "completed",
-        "content": reply.text,
-        "reasoning": reply.reasoning,
+        **output_values(reply.output),
         "attempt": None,
         "lease_until": None,
         **_failure_columns(outcome.failure),

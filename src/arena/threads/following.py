@@ -94,13 +94,13 @@ class _StoredFeed:
             self._answer, _ = await self._database.read(_load, self._viewer_id, self._answer.id)
             self._read_at = monotonic()
         answer = self._answer
-        text, reasoning = answer.content, answer.identity.reasoning if answer.identity else ""
+        text, reasoning = answer.output.text, answer.output.reasoning
         restarts = not (text.startswith(self._text) and reasoning.startswith(self._reasoning))
         if restarts:
             self._text = self._reasoning = ""
         never_started = answer.status == "pending" and monotonic() - self._began > _WAIT_FOR_START_SECONDS
         has_ended = never_started or answer.status in ("completed", "failed")
-        is_whole = answer.status == "completed" and not answer.hit_limit
+        is_whole = answer.status == "completed" and not answer.output.hit_limit
         news = News(text[len(self._text) :], reasoning[len(self._reasoning) :], restarts, has_ended, is_whole)
         self._text, self._reasoning = text, reasoning
         return news

@@ -2,15 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from decimal import Decimal
 
 from sqlalchemy import Connection, select
 
-from arena.calls import STOPPED, Call, Failure, Gate, Order, Subject, Ticket
-from arena.errors import BlockedError, BudgetError, ConflictError, NotFoundError, RateLimitError, StorageError
+from arena.calls import STOPPED, Call, Failure, Gate, Limits, Order, Subject, Terms, Ticket, prepare
+from arena.errors import (
+    ArenaError,
+    BlockedError,
+    BudgetError,
+    ConflictError,
+    NotFoundError,
+    RateLimitError,
+    StorageError,
+)
 from arena.events import CallAsked
-from arena.providers import Contestant, Message, Request, missing_key_error
+from arena.providers import UnsupportedError
 from arena.store.tables import responses
 from arena.threads import claims
 from arena.threads.claims import Claim
@@ -18,7 +25,6 @@ from arena.threads.drafts import Drafts
 from arena.threads.pools import figures_withheld
 from arena.threads.reading import read_answer
 from arena.threads.records import (
-    ResponseRecord,
     ThreadRecord,
     TurnRecord,
     load_one_turn,
@@ -54,28 +60,29 @@ class Generations:
         turn, response = thread.response(response_id)
         if response.answer.status in ("streaming", "completed"):
             raise ConflictError("This response is already running or finished.")
-        contestant = await self._gate.directory.recall(response.contestant)
-        failure = self._missing_key(turn, response)
-        if failure or contestant is None:
-            await self.database.write(self._fail_unsent, response_id, failure or _GONE)
+        rivals = [rival.contestant for rival in turn.responses] if turn.hidden else []
+        catalog = await self._gate.directory.snapshot([response.contestant, *rivals])
+        if catalog.model_of(response.contestant) is None:
+            await self.database.write(self._fail_unsent, response_id, _GONE)
             return
-        messages = (*thread.history(response.seat, turn.position), Message("user", turn.prompt))
-        request = Request(messages, turn.max_tokens, turn.system_prompt)
-        order = Order(
-            contestant,
-            request,
-            user_id,
-            turn.source,
-            turn.lifts_ceiling,
-            secret=turn.hidden,
-            subject=Subject(thread.id, turn.id, response_id),
+        # Each rival is prepared as if it sat here, so that the budget can judge this call as the dearest.
+        contestants = [response.contestant, *filter(catalog.model_of, rivals)]
+        limits, subject = (
+            Limits(turn.max_tokens, turn.lifts_ceiling),
+            Subject(thread.id, turn.id, response_id),
         )
-        rivals = await self._rivals(turn) if turn.hidden else []
+        terms = Terms(user_id, turn.source, limits, secret=turn.hidden, subject=subject)
+        histories = [thread.history(response.seat, turn.position)] * len(contestants)
+        order, *as_rivals = prepare(turn.case, contestants, catalog, terms, histories).orders
+        if order.obstacle:
+            await self.database.write(self._fail_unsent, response_id, self._unsendable(order.obstacle, turn))
+            return
+        dearest = max((rival.worst_case for rival in as_rivals if rival.model.price), default=None)
         try:
-            await self._gate.events.screen(CallAsked(user_id, turn.prompt))
+            await self._gate.events.screen(CallAsked(user_id, turn.case.prompt))
             with figures_withheld(turn.picked and turn.hidden):
                 # Once money is reserved the call must be started, or it would never be settled.
-                await asyncio.shield(self.launch(response_id, turn.comparison_id, order, rivals))
+                await asyncio.shield(self.launch(response_id, turn.comparison_id, order, dearest))
         except (BudgetError, BlockedError) as error:
             code = error.code if isinstance(error, RateLimitError | BlockedError) else "REQUEST_BLOCKED"
             refusal = Failure(code, error.message, neutral=True)
@@ -99,12 +106,10 @@ class Generations:
         if self._heartbeat:
             self._heartbeat.cancel()
 
-    def _missing_key(self, turn: TurnRecord, response: ResponseRecord) -> Failure | None:
+    def _unsendable(self, error: ArenaError, turn: TurnRecord) -> Failure:
+        if isinstance(error, UnsupportedError):
+            return Failure(error.code, error.message)
         keyless = self._gate.directory.keyless_provider
-        provider = keyless(response.contestant.provider)
-        if provider is None:
-            return None
-        error = missing_key_error(provider)
         providers = {each.contestant.provider for each in turn.responses}
         if len(providers) > 1 and all(map(keyless, providers)):
             return Failure(
@@ -113,16 +118,12 @@ class Generations:
         # A voter may read the reason only if it is the same in every panel.
         return Failure(error.code, error.message, neutral=len(providers) == 1)
 
-    async def _rivals(self, turn: TurnRecord) -> list[Contestant]:
-        recalled = [await self._gate.directory.recall(each.contestant) for each in turn.responses]
-        return [each for each in recalled if each and each.model.price]
-
     async def launch(
-        self, response_id: str, comparison_id: int, order: Order, rivals: Sequence[Contestant] = ()
+        self, response_id: str, comparison_id: int, order: Order, dearest: Decimal | None = None
     ) -> Call:
         """Claims the response, reserves its money and sends it. It must not be cancelled."""
         held, ticket = await self.database.write(
-            self._claim_and_reserve, response_id, comparison_id, order, rivals
+            self._claim_and_reserve, response_id, comparison_id, order, dearest
         )
         call = self._gate.send(
             ticket, lambda connection, reply, outcome: claims.finish(connection, held, reply, outcome)
@@ -139,7 +140,7 @@ class Generations:
         response_id: str,
         comparison_id: int,
         order: Order,
-        rivals: Sequence[Contestant],
+        dearest: Decimal | None,
     ) -> tuple[Claim, Ticket]:
         ledger = self._gate.ledger
         held, last_call = claims.claim(connection, response_id)
@@ -147,11 +148,9 @@ class Generations:
             if ticket := ledger.redeem(connection, last_call, order):
                 return held, ticket
             ledger.release(connection, last_call)
-        if rivals:
+        if dearest is not None:
             # Judged as the dearest contestant would be, so that a refusal says nothing about this one.
-            ledger.check(
-                connection, [order], [max(replace(order, contestant=each).worst_case for each in rivals)]
-            )
+            ledger.check(connection, [order], [dearest])
         (ticket,) = ledger.reserve(connection, [order], comparison_id)
         claims.link_call(connection, response_id, ticket.call_id)
         return held, ticket

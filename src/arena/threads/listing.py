@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, delete, exists, select, update
 
 from arena.store import lock
+from arena.store.cases import delete_unused_attachments
 from arena.store.tables import calls, comparisons, responses, threads, turns, votes
 from arena.threads.records import IS_SUITE, load_thread
 
@@ -68,3 +69,4 @@ def delete_thread(connection: Connection, user_id: str, thread_id: str) -> None:
     has_vote = exists().where(votes.c.comparison_id == comparisons.c.id)
     connection.execute(delete(comparisons).where(comparisons.c.id.in_(its_comparisons), ~has_vote))
     connection.execute(delete(threads).where(threads.c.id == thread_id))
+    delete_unused_attachments(connection)

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
+from typing import NamedTuple
 
-from arena.calls import Order
+from arena.calls import CatalogSnapshot, Order, fit_output_limit
+from arena.core import Contestant
 from arena.errors import BudgetError
-from arena.providers import Contestant
-from arena.threads.planning import TurnRequest, fair_output_limit, plan_orders, seat
+from arena.threads.planning import TurnRequest, plan_orders, seat
 from arena.threads.records import ThreadRecord
 
 _WITHOUT_FIGURES = {
@@ -36,30 +37,40 @@ def figures_withheld(is_hidden_pick: bool) -> Iterator[None]:
         ) from None
 
 
-def dearest_picks(
+class PoolPlan(NamedTuple):
+    dearest: list[list[Order]]  # for each output limit that a pick may share, the dearest pick; dearest first
+    fitted_tokens: int | None  # the limit that suits the dearest of the pool, and so tells nothing of a pick
+
+
+def plan_pool(
     user_id: str,
     request: TurnRequest,
     pool: Sequence[Contestant],
     count: int,
     thread: ThreadRecord | None,
-    default_limit: int,
-) -> list[list[Order]]:
-    """A pick shares its smallest output limit, so each limit has its own dearest pick. Dearest first."""
-    blind, wanted = replace(request, blind=True), request.max_tokens or default_limit
-    orders = plan_orders(user_id, blind, seat(pool, thread), thread, default_limit).values()
-    own_limits = [fair_output_limit([each.contestant], each.request, wanted) for each in orders]
+    catalog: CatalogSnapshot,
+) -> PoolPlan:
+    orders = plan_orders(user_id, replace(request, blind=True), seat(pool, thread), thread, catalog).orders
+    alone = [
+        fit_output_limit([(order.model, order.size)], request.limits, catalog.settings) for order in orders
+    ]
+    fitted = min((limit.tokens for limit in alone if limit.is_fitted), default=None)
+    own_limits = [min(limit.tokens, fitted or limit.tokens) for limit in alone]
     picks = []
     for limit in set(own_limits):
         able = [
             # A refusal may name a member of the pool, since it says nothing of the pick.
-            replace(order, request=replace(order.request, max_tokens=limit), secret=False)
+            replace(
+                order,
+                request=replace(order.request, max_tokens=limit),
+                terms=replace(order.terms, secret=False),
+            )
             for order, own in zip(orders, own_limits, strict=True)
             if own >= limit
         ]
         if len(able) >= count:
-            able.sort(key=lambda each: each.price.worst_case(each.padded_input, limit), reverse=True)
-            picks.append(able[:count])
-    return sorted(picks, key=worst_case_of, reverse=True)
+            picks.append(sorted(able, key=lambda order: order.worst_case, reverse=True)[:count])
+    return PoolPlan(sorted(picks, key=worst_case_of, reverse=True), fitted)
 
 
 def worst_case_of(orders: Sequence[Order]) -> Decimal:

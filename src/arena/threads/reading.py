@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection
 
+from arena.core import Case
 from arena.threads.records import ThreadRecord, TurnRecord, load_one_turn, load_thread, turn_of_response
 from arena.voting import Answer, Masker, Vote, for_a_guest, show, votes_on
 
@@ -12,8 +13,9 @@ from arena.voting import Answer, Masker, Vote, for_a_guest, show, votes_on
 @dataclass(frozen=True)
 class Turn:
     id: str
-    prompt: str
-    system_prompt: str | None
+    case: Case
+    max_tokens: int | None  # None while it could tell whom Arena picked
+    fitted_tokens: int | None  # the output limit, if the ceiling lowered it
     created_at: datetime
     blind: bool
     hidden: bool
@@ -75,5 +77,13 @@ def _turn(thread: ThreadRecord, viewer_id: str | None, turn: TurnRecord, votes: 
     masker = thread.masker(turn)
     answers = [_shown(response.answer, masker, thread.owner_id == viewer_id) for response in turn.responses]
     return Turn(
-        turn.id, turn.prompt, turn.system_prompt, turn.created_at, turn.blind, turn.hidden, answers, votes
+        turn.id,
+        turn.case,
+        None if turn.picked and turn.hidden else turn.max_tokens,
+        turn.fitted_tokens,
+        turn.created_at,
+        turn.blind,
+        turn.hidden,
+        answers,
+        votes,
     )

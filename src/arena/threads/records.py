@@ -1,7 +1,7 @@
 """A thread as it is stored, names and all. Only `reading` may hand any of it to a viewer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -9,10 +9,11 @@ from typing import Any
 from sqlalchemy import Connection, Executable, Row, bindparam, exists, select
 
 from arena.calls import METRIC_COLUMNS, Failure, Metrics
+from arena.core import Case, Contestant, Message
 from arena.errors import NotFoundError
-from arena.providers import Message
 from arena.store import now
-from arena.store.contestants import CONTESTANT_COLUMNS, StoredContestant
+from arena.store.cases import case_from, output_from
+from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from
 from arena.store.tables import calls, comparisons, contestants, entries, responses, suites, threads, turns
 from arena.voting import LABELS, Answer, Identity, Masker, masker_for
 
@@ -51,18 +52,22 @@ _EARLIER_PROMPTS = (
 @dataclass(frozen=True)
 class ResponseRecord:
     answer: Answer
-    contestant: StoredContestant
+    contestant: Contestant
     seat: int
-    refused: bool
+
+    @property
+    def continues(self) -> bool:
+        """Whether it becomes part of its seat's history."""
+        return self.answer.status == "completed" and self.answer.output.finish != "refusal"
 
 
 @dataclass(frozen=True)
 class TurnRecord:
     id: str
     position: int
-    prompt: str
-    system_prompt: str | None
+    case: Case
     max_tokens: int
+    fitted_tokens: int | None
     lifts_ceiling: bool
     picked: bool
     source: str
@@ -71,6 +76,9 @@ class TurnRecord:
     blind: bool
     hidden: bool
     responses: list[ResponseRecord]  # in label order
+
+
+_AS_STORED = {field.name for field in fields(TurnRecord)} - {"case", "responses"}
 
 
 @dataclass(frozen=True)
@@ -96,16 +104,16 @@ class ThreadRecord:
         return tuple(
             message
             for turn in self.turns[: before - 1]
-            for each in turn.responses
-            if each.seat == seat and each.answer.status == "completed" and not each.refused
-            for message in (Message("user", turn.prompt), Message("assistant", each.answer.content))
+            for response in turn.responses
+            if response.seat == seat and response.continues
+            for message in (*turn.case.messages, Message("assistant", response.answer.output.markdown))
         )
 
     def masker(self, turn: TurnRecord) -> Masker | None:
         if not turn.hidden:
             return None
-        prompts = (each.prompt for each in self.turns[: turn.position])
-        written = [turn.system_prompt, *self.earlier_prompts, *prompts]
+        prompts = (each.case.prompt for each in self.turns[: turn.position])
+        written = [turn.case.system, *self.earlier_prompts, *prompts]
         return masker_for((each.contestant for each in turn.responses), written)
 
 
@@ -144,10 +152,11 @@ def _load(
     answers = {turn_id: [_response(row) for row in rows] for turn_id, rows in by_turn}
     its_turns = [
         TurnRecord(
-            **{name: value for name, value in row.items() if name not in ("thread_id", "category")},
-            responses=answers[row["id"]],
+            **{name: getattr(row, name) for name in _AS_STORED},
+            case=case_from(row),
+            responses=answers[row.id],
         )
-        for row in connection.execute(of_turns, key).mappings()
+        for row in connection.execute(of_turns, key)
     ]
     return ThreadRecord(thread.id, thread.owner_id, thread.title, thread.shared, thread.updated_at, its_turns)
 
@@ -171,9 +180,7 @@ def _response(row: Row[*tuple[Any, ...]]) -> ResponseRecord:
     elif status == "streaming" and row.lease_until < now():
         status, failure = "failed", INTERRUPTED
     has_ended = status in ("completed", "failed") and row.state not in (None, "held")
-    contestant = StoredContestant(row.provider, row.model_id, row.effort, row.name)
-    identity = Identity(contestant, row.reasoning, Metrics.from_row(row) if has_ended else None)
-    answer = Answer(
-        row.id, LABELS[row.position], status, row.content, row.finish == "length", failure, identity
-    )
-    return ResponseRecord(answer, contestant, row.seat, row.finish == "refusal")
+    contestant = contestant_from(row)
+    identity = Identity(contestant, Metrics.from_row(row) if has_ended else None)
+    answer = Answer(row.id, LABELS[row.position], status, output_from(row), failure, identity)
+    return ResponseRecord(answer, contestant, row.seat)

@@ -3,22 +3,23 @@
 import asyncio
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from sqlalchemy import Connection, insert, update
 
-from arena.calls import Gate, Order, as_stored
-from arena.errors import BudgetError, ConflictError, InvalidInputError
+from arena.calls import Gate, Order
+from arena.core import Case, Contestant
+from arena.errors import BudgetError, ConflictError
 from arena.events import PromptSent
-from arena.providers import Contestant
 from arena.store import lock, new_id, now
+from arena.store.cases import case_values, store_attachments
 from arena.store.contestants import contestant_id
 from arena.store.tables import responses, threads, turns
 from arena.threads.claims import UNANSWERED, link_call
 from arena.threads.listing import title_from
-from arena.threads.planning import TurnRequest, plan_orders, seat
-from arena.threads.pools import dearest_picks, figures_withheld, worst_case_of
+from arena.threads.planning import TurnRequest, case_of, plan_orders, seat
+from arena.threads.pools import figures_withheld, plan_pool, worst_case_of
 from arena.threads.reading import Thread, read_thread
 from arena.threads.records import ThreadRecord, load_thread
 from arena.voting import Entry, open_comparison, reveal_thread
@@ -29,22 +30,28 @@ class Estimate:
     at_most: Decimal | None  # None if a price is unknown, or if the figure would tell who was picked
     max_tokens: int | None
     refusal: BudgetError | None
+    fitted_tokens: int | None  # the output limit, if the ceiling lowered it
 
 
 @dataclass(frozen=True)
 class _Plan:
     user_id: str
     request: TurnRequest
+    case: Case
     orders: dict[int, Order]  # by seat
-    sendable: dict[int, Order]  # those whose provider has its key
+    max_tokens: int
+    fitted_tokens: int | None
     position: int
     picked: bool
 
+    @property
+    def sendable(self) -> dict[int, Order]:
+        return {at: order for at, order in self.orders.items() if order.obstacle is None}
+
 
 class Turns:
-    def __init__(self, gate: Gate, default_output_limit: int) -> None:
+    def __init__(self, gate: Gate) -> None:
         self._gate = gate
-        self._default_output_limit = default_output_limit
 
     async def create(self, user_id: str, request: TurnRequest) -> Thread:
         """Calls no model. The thread that is returned holds only the new turn."""
@@ -67,26 +74,27 @@ class Turns:
         except BudgetError as error:
             refusal = error
         if plan.picked and request.contestants is None:
-            return Estimate(None, None, refusal)
-        return Estimate(total, next(iter(plan.orders.values())).request.max_tokens, refusal)
+            return Estimate(None, None, refusal, plan.fitted_tokens)
+        return Estimate(total, plan.max_tokens, refusal, plan.fitted_tokens)
 
     async def estimate_pick(
         self, user_id: str, request: TurnRequest, pool: Sequence[Contestant], count: int
     ) -> Estimate:
         """The most that any pick could cost. The output limit is given only if every pick would have it."""
         thread = await self._thread(user_id, request)
-        total = limit = None
+        catalog = await self._gate.directory.snapshot(pool)
+        total = limit = fitted = None
         try:
-            dearest = await asyncio.to_thread(
-                dearest_picks, user_id, request, pool, count, thread, self._default_output_limit
+            dearest, fitted = await asyncio.to_thread(
+                plan_pool, user_id, request, pool, count, thread, catalog
             )
             total = worst_case_of(dearest[0])
             limit = dearest[0][0].request.max_tokens if len(dearest) == 1 else None
             for orders in dearest:
                 await self._check(orders)
         except BudgetError as error:
-            return Estimate(total, limit, error)
-        return Estimate(total, limit, None)
+            return Estimate(total, limit, error, fitted)
+        return Estimate(total, limit, None, fitted)
 
     async def _check(self, orders: Sequence[Order]) -> None:
         await self._gate.database.read(self._gate.ledger.check, orders, [each.worst_case for each in orders])
@@ -98,27 +106,23 @@ class Turns:
 
     async def _plan(self, user_id: str, request: TurnRequest) -> _Plan:
         thread = await self._thread(user_id, request)
-        picked = request.picked
+        picked, seated = request.picked, seat(request.contestants or (), thread)
         if thread and request.contestants is None:
-            seated = await self._kept_seats(thread)
-            picked = thread.turns[-1].picked and thread.turns[-1].hidden
-        else:
-            seated = seat(request.contestants or (), thread)
-        orders = plan_orders(user_id, request, seated, thread, self._default_output_limit)
-        keyless = self._gate.directory.keyless_provider
-        sendable = {at: order for at, order in orders.items() if not keyless(order.contestant.model.provider)}
-        return _Plan(user_id, request, orders, sendable, len(thread.turns) + 1 if thread else 1, picked)
-
-    async def _kept_seats(self, thread: ThreadRecord) -> dict[int, Contestant]:
-        seated = {}
-        for response in sorted(thread.turns[-1].responses, key=lambda each: each.seat):
-            contestant = await self._gate.directory.recall(response.contestant)
-            if contestant is None:
-                raise InvalidInputError(
-                    "A contestant of this thread is no longer available. Choose the models again."
-                )
-            seated[response.seat] = contestant
-        return seated
+            last = thread.turns[-1]
+            seated = dict(sorted((response.seat, response.contestant) for response in last.responses))
+            if picked := last.picked and last.hidden:
+                request = replace(request, limits=replace(request.limits, usual_tokens=last.fitted_tokens))
+        catalog = await self._gate.directory.snapshot(seated.values())
+        orders, limit = plan_orders(user_id, request, seated, thread, catalog)
+        fitted = limit.tokens if limit.is_fitted else None
+        if picked:
+            # Only the pool's limit may be told.
+            fitted = None if request.limits.max_tokens else request.limits.usual_tokens
+        position = len(thread.turns) + 1 if thread else 1
+        by_seat = dict(zip(seated, orders, strict=True))
+        return _Plan(
+            user_id, request, case_of(request, thread), by_seat, limit.tokens, fitted, position, picked
+        )
 
     def _store(self, connection: Connection, plan: _Plan) -> Thread:
         request = plan.request
@@ -126,7 +130,7 @@ class Turns:
         turn_id = _insert_turn(connection, thread_id, plan)
         response_ids = {at: new_id() for at in plan.orders}
         shown = {
-            at: Entry(contestant_id(connection, as_stored(plan.orders[at].contestant)), response_ids[at])
+            at: Entry(contestant_id(connection, plan.orders[at].contestant), response_ids[at])
             for at in _label_order(list(plan.orders), request.blind, earlier)
         }
         rows = [
@@ -147,7 +151,7 @@ class Turns:
             voter_id=plan.user_id,
             blind=request.blind,
             turn_id=turn_id,
-            prompt=request.prompt,
+            case=plan.case,
             after_reveal=bool(earlier and not earlier.turns[0].hidden),
         )
         if request.blind or request.all_or_none:
@@ -164,7 +168,7 @@ class Turns:
 def _touch_thread(connection: Connection, plan: _Plan) -> tuple[str, ThreadRecord | None]:
     request, moment = plan.request, now()
     if request.thread_id is None:
-        values = {"id": new_id(), "owner_id": plan.user_id, "title": title_from(request.prompt)}
+        values = {"id": new_id(), "owner_id": plan.user_id, "title": title_from(plan.case.prompt)}
         connection.execute(
             insert(threads), {**values, "shared": request.shared, "created_at": moment, "updated_at": moment}
         )
@@ -179,20 +183,21 @@ def _touch_thread(connection: Connection, plan: _Plan) -> tuple[str, ThreadRecor
 
 
 def _insert_turn(connection: Connection, thread_id: str, plan: _Plan) -> str:
-    turn_id, sent = new_id(), next(iter(plan.orders.values())).request
+    turn_id = new_id()
     values = {
         "id": turn_id,
         "thread_id": thread_id,
         "position": plan.position,
-        "prompt": plan.request.prompt,
-        "system_prompt": sent.system,
-        "max_tokens": sent.max_tokens,
-        "lifts_ceiling": plan.request.lifts_ceiling,
+        **case_values(plan.case),
+        "max_tokens": plan.max_tokens,
+        "fitted_tokens": plan.fitted_tokens,
+        "lifts_ceiling": plan.request.limits.lifts_ceiling,
         "picked": plan.picked,
         "source": plan.request.source,
         "created_at": now(),
     }
     connection.execute(insert(turns), values)
+    store_attachments(connection, {turn_id: plan.case})
     return turn_id
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, update
 
-from arena.calls import Call, Gate, Order, Ticket, as_stored
+from arena.calls import Call, CatalogSnapshot, Gate, Order, Ticket
 from arena.errors import ConflictError
 from arena.store import now
 from arena.store.contestants import contestant_id
@@ -32,16 +32,16 @@ _ABANDONED_AFTER = timedelta(days=1)
 
 
 class UnstoredTurn:
-    def __init__(self, gate: Gate, user_id: str, request: TurnRequest, default_limit: int) -> None:
+    def __init__(self, gate: Gate, user_id: str, request: TurnRequest, catalog: CatalogSnapshot) -> None:
         self._gate = gate
         self._user_id = user_id
         seated = seat(request.contestants or (), None)
-        self._orders = list(plan_orders(user_id, request, seated, None, default_limit).values())
+        self._orders, self.limit = plan_orders(user_id, request, seated, None, catalog)
         self._masker = None
         if request.blind:
             random.SystemRandom().shuffle(self._orders)
-            written = [request.system_prompt, request.prompt]
-            self._masker = masker_for(map(as_stored, seated.values()), written)
+            written = [request.case.system, request.case.prompt]
+            self._masker = masker_for(seated.values(), written)
         self._comparison_id: int | None = None
         self._calls: list[Call] = []
 
@@ -89,7 +89,7 @@ class UnstoredTurn:
 
 
 def _entry(connection: Connection, order: Order) -> Entry:
-    return Entry(contestant_id(connection, as_stored(order.contestant)), None)
+    return Entry(contestant_id(connection, order.contestant), None)
 
 
 def _reveal_abandoned(connection: Connection) -> None:
@@ -106,6 +106,6 @@ def _answer(label: str, call: Call) -> Answer:
     outcome = call.outcome.result() if call.outcome.done() else None
     failure = outcome.failure if outcome else None
     status: Status = "failed" if failure else "completed" if outcome else "streaming"
-    contestant = as_stored(call.ticket.order.contestant)
-    identity = Identity(contestant, call.reply.reasoning, outcome.metrics if outcome else None)
-    return Answer(label, label, status, call.reply.text, call.reply.hit_limit, failure, identity)
+    contestant = call.ticket.order.contestant
+    identity = Identity(contestant, outcome.metrics if outcome else None)
+    return Answer(label, label, status, call.reply.output, failure, identity)

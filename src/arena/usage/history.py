@@ -6,7 +6,8 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from arena.calls import METRIC_COLUMNS, Metrics
-from arena.store.contestants import CONTESTANT_COLUMNS, StoredContestant
+from arena.core import Contestant
+from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from
 from arena.store.tables import calls, comparisons, contestants, threads, turns
 from arena.usage.scope import IS_UNLISTED, counted
 from arena.usage.spending import Spend
@@ -31,7 +32,7 @@ _CALLS = (
 @dataclass(frozen=True)
 class CallRecord:
     created_at: datetime
-    contestant: StoredContestant
+    contestant: Contestant
     source: str
     status: str  # completed, failed, stopped, or unfinished: still running, or its process died
     error_code: str | None
@@ -57,7 +58,7 @@ def call_history(connection: Connection, limit: int, page: int = 1, user_id: str
     records = [
         CallRecord(
             created_at=row.created_at,
-            contestant=StoredContestant(*(getattr(row, column.name) for column in CONTESTANT_COLUMNS)),
+            contestant=contestant_from(row),
             source=row.source,
             status="unfinished" if row.state == "sent" else row.state,
             error_code=row.error_code,

@@ -6,9 +6,10 @@ from decimal import ROUND_CEILING, Decimal
 
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
+from arena.core import Contestant
 from arena.money import CENT, dollars
 from arena.store import now
-from arena.store.contestants import CONTESTANT_COLUMNS, StoredContestant
+from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from
 from arena.store.tables import calls, comparisons, contestants
 from arena.usage.scope import IS_SUITE_CALL, counted
 from arena.voting import IS_HIDDEN_CALL
@@ -35,7 +36,7 @@ class Spend:
 
 @dataclass(frozen=True)
 class ModelSpend:
-    contestant: StoredContestant
+    contestant: Contestant
     spend: Spend
     failures: int
     input_tokens: int | None  # of the calls that reported them
@@ -121,10 +122,7 @@ def _by_model(connection: Connection, scope: ColumnElement[bool]) -> list[ModelS
         select(_CALLS, cost, _BOUNDS, failures, *tokens, *CONTESTANT_COLUMNS)
         .join_from(calls, contestants)
         .where(scope, ~IS_HIDDEN_CALL)
-        .group_by(*CONTESTANT_COLUMNS)
-        .order_by(cost.desc(), _CALLS.desc(), *CONTESTANT_COLUMNS)
+        .group_by(contestants.c.id)
+        .order_by(cost.desc(), _CALLS.desc(), *contestants.c["provider", "model_id", "effort", "name"])
     )
-    return [
-        ModelSpend(StoredContestant(*names), Spend(count, cost, bounds > 0), failed, tokens_in, tokens_out)
-        for count, cost, bounds, failed, tokens_in, tokens_out, *names in rows
-    ]
+    return [ModelSpend(contestant_from(row), Spend(row[0], row[1], row[2] > 0), *row[3:6]) for row in rows]

@@ -1,13 +1,14 @@
 """Comparisons, what a voter may see of them, and votes."""
 
 from arena.voting.blindness import IS_HIDDEN_CALL, Answer, Identity, Status, for_a_guest, masker_for, show
-from arena.voting.comparisons import LABELS, Entry, open_comparison, prompt_key, reveal, reveal_thread
+from arena.voting.comparisons import LABELS, Entry, open_comparison, reveal, reveal_thread
 from arena.voting.frames import EvenFrames
 from arena.voting.masking import Masker
-from arena.voting.votes import Ballot, Vote, record_vote, votes_on
+from arena.voting.votes import IS_STANDING_VOTE, Ballot, Signature, Vote, record_vote, votes_on
 
 __all__ = [
     "IS_HIDDEN_CALL",
+    "IS_STANDING_VOTE",
     "LABELS",
     "Answer",
     "Ballot",
@@ -15,12 +16,12 @@ __all__ = [
     "EvenFrames",
     "Identity",
     "Masker",
+    "Signature",
     "Status",
     "Vote",
     "for_a_guest",
     "masker_for",
     "open_comparison",
-    "prompt_key",
     "record_vote",
     "reveal",
     "reveal_thread",

@@ -7,7 +7,8 @@ from typing import Literal
 from sqlalchemy import exists
 
 from arena.calls import STOPPED, Failure, Metrics
-from arena.store.contestants import StoredContestant
+from arena.core import Contestant, Output, ToolCall
+from arena.core.output import tidy_arguments
 from arena.store.tables import calls, comparisons
 from arena.voting.masking import Masker
 
@@ -27,8 +28,7 @@ _HIDDEN_FAILURE = Failure(
 class Identity:
     """All that could tie an answer to its model."""
 
-    contestant: StoredContestant
-    reasoning: str
+    contestant: Contestant
     metrics: Metrics | None
     shows_cost: bool = True
 
@@ -38,13 +38,12 @@ class Answer:
     id: str
     label: str
     status: Status
-    content: str
-    hit_limit: bool
+    output: Output
     failure: Failure | None
     identity: Identity | None
 
 
-def masker_for(contestants: Iterable[StoredContestant], written: Iterable[str | None]) -> Masker:
+def masker_for(contestants: Iterable[Contestant], written: Iterable[str | None]) -> Masker:
     """One masker serves every answer of a comparison, so that what gets masked tells nothing."""
     names = sorted(
         {name for each in contestants for name in (each.provider, each.model_id, each.name) if name}
@@ -56,15 +55,24 @@ def show(answer: Answer, masker: Masker | None) -> Answer:
     """`masker` is None once the comparison is revealed, or if it was never blind."""
     if masker is None:
         return answer
+    output, failure = answer.output, answer.failure
     # An answer that broke off may end in half a name, which a stream holds back.
-    is_whole = answer.status == "completed" and not answer.hit_limit
-    failure = answer.failure
-    return replace(
-        answer,
-        content=masker.mask(answer.content) if is_whole else masker.stream().feed(answer.content),
-        hit_limit=answer.hit_limit and failure is None,  # a limit spent on reasoning marks a reasoner
-        failure=failure if failure is None or failure.neutral else _HIDDEN_FAILURE,
-        identity=None,
+    is_whole = answer.status == "completed" and not output.hit_limit
+    veiled = Output(
+        masker.mask(output.text) if is_whole else masker.stream().feed(output.text),
+        tool_calls=_veiled_calls(output.tool_calls, masker) if answer.status == "completed" else (),
+        # A limit spent on reasoning marks a reasoner.
+        finish="length" if output.hit_limit and failure is None else None,
+    )
+    failure = failure if failure is None or failure.neutral else _HIDDEN_FAILURE
+    return replace(answer, output=veiled, failure=failure, identity=None)
+
+
+def _veiled_calls(tool_calls: Iterable[ToolCall], masker: Masker) -> tuple[ToolCall, ...]:
+    """A call's id, and the spacing of its JSON, name the vendor."""
+    return tuple(
+        ToolCall(f"call_{number}", masker.mask(call.name), masker.mask(tidy_arguments(call.arguments)))
+        for number, call in enumerate(tool_calls, 1)
     )
 
 

@@ -1,11 +1,11 @@
 """Opens and reveals comparisons."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select, update
 
+from arena.core import Case
 from arena.prompts import task_kind
 from arena.store import new_id, now
 from arena.store.tables import comparisons, entries, turns
@@ -21,10 +21,6 @@ class Entry:
     response_id: str | None
 
 
-def prompt_key(prompt: str) -> str:
-    return hashlib.sha256(prompt.strip().encode()).hexdigest()[:32]
-
-
 def open_comparison(
     connection: Connection,
     shown: Sequence[Entry],
@@ -33,19 +29,18 @@ def open_comparison(
     voter_id: str | None,
     blind: bool,
     turn_id: str | None = None,
-    prompt: str | None = None,
+    case: Case | None = None,
     after_reveal: bool = False,
-    category: str | None = None,
     key: str | None = None,
 ) -> int:
-    """`shown` is in label order. Of the prompt only a digest and its kind of task are kept."""
+    """`shown` is in label order. Of the case only a digest and its kind of task are kept."""
     values = {
         "key": key or new_id(),
         "source": source,
         "turn_id": turn_id,
         "voter_id": voter_id,
-        "prompt_key": prompt and prompt_key(prompt),
-        "category": category or (prompt and task_kind(prompt)),
+        "prompt_key": case and case.cluster_key,
+        "category": case and (case.category or task_kind(case.prompt)),
         "blind": blind,
         "hidden": blind,
         "after_reveal": after_reveal,

@@ -5,13 +5,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
+from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from arena.errors import ConflictError, InvalidInputError
 from arena.store import now
 from arena.store.tables import comparisons, placings, votes
+
+_blind = votes.alias()
+# A pick that was changed after the reveal is kept, but the blind vote stands.
+IS_STANDING_VOTE = votes.c.blind | ~exists().where(
+    _blind.c.comparison_id == votes.c.comparison_id, _blind.c.blind
+)
 
 _PLACINGS = (
     select(votes.c.comparison_id, votes.c.blind, placings.c.position, placings.c.place)
@@ -51,6 +58,13 @@ class Vote:
     blind: bool
 
 
+class Signature(NamedTuple):
+    """Of a judge."""
+
+    id: str
+    name: str
+
+
 def record_vote(
     connection: Connection,
     comparison_id: int,
@@ -58,7 +72,7 @@ def record_vote(
     ballot: Ballot,
     finished: Collection[int],
     *,
-    judge: str | None = None,
+    judge: Signature | None = None,
     reason: str | None = None,
     cast_at: datetime | None = None,
 ) -> None:
@@ -70,7 +84,8 @@ def record_vote(
     values = {
         "comparison_id": comparison_id,
         "voter_id": voter_id,
-        "voter_name": judge,
+        "voter_name": judge and judge.name,
+        "judge_id": judge and judge.id,
         "by_model": judge is not None,
         "blind": blind,
         "all_bad": ballot.all_bad,

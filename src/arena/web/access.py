@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request
 from fastapi.routing import iter_route_contexts
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from arena.accounts import LOCAL_PERSON, Person, count_public_read, holder_of
+from arena.accounts import LOCAL_PERSON, Person
 from arena.errors import ArenaError, ForbiddenError, SignInError
 from arena.events import ORIGIN, Origin, ThreadAsked
 from arena.web.errors import refusal_response
@@ -61,7 +61,7 @@ class Access:
         # The server has already put a trusted proxy's word in place of the peer's address.
         address = request.client.host if request.client else ""
         limit = self._workspace.settings.team.public_reads_per_minute
-        await self._workspace.database.write(count_public_read, address, limit)
+        await self._workspace.accounts.count_public_read(address, limit)
         if request.query_params.keys() & {"thread", "id"} or request.scope["path"].endswith("/stream"):
             await self._workspace.events.screen(ThreadAsked())
 
@@ -73,9 +73,9 @@ class Access:
 
     async def _identify(self, request: Request) -> Person | None:
         if token := ORIGIN.get().token:
-            return await self._workspace.database.read(holder_of, "token", token)
+            return await self._workspace.accounts.holder_of("token", token)
         if secret := session_secret(request, self._workspace.settings):
-            return await self._workspace.database.read(holder_of, "session", secret)
+            return await self._workspace.accounts.holder_of("session", secret)
         return None
 
 

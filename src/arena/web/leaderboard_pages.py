@@ -10,8 +10,10 @@ from pydantic import Field
 
 from arena import leaderboard
 from arena.calls import ModelDirectory
+from arena.core import Contestant
 from arena.errors import InvalidInputError
-from arena.leaderboard import Elsewhere, Group, Leaderboard, Named, Result, find_contestant
+from arena.leaderboard import Elsewhere, Group, Leaderboard, Result, find_contestant
+from arena.pages import price_points
 from arena.rendering import charts
 from arena.web.api.leaderboard import BoardQuery, Text
 from arena.web.context import CurrentWorkspace, UserId, Viewer
@@ -90,9 +92,7 @@ async def prompts_page(
     board = await workspace.leaderboards.board(query.selection(viewer.id))
     model = await find_contestant(query.model, board, workspace.directory)
     rival = await find_contestant(query.rival, board, workspace.directory)
-    meetings = await workspace.database.read(
-        leaderboard.read_meetings, board, viewer, (model, rival), query.result, query.page
-    )
+    meetings = await workspace.leaderboards.meetings(board, viewer, (model, rival), query.result, query.page)
     return page(
         request,
         "leaderboard/prompts.html",
@@ -100,14 +100,14 @@ async def prompts_page(
         query=query,
         model=model,
         rival=rival,
-        record=board.board.head_to_head(model.model, rival.model),
+        record=board.board.head_to_head(model.handle, rival.handle),
         meetings=meetings,
     )
 
 
 async def _pair_to_judge(
     query: PageQuery, board: Leaderboard, directory: ModelDirectory
-) -> tuple[Named, Named] | None:
+) -> tuple[Contestant, Contestant] | None:
     if not (query.current and query.candidate):
         return leaderboard.likely_switch(board)
     return (
@@ -121,22 +121,12 @@ async def _settle_leaders(group: Group, directory: ModelDirectory) -> str | None
     return None if group.board.best else await _settle(first, second, directory)
 
 
-async def _settle(first: Named, second: Named, directory: ModelDirectory) -> str | None:
+async def _settle(first: Contestant, second: Contestant, directory: ModelDirectory) -> str | None:
     """The address of a blind round between the two, if both can be called."""
-    for stored in (first.stored, second.stored):
-        if not stored.provider or not stored.rated or directory.keyless_provider(stored.provider):
+    catalog = await directory.snapshot([first, second])
+    for contestant in (first, second):
+        if not (contestant.rated and catalog.model_of(contestant)) or directory.keyless_provider(
+            contestant.provider
+        ):
             return None
-        if await directory.recall(stored) is None:
-            return None
-    return "/?" + urlencode([("pool", first.stored.full_id), ("pool", second.stored.full_id), ("pick", 2)])
-
-
-def price_points(group: Group) -> list[charts.PricePoint]:
-    frontier = {each.model for each in group.frontier()}
-    return [
-        charts.PricePoint(
-            each.name, cost, each.rating.rating, each.rating.lower, each.rating.upper, each.model in frontier
-        )
-        for each in group.standings
-        if (cost := each.figures.cost_per_1000) is not None
-    ]
+    return "/?" + urlencode([("pool", first.full_id), ("pool", second.full_id), ("pick", 2)])

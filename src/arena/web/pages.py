@@ -4,9 +4,8 @@ import asyncio
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
-from sqlalchemy import select
 
-from arena.threads import MAX_CONTESTANTS, read_thread
+from arena.threads import MAX_CONTESTANTS
 from arena.web.api.base import Id
 from arena.web.api.shapes import thread_json
 from arena.web.context import CurrentWorkspace, ReaderId
@@ -24,7 +23,7 @@ async def compare(
         return page(request, "landing.html")
     shown = None
     if thread is not None:
-        found = await workspace.database.read(read_thread, user_id, thread)
+        found = await workspace.threads.read(user_id, thread)
         shown = await asyncio.to_thread(thread_json, found, html=True)
     return page(
         request,
@@ -49,5 +48,5 @@ async def api_docs(request: Request) -> HTMLResponse:
 @router.get("/healthz", tags=["server"])
 async def health(workspace: CurrentWorkspace) -> dict[str, str]:
     """200 while the database answers."""
-    await workspace.database.read(lambda connection: connection.execute(select(1)).scalar())
+    await workspace.ping()
     return {"status": "ok"}

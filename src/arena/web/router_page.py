@@ -8,7 +8,6 @@ from arena.leaderboard import words
 from arena.rendering.charts import trade_off_chart
 from arena.routing import basis_in_words
 from arena.routing.report import QUALITY_MEANS, saving_in_words
-from arena.usage import routed_traffic
 from arena.web.context import CurrentWorkspace, Viewer
 from arena.web.sessions import public_address
 from arena.web.templating import page
@@ -20,8 +19,8 @@ router = APIRouter()
 async def router_page(request: Request, workspace: CurrentWorkspace, viewer: Viewer) -> HTMLResponse:
     backtest = await workspace.router.backtest()
     strongest = backtest.strongest
-    traffic = await workspace.database.read(
-        routed_traffic, None if viewer.is_admin else viewer.id, strongest.model.price if strongest else None
+    traffic = await workspace.usage.routed_traffic(
+        None if viewer.is_admin else viewer.id, strongest.price if strongest else None
     )
     saving = float(1 - traffic.cost / traffic.cost_otherwise) if traffic.cost_otherwise else None
     return page(

@@ -5,7 +5,6 @@ import re
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from arena.accounts import admit, end_session, holder_of, redeem_link, start_session
 from arena.errors import NotFoundError
 from arena.web.context import CurrentWorkspace, ReaderId
 from arena.web.sessions import session_secret, with_session
@@ -27,7 +26,7 @@ async def sign_in_page(request: Request, user_id: ReaderId) -> Response:
 @router.get("/sign-in/link/{secret}")
 async def link_page(secret: str, request: Request, workspace: CurrentWorkspace) -> HTMLResponse:
     """Only shows a button, because chat and mail programs open every link that they see."""
-    person = await workspace.database.read(holder_of, "link", secret)
+    person = await workspace.accounts.holder_of("link", secret)
     if person is None:
         raise NotFoundError(_SPENT)
     return page(request, "sign_in_link.html", invited=person.name, viewer=None)
@@ -35,7 +34,7 @@ async def link_page(secret: str, request: Request, workspace: CurrentWorkspace) 
 
 @router.post("/sign-in/link/{secret}")
 async def use_link(secret: str, request: Request, workspace: CurrentWorkspace) -> Response:
-    session = await workspace.database.write(redeem_link, secret)
+    session = await workspace.accounts.redeem_link(secret)
     if session is None:
         raise NotFoundError(_SPENT)
     return with_session(request, workspace.settings, session)
@@ -44,7 +43,7 @@ async def use_link(secret: str, request: Request, workspace: CurrentWorkspace) -
 @router.post("/sign-out")
 async def sign_out(request: Request, workspace: CurrentWorkspace) -> Response:
     if secret := session_secret(request, workspace.settings):
-        await workspace.database.write(end_session, secret)
+        await workspace.accounts.end_session(secret)
     return with_session(request, workspace.settings, None)
 
 
@@ -58,6 +57,5 @@ async def go_to_provider(request: Request, then: str = "/") -> Response:
 @oidc_router.get("/callback")
 async def back_from_provider(request: Request, workspace: CurrentWorkspace) -> Response:
     identity = await request.app.state.oidc.identity(request)
-    person = await workspace.database.write(admit, identity, workspace.settings.oidc)
-    session = await workspace.database.write(start_session, person.id)
+    session = await workspace.accounts.sign_in_with(identity, workspace.settings.oidc)
     return with_session(request, workspace.settings, session, request.session.pop("then", "/"))

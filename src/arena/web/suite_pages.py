@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from arena import suites
+from arena.pages import findings_context, report_name
 from arena.ranking import DEFAULT_MARGIN
 from arena.web.api.suites import OwnSuite, ReviewableSuite
 from arena.web.context import CurrentWorkspace, UserId, Viewer
-from arena.web.suite_report import findings_context, report_name, write_report
 from arena.web.templating import page
 
 router = APIRouter(prefix="/suites", include_in_schema=False)
@@ -21,7 +21,7 @@ _EXCERPT_CHARACTERS = 300
 
 @router.get("")
 async def list_page(request: Request, workspace: CurrentWorkspace, viewer: Viewer) -> HTMLResponse:
-    found = await workspace.database.read(suites.suites_to_review, viewer)
+    found = await workspace.suites.all_to_review(viewer)
     return page(request, "suites/list.html", suites=found, owners=suites.owners_for(viewer))
 
 
@@ -29,15 +29,14 @@ async def list_page(request: Request, workspace: CurrentWorkspace, viewer: Viewe
 async def suite_page(
     request: Request, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
 ) -> HTMLResponse:
-    database = workspace.database
     return await asyncio.to_thread(
         page,
         request,
         "suites/suite.html",
-        **findings_context(await suites.fresh_findings(database, suite.id, DEFAULT_MARGIN), DEFAULT_MARGIN),
+        **findings_context(await workspace.suites.findings(suite.id, DEFAULT_MARGIN), DEFAULT_MARGIN),
         is_own=viewer.may_automate and suite.owner_id in suites.owners_for(viewer),
-        prompts=await database.read(suites.first_prompts, suite.id, _PROMPTS_LISTED, _EXCERPT_CHARACTERS),
-        asked_before=await database.read(suites.asked_before, suite.id),
+        prompts=await workspace.suites.first_prompts(suite.id, _PROMPTS_LISTED, _EXCERPT_CHARACTERS),
+        asked_before=await workspace.suites.asked_before(suite.id),
         default_limit=workspace.settings.runtime.max_output_tokens,
     )
 
@@ -50,6 +49,6 @@ async def review_page(request: Request, suite: ReviewableSuite) -> HTMLResponse:
 @router.post("/{suite_id}/report")
 async def report(suite: OwnSuite, workspace: CurrentWorkspace, user_id: UserId) -> HTMLResponse:
     """Not a GET, since it notes which answers the reader has now seen by name."""
-    _, html = await write_report(workspace.database, suite.id, user_id, DEFAULT_MARGIN)
+    _, html = await workspace.suites.report(suite.id, user_id, DEFAULT_MARGIN)
     disposition = f"attachment; filename*=UTF-8''{quote(report_name(suite))}"
     return HTMLResponse(html, headers={"content-disposition": disposition})

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from arena.store import now
-from arena.usage import Spend, call_history, spending, spent_today
+from arena.usage import Spend
 from arena.web.context import CurrentWorkspace, UserId
 from arena.web.templating import page
 
@@ -28,13 +28,7 @@ async def usage(
 ) -> HTMLResponse:
     last = now().date()
     period = [last - timedelta(back) for back in reversed(range(days))]
-    spent, today, history = await workspace.database.read(
-        lambda connection: (
-            spending(connection, user_id, period[0]),
-            spent_today(connection, user_id),
-            call_history(connection, _CALLS_ON_A_PAGE, number, user_id),
-        )
-    )
+    spent, today, history = await workspace.usage.overview(user_id, period[0], _CALLS_ON_A_PAGE, number)
     budget = workspace.settings.personal_budget
     dearest = max((spend.cost for spend in spent.by_day.values()), default=0)
     return page(

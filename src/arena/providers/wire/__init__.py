@@ -1,1 +1,1 @@
-"""What goes over HTTP, one module for each format. Only `arena.providers.client` uses this package."""
+"""What goes over HTTP. The rest of Arena reaches it only through a `WireFormat`."""

@@ -4,9 +4,9 @@ import json
 from itertools import groupby
 from typing import Any
 
+from arena.core import SAMPLING, Case, Image, JsonSchema, Message, Part, ToolCall, ToolDefinition
 from arena.providers.errors import ProviderError, UnsupportedError
-from arena.providers.models import Contestant
-from arena.providers.request import SAMPLING, Image, Message, Request, Shape, ToolCall
+from arena.providers.models import Request
 from arena.settings import Provider
 
 # It has no JSON mode without a schema.
@@ -22,43 +22,44 @@ def headers(provider: Provider) -> dict[str, str]:
     return {"anthropic-version": VERSION} | ({"x-api-key": provider.api_key} if provider.api_key else {})
 
 
-def check(contestant: Contestant, request: Request) -> None:
+def check(request: Request) -> None:
     """Refuses what this format has no way to say."""
-    model = contestant.model
-    if any(message.name for message in request.messages):
+    model, case = request.model, request.case
+    if any(message.name for message in case.messages):
         raise UnsupportedError(f"{model.id} does not take a name in messages.", "messages")
-    if any(image.detail not in _IMAGE_DETAILS for image in request.images):
+    if any(image.detail not in _IMAGE_DETAILS for image in case.images):
         raise UnsupportedError(f"{model.id} takes no detail for an image_url but auto or high.", "messages")
-    for call in (call for message in request.messages for call in message.tool_calls):
+    for call in (call for message in case.messages for call in message.tool_calls):
         _input(call)
     # Thinking by budget wants its signed blocks back with each tool result, and OpenAI's format has none.
-    if request.tools and model.thinks_by_budget and contestant.effort not in (None, "none"):
+    if case.tools and model.thinks_by_budget and request.effort not in (None, "none"):
         raise UnsupportedError(f"{model.id} does not take a reasoning_effort with tools.", "reasoning_effort")
 
 
-def request_body(provider: Provider, contestant: Contestant, request: Request) -> dict[str, Any]:
-    system = "\n\n".join(each.text for each in request.conversation if each.role == "system")
-    stop = request.sampling.get("stop")
+def request_body(provider: Provider, request: Request) -> dict[str, Any]:
+    case = request.case
+    system = "\n\n".join(each.text for each in case.conversation if each.role == "system")
+    stop = case.sampling.get("stop")
     body = {
-        "model": contestant.model.id,
+        "model": request.model.id,
         **({"system": system} if system else {}),
-        "messages": _messages(request),
+        "messages": _messages(case),
         "max_tokens": request.max_tokens,
         "stream": True,
         **({"stop_sequences": stop} if stop else {}),
-        **_tools(request),
-        **_thinking(contestant, request.max_tokens),
+        **_tools(case),
+        **_thinking(request),
     }
-    if isinstance(shape := request.json_output, Shape):
+    if isinstance(shape := case.json_output, JsonSchema):
         schema = ({"description": shape.description} if shape.description else {}) | (shape.schema or {})
         body.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": schema}
     return body
 
 
-def _messages(request: Request) -> list[dict[str, Any]]:
+def _messages(case: Case) -> list[dict[str, Any]]:
     """The results of parallel calls must come back in one message."""
     messages: list[dict[str, Any]] = []
-    spoken = (each for each in request.messages if each.role != "system")
+    spoken = (each for each in case.messages if each.role != "system")
     for role, run in groupby(spoken, key=lambda each: each.role):
         if role == "tool":
             results = [
@@ -75,20 +76,20 @@ def _content(message: Message) -> str | list[dict[str, Any]]:
     if isinstance(message.content, str) and not message.tool_calls:
         return message.content
     # A blank text block is an error.
-    blocks = [_block(part) for part in message.parts if isinstance(part, Image) or part.strip()]
+    blocks = [_block(part) for part in message.parts if not isinstance(part, str) or part.strip()]
     return blocks + [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": _input(call)}
         for call in message.tool_calls
     ]
 
 
-def _block(part: str | Image) -> dict[str, Any]:
+def _block(part: Part) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    if not part.url.startswith("data:"):
-        return {"type": "image", "source": {"type": "url", "url": part.url}}
-    media_type, _, data = part.url.removeprefix("data:").partition(";base64,")
-    return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
+    source = {"type": "url", "url": part.url}
+    if inline := part.inline:
+        source = {"type": "base64", "media_type": inline[0], "data": inline[1]}
+    return {"type": "image" if isinstance(part, Image) else "document", "source": source}
 
 
 def _input(call: ToolCall) -> dict[str, Any]:
@@ -102,19 +103,21 @@ def _input(call: ToolCall) -> dict[str, Any]:
     return arguments
 
 
-def _tools(request: Request) -> dict[str, Any]:
-    if not request.tools:
+def _tools(case: Case) -> dict[str, Any]:
+    if not case.tools:
         return {}
-    wish = request.tool_choice
+    wish = case.tool_choice
     choice: dict[str, Any] = (
-        {"type": "tool", "name": wish.name} if isinstance(wish, Shape) else {"type": _TOOL_CHOICES[wish]}
+        {"type": "tool", "name": wish.name}
+        if isinstance(wish, ToolDefinition)
+        else {"type": _TOOL_CHOICES[wish]}
     )
-    if not request.parallel_tool_calls and wish != "none":
+    if not case.parallel_tool_calls and wish != "none":
         choice["disable_parallel_tool_use"] = True
-    return {"tools": [_tool(each) for each in request.tools], "tool_choice": choice}
+    return {"tools": [_tool(each) for each in case.tools], "tool_choice": choice}
 
 
-def _tool(tool: Shape) -> dict[str, Any]:
+def _tool(tool: ToolDefinition) -> dict[str, Any]:
     return {
         "name": tool.name,
         **({"description": tool.description} if tool.description else {}),
@@ -123,13 +126,13 @@ def _tool(tool: Shape) -> dict[str, Any]:
     }
 
 
-def _thinking(contestant: Contestant, max_tokens: int) -> dict[str, Any]:
-    effort = contestant.effort
+def _thinking(request: Request) -> dict[str, Any]:
+    effort, max_tokens = request.effort, request.max_tokens
     if effort is None:
         return {}
     if effort == "none":
         return {"thinking": {"type": "disabled"}}
-    if not contestant.model.thinks_by_budget:
+    if not request.model.thinks_by_budget:
         # Without "summarized" the thinking is billed but comes back empty.
         return {
             "thinking": {"type": "adaptive", "display": "summarized"},
@@ -137,7 +140,7 @@ def _thinking(contestant: Contestant, max_tokens: int) -> dict[str, Any]:
         }
     if max_tokens <= _LEAST_THINKING_BUDGET:
         raise ProviderError(
-            f"To think, {contestant.model.id} needs an output limit above {_LEAST_THINKING_BUDGET} tokens.",
+            f"To think, {request.model.id} needs an output limit above {_LEAST_THINKING_BUDGET} tokens.",
             kind="invalid_request",
         )
     budget = max(_LEAST_THINKING_BUDGET, max_tokens * _BUDGET_PERCENT[effort] // 100)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from arena.providers.models import Contestant
+from arena.core import Case, Document, JsonSchema, Message, Part, ToolCall, ToolDefinition
+from arena.providers.models import Request
 from arena.providers.prices import plain
-from arena.providers.request import Image, Message, Request, Shape, ToolCall
-from arena.providers.sizes import most_input
+from arena.providers.sizes import InputSize
 from arena.settings import Provider
 
 
@@ -13,19 +13,27 @@ def headers(provider: Provider) -> dict[str, str]:
     return {"Authorization": f"Bearer {provider.api_key}"} if provider.api_key else {}
 
 
-def request_body(provider: Provider, contestant: Contestant, request: Request) -> dict[str, Any]:
-    parameters = {**request.sampling, **_tools(request), **_response_format(request)}
-    body = {
-        "model": contestant.model.id,
-        "messages": [_message(each) for each in request.conversation],
+def request_body(provider: Provider, request: Request) -> dict[str, Any]:
+    effort = {"reasoning_effort": request.effort} if request.effort else {}
+    return _common_body(provider, request) | {"stream_options": {"include_usage": True}} | effort
+
+
+def openrouter_body(provider: Provider, request: Request) -> dict[str, Any]:
+    return _common_body(provider, request) | _openrouter_options(request, _parameters(request.case))
+
+
+def _common_body(provider: Provider, request: Request) -> dict[str, Any]:
+    return {
+        "model": request.model.id,
+        "messages": [_message(message) for message in request.case.conversation],
         provider.output_limit_field: request.max_tokens,
         "stream": True,
-        **parameters,
+        **_parameters(request.case),
     }
-    if provider.kind == "openrouter":
-        return body | _openrouter_options(contestant, request, parameters)
-    effort = {"reasoning_effort": contestant.effort} if contestant.effort else {}
-    return body | {"stream_options": {"include_usage": True}} | effort
+
+
+def _parameters(case: Case) -> dict[str, Any]:
+    return {**case.sampling, **_tools(case), **_response_format(case)}
 
 
 def tool_call_json(call: ToolCall) -> dict[str, Any]:
@@ -46,50 +54,50 @@ def _message(message: Message) -> dict[str, Any]:
     }
 
 
-def _part(part: str | Image) -> dict[str, Any]:
+def _part(part: Part) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
+    if isinstance(part, Document):
+        return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
     return {"type": "image_url", "image_url": _given(url=part.url, detail=part.detail)}
 
 
-def _shape(shape: Shape, schema_field: str) -> dict[str, Any]:
+def _shape(shape: ToolDefinition | JsonSchema, schema_field: str) -> dict[str, Any]:
     fields = {"description": shape.description, schema_field: shape.schema, "strict": shape.strict}
     return _given(name=shape.name, **fields)
 
 
-def _tools(request: Request) -> dict[str, Any]:
-    if not request.tools:
+def _tools(case: Case) -> dict[str, Any]:
+    if not case.tools:
         return {}
-    wish = request.tool_choice
+    wish = case.tool_choice
     return _given(
-        tools=[{"type": "function", "function": _shape(each, "parameters")} for each in request.tools],
+        tools=[{"type": "function", "function": _shape(each, "parameters")} for each in case.tools],
         tool_choice={"type": "function", "function": {"name": wish.name}}
-        if isinstance(wish, Shape)
+        if isinstance(wish, ToolDefinition)
         else wish,
-        parallel_tool_calls=None if request.parallel_tool_calls else False,
+        parallel_tool_calls=None if case.parallel_tool_calls else False,
     )
 
 
-def _response_format(request: Request) -> dict[str, Any]:
-    wish = request.json_output
-    if isinstance(wish, Shape):
+def _response_format(case: Case) -> dict[str, Any]:
+    wish = case.json_output
+    if isinstance(wish, JsonSchema):
         return {"response_format": {"type": "json_schema", "json_schema": _shape(wish, "schema")}}
     return {"response_format": {"type": "json_object"}} if wish else {}
 
 
-def _openrouter_options(
-    contestant: Contestant, request: Request, parameters: dict[str, Any]
-) -> dict[str, Any]:
+def _openrouter_options(request: Request, parameters: dict[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = {}
-    if contestant.effort == "none":
+    if request.effort == "none":
         options["reasoning"] = {"effort": "none"}
-    elif contestant.effort:
-        options["reasoning"] = {"effort": contestant.effort, "exclude": False}
+    elif request.effort:
+        options["reasoning"] = {"effort": request.effort, "exclude": False}
     hosts: dict[str, Any] = {}
-    price = contestant.model.price
+    price = request.model.price
     if price and not price.is_free:
         # The catalog's price is one host's. This keeps a dearer host from serving the call.
-        top = price.highest_rates(most_input(request, contestant.model))
+        top = price.highest_rates(InputSize.of(request.case).most(request.model))
         hosts["max_price"] = {"prompt": plain(top.input), "completion": plain(top.output)}
     # Else a host may ignore what it does not know. Hardly any lists parallel_tool_calls, though.
     if parameters and "parallel_tool_calls" not in parameters:

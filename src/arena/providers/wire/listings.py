@@ -1,16 +1,17 @@
 """Reads each kind of provider's list of models. A field that makes no sense counts as absent."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from arena.core import EFFORTS, SAMPLING, Effort
 from arena.providers.errors import ProviderError, as_object, read_error
 from arena.providers.models import Model
 from arena.providers.prices import MILLION, Price, read_amount
-from arena.providers.request import SAMPLING
 from arena.providers.wire.decoding import token_count
-from arena.settings import EFFORTS, Effort, Provider
+from arena.settings import Provider
 
 MAX_ID_LENGTH = 200
 _CAPABILITIES = ("tools", "tool_choice", "reasoning", "structured_outputs", "response_format")
@@ -26,10 +27,11 @@ _MAX_USD_PER_REQUEST = 1000
 _ALWAYS_SEARCHES = re.compile(r"^perplexity/|-search|deep-research")
 _DEEP_RESEARCH_SEARCHES = 100  # an allowance: the model decides how many it runs
 
-Entry = dict[str, Any]
+ListedModel = dict[str, Any]
+Describe = Callable[[Model, ListedModel], Model]
 
 
-def read_listing(provider: Provider, body: object) -> list[Model]:
+def read_listing(provider: Provider, body: object, describe: Describe) -> list[Model]:
     if as_object(body).get("error"):
         raise read_error(provider, body)
     # Together sends a bare list, and Ollama null while it has no models.
@@ -38,12 +40,11 @@ def read_listing(provider: Provider, body: object) -> list[Model]:
         raise ProviderError(
             f"{provider.base_url}/models did not answer with a list of models.", retryable=False
         )
-    details = {"openrouter": _openrouter, "anthropic": _anthropic, "openai": _compatible}[provider.kind]
     models = {}
     for entry in map(as_object, entries):
         if (model_id := _label(entry.get("id"))) and _reads_and_writes_text(entry):
             name = _label(entry.get("display_name")) or _label(entry.get("name")) or model_id
-            models[model_id] = details(Model(provider.name, model_id, name), entry)
+            models[model_id] = describe(Model(provider.name, model_id, name), entry)
     return list(models.values())
 
 
@@ -58,11 +59,11 @@ def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _modalities(entry: Entry, direction: str) -> list[Any]:
+def _modalities(entry: ListedModel, direction: str) -> list[Any]:
     return _list(as_object(entry.get("architecture")).get(f"{direction}_modalities")) or ["text"]
 
 
-def _reads_and_writes_text(entry: Entry) -> bool:
+def _reads_and_writes_text(entry: ListedModel) -> bool:
     return "text" in _modalities(entry, "input") and "text" in _modalities(entry, "output")
 
 
@@ -70,7 +71,7 @@ def _size(*candidates: object) -> int | None:
     return next(filter(None, map(token_count, candidates)), None)
 
 
-def _with_abilities(model: Model, entry: Entry) -> Model:
+def _with_abilities(model: Model, entry: ListedModel) -> Model:
     parameters = _list(entry.get("supported_parameters"))
     images = ("images",) if "image" in _modalities(entry, "input") else ()
     # A catalog that lists nothing rules out nothing.
@@ -85,14 +86,14 @@ def _with_abilities(model: Model, entry: Entry) -> Model:
     )
 
 
-def _compatible(model: Model, entry: Entry) -> Model:
+def describe_compatible(model: Model, entry: ListedModel) -> Model:
     """Prices are left unread: the servers that give any do not agree on the unit."""
     sizes = (entry.get(name) for name in ("max_model_len", "context_length", "context_window"))
     context = _size(*sizes, as_object(entry.get("meta")).get("n_ctx"))
     return replace(_with_abilities(model, entry), context_tokens=context, any_effort=True)
 
 
-def _anthropic(model: Model, entry: Entry) -> Model:
+def describe_anthropic(model: Model, entry: ListedModel) -> Model:
     def supports(*path: str) -> bool:
         node = as_object(entry.get("capabilities"))
         for name in path:
@@ -114,7 +115,7 @@ def _anthropic(model: Model, entry: Entry) -> Model:
     )
 
 
-def _openrouter(model: Model, entry: Entry) -> Model:
+def describe_openrouter(model: Model, entry: ListedModel) -> Model:
     model = _with_abilities(model, entry)
     price = _openrouter_price(_with_search_fee(model.id, as_object(entry.get("pricing"))))
     efforts = _efforts(entry)
@@ -131,7 +132,7 @@ def _openrouter(model: Model, entry: Entry) -> Model:
     )
 
 
-def _with_search_fee(model_id: str, pricing: Entry) -> Entry:
+def _with_search_fee(model_id: str, pricing: ListedModel) -> ListedModel:
     """Most models search only when asked, which Arena never does. These do it on every request."""
     fee = read_amount(pricing.get("web_search"), _MAX_USD_PER_REQUEST)
     if not fee or not _ALWAYS_SEARCHES.search(model_id):
@@ -142,7 +143,7 @@ def _with_search_fee(model_id: str, pricing: Entry) -> Entry:
     }
 
 
-def _openrouter_price(pricing: Entry) -> Price | None:
+def _openrouter_price(pricing: ListedModel) -> Price | None:
     base = _flat_price(pricing)
     long_prompts, by_hour = [], []
     for override in map(as_object, _list(pricing.get("overrides"))):
@@ -156,7 +157,7 @@ def _openrouter_price(pricing: Entry) -> Price | None:
     return base and replace(base, long_prompts=tuple(long_prompts), by_hour=tuple(by_hour))
 
 
-def _flat_price(pricing: Entry) -> Price | None:
+def _flat_price(pricing: ListedModel) -> Price | None:
     def per_million(key: str) -> Decimal | None:
         per_token = read_amount(pricing.get(key), at_most=1)
         return None if per_token is None else per_token * MILLION
@@ -165,12 +166,12 @@ def _flat_price(pricing: Entry) -> Price | None:
     if prompt is None or completion is None:
         return None
     # "0" is also how the catalog says that a model has no separate rate.
-    rates: Entry = {rate: per_million(key) or None for rate, key in _OPTIONAL_RATES.items()}
+    rates: ListedModel = {rate: per_million(key) or None for rate, key in _OPTIONAL_RATES.items()}
     per_request = read_amount(pricing.get("request"), _MAX_USD_PER_REQUEST) or None
     return Price(prompt, completion, per_request=per_request, **rates)
 
 
-def _efforts(entry: Entry) -> tuple[Effort, ...]:
+def _efforts(entry: ListedModel) -> tuple[Effort, ...]:
     reasoning = as_object(entry.get("reasoning"))
     if "reasoning" in entry:
         listed = reasoning.get("supported_efforts", [])
@@ -184,7 +185,7 @@ def _efforts(entry: Entry) -> tuple[Effort, ...]:
     return tuple(effort for effort in offered if effort != "none" or reasoning.get("mandatory") is not True)
 
 
-def _preselected_effort(entry: Entry, offered: tuple[Effort, ...]) -> Effort | None:
+def _preselected_effort(entry: ListedModel, offered: tuple[Effort, ...]) -> Effort | None:
     reasoning, defaults = as_object(entry.get("reasoning")), as_object(entry.get("default_parameters"))
     if "reasoning" in entry:
         declared = reasoning.get("default_effort")

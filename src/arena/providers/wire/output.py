@@ -37,7 +37,7 @@ class Meter:
         self.is_overrun = self._tokens_left < 0 or self.characters > MAX_OUTPUT_CHARACTERS
 
 
-class Output:
+class ReplyWriter:
     def __init__(self, reply: Reply, max_tokens: int, *, think_tags: bool) -> None:
         self.meter = Meter(max_tokens)
         self._reply = reply

@@ -6,7 +6,7 @@ from typing import ClassVar
 from arena.providers.errors import ProviderError, read_error
 from arena.providers.reply import Reply
 from arena.providers.wire.decoding import MAX_LINE_BYTES, Lines, read_json, too_large
-from arena.providers.wire.output import Output
+from arena.providers.wire.output import ReplyWriter
 from arena.settings import Provider
 
 _LEADING = b" \t\r\n\xef\xbb\xbf"  # white space and a byte order mark
@@ -20,7 +20,7 @@ class Reader(ABC):
     def __init__(self, provider: Provider, reply: Reply, max_tokens: int) -> None:
         self.provider = provider
         self.reply = reply
-        self.output = Output(reply, max_tokens, think_tags=self.think_tags)
+        self.output = ReplyWriter(reply, max_tokens, think_tags=self.think_tags)
         self.is_done = False
         self.has_failed = False
         self._lines = Lines()

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from arena.settings.database import VERSION_TABLE
+from arena.store.migrate import VERSION_TABLE
 
 context.configure(
     connection=context.config.attributes["connection"], version_table=VERSION_TABLE, transactional_ddl=True

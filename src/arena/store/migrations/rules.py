@@ -1,6 +1,10 @@
-"""Writes a rule once, as a trigger for whichever engine is being migrated."""
+"""Steps that a migration writes once, for whichever engine is being migrated."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from alembic import op
+from alembic.operations import BatchOperations
 
 
 def refuse(name: str, *, on: str, table: str, when: str) -> None:
@@ -39,3 +43,23 @@ def count_changes(counter: str, *events: tuple[str, str, str]) -> None:
             f"CREATE CONSTRAINT TRIGGER {counter}_{number} AFTER {on} ON {table} "
             f"DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION {counter}()"
         )
+
+
+@contextmanager
+def altering(table: str) -> Iterator[BatchOperations]:
+    """For a change that SQLite can only make by rebuilding the table. Its rows and all triggers stay."""
+    connection = op.get_bind()
+    if connection.dialect.name != "sqlite":
+        with op.batch_alter_table(table) as batch:
+            yield batch
+        return
+    if connection.exec_driver_sql("PRAGMA foreign_keys").scalar():
+        raise RuntimeError("With foreign keys on, a rebuild deletes every row that refers to the table.")
+    # Those of other tables too, since SQLite checks each one when the new table takes the old one's name.
+    triggers = connection.exec_driver_sql("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").all()
+    for name, _ in triggers:
+        connection.exec_driver_sql(f"DROP TRIGGER {name}")
+    with op.batch_alter_table(table, recreate="always") as batch:
+        yield batch
+    for _, definition in triggers:
+        connection.exec_driver_sql(definition)

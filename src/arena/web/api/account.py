@@ -4,7 +4,6 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from pydantic import Field
 
-from arena.accounts import issue_link, issue_token, list_tokens, revoke_token
 from arena.web.api.base import Body, Id, Json, Time
 from arena.web.context import CurrentWorkspace, UserId, Viewer
 from arena.web.sessions import public_address
@@ -44,28 +43,28 @@ class LinkJson(Json):
 
 @router.get("/account", include_in_schema=False)
 async def account_page(request: Request, workspace: CurrentWorkspace, user_id: UserId) -> HTMLResponse:
-    tokens = await workspace.database.read(list_tokens, user_id)
+    tokens = await workspace.accounts.list_tokens(user_id)
     return page(request, "account.html", tokens=tokens, budget=workspace.settings.budget)
 
 
 @router.get("/api/account")
 async def account(workspace: CurrentWorkspace, viewer: Viewer) -> AccountJson:
-    tokens = await workspace.database.read(list_tokens, viewer.id)
+    tokens = await workspace.accounts.list_tokens(viewer.id)
     return AccountJson(**vars(viewer), tokens=[TokenJson(**vars(each)) for each in tokens])
 
 
 @router.post("/api/account/tokens", status_code=201)
 async def make_token(body: TokenBody, workspace: CurrentWorkspace, user_id: UserId) -> NewTokenJson:
-    return NewTokenJson(token=await workspace.database.write(issue_token, user_id, body.label))
+    return NewTokenJson(token=await workspace.accounts.issue_token(user_id, body.label))
 
 
 @router.delete("/api/account/tokens/{token_id}", status_code=204)
 async def revoke(token_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> None:
-    await workspace.database.write(revoke_token, user_id, token_id)
+    await workspace.accounts.revoke_token(user_id, token_id)
 
 
 @router.post("/api/account/links", status_code=201)
 async def make_link(request: Request, workspace: CurrentWorkspace, user_id: UserId) -> LinkJson:
     """For signing in to another browser."""
     address = public_address(request, workspace.settings)
-    return LinkJson(sign_in_url=await workspace.database.write(issue_link, user_id, address))
+    return LinkJson(sign_in_url=await workspace.accounts.issue_link(user_id, address))

@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import Field
 
 from arena.errors import StorageError
-from arena.exchange import Format, export
+from arena.exchange import Format
 from arena.store import now
 from arena.web.api.base import Json
 from arena.web.context import CurrentWorkspace, UserId
@@ -95,7 +95,7 @@ async def export_file(
     A team server gives only the caller's own votes, and no backup (403).
     """
     path = scratch / "export"
-    await export(workspace.database, path, wanted, user_id if workspace.settings.is_team else None)
+    await workspace.export(path, wanted, user_id if workspace.settings.is_team else None)
     if wanted == "council":
         path = Path(await asyncio.to_thread(shutil.make_archive, str(path), "zip", path))
     name, media_type = _DOWNLOADS[wanted]

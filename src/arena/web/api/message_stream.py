@@ -85,7 +85,7 @@ class _Writer:
         if answer.status == "completed" or (failure and failure.code == "EMPTY_RESPONSE"):
             metrics = shown.metrics if isinstance(shown, NamedResponseJson) else None
             extra = {"messageMetadata": {"metrics": metrics.model_dump()}} if metrics else {}
-            return self._finish("length" if answer.hit_limit else "stop", extra)
+            return self._finish("length" if answer.output.hit_limit else "stop", extra)
         error = _part("error", errorText=failure.message if failure and failure.neutral else _FAILED)
         return error + self._finish("error", {}) if self._blocks else error
 

@@ -5,7 +5,6 @@ import logging
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from arena.accounts import add_person, list_people, remove_person, set_rights
 from arena.errors import ConflictError
 from arena.web.api.account import LinkJson, PersonJson, make_link
 from arena.web.api.base import Body, Id
@@ -32,12 +31,12 @@ class InvitedJson(PersonJson, LinkJson):
 
 @router.get("/admin", include_in_schema=False)
 async def admin_page(request: Request, workspace: CurrentWorkspace) -> HTMLResponse:
-    return page(request, "admin.html", people=await workspace.database.read(list_people))
+    return page(request, "admin.html", people=await workspace.accounts.list_people())
 
 
 @router.get("/api/people")
 async def people(workspace: CurrentWorkspace) -> list[PersonJson]:
-    return [PersonJson(**vars(each)) for each in await workspace.database.read(list_people)]
+    return [PersonJson(**vars(each)) for each in await workspace.accounts.list_people()]
 
 
 @router.post("/api/people", status_code=201)
@@ -45,7 +44,7 @@ async def invite(
     body: InviteBody, request: Request, workspace: CurrentWorkspace, user_id: UserId
 ) -> InvitedJson:
     """409 if the name is taken."""
-    person = await workspace.database.write(add_person, body.name, body.is_admin, body.may_automate)
+    person = await workspace.accounts.add_person(body.name, body.is_admin, body.may_automate)
     _record("person_invited", user_id, person.id)
     return InvitedJson(**vars(person), **dict(await make_link(request, workspace, person.id)))
 
@@ -62,7 +61,7 @@ async def change_rights(
     person_id: Id, body: RightsBody, workspace: CurrentWorkspace, user_id: UserId
 ) -> PersonJson:
     _refuse_own(person_id, user_id)
-    person = await workspace.database.write(set_rights, person_id, body.is_admin, body.may_automate)
+    person = await workspace.accounts.set_rights(person_id, body.is_admin, body.may_automate)
     _record("rights_changed", user_id, person_id)
     return PersonJson(**vars(person))
 
@@ -71,7 +70,7 @@ async def change_rights(
 async def remove(person_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> None:
     """Their sessions, tokens and shared links end at once. Their votes and spend stay."""
     _refuse_own(person_id, user_id)
-    await workspace.database.write(remove_person, person_id)
+    await workspace.accounts.remove_person(person_id)
     _record("person_removed", user_id, person_id)
 
 

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from arena.events import ORIGIN
-from arena.threads import follow, read_answer
 from arena.voting import Answer
 from arena.web.api.base import Body, Id
 from arena.web.api.message_stream import HEADERS, message_stream
@@ -37,7 +36,7 @@ async def start(
 
     402 if a budget refuses; 429 past the quota; 409 if it is unknown, running or completed.
     """
-    await workspace.generations.start(user_id, body.response_id)
+    await workspace.threads.start(user_id, body.response_id)
     return await _stream(workspace, user_id, body.response_id, html)
 
 
@@ -54,13 +53,13 @@ async def get_response(
     response_id: Annotated[Id, Query(alias="id")], workspace: CurrentWorkspace, user_id: UserId
 ) -> dict[str, Any]:
     """`{"status": "in_progress"}`, or the response as in its thread once it is `completed` or `failed`."""
-    return _result_json(await workspace.database.read(read_answer, user_id, response_id))
+    return _result_json(await workspace.threads.read_answer(user_id, response_id))
 
 
 @router.post("/{response_id}/cancel")
 async def cancel(response_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> dict[str, Any]:
     """Stops it. It then reads as `failed` with `ABORTED`, and can be retried."""
-    return _result_json(await workspace.generations.stop(user_id, response_id))
+    return _result_json(await workspace.threads.stop(user_id, response_id))
 
 
 def _result_json(answer: Answer) -> dict[str, Any]:
@@ -72,12 +71,12 @@ def _result_json(answer: Answer) -> dict[str, Any]:
 async def _stream(
     workspace: Workspace, viewer_id: str | None, response_id: str, html: bool
 ) -> StreamingResponse:
-    answer, frames = await follow(workspace.generations, viewer_id, response_id)
+    answer, frames = await workspace.threads.follow(viewer_id, response_id)
     headers = {**HEADERS, "x-trace-id": ORIGIN.get().trace_id}
     if answer.identity:
         headers["x-model-id"] = quote(answer.identity.contestant.model_id, safe="/:@~+")
 
     async def result() -> Answer:
-        return await workspace.database.read(read_answer, viewer_id, response_id, True)
+        return await workspace.threads.read_answer(viewer_id, response_id, True)
 
     return StreamingResponse(message_stream(frames, result, html=html), headers=headers)

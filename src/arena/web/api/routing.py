@@ -5,8 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
-from arena.providers import short_names
-from arena.routing import Task, basis_in_words, name_of
+from arena.core import Case
+from arena.providers import name_of, short_names
+from arena.routing import Task, basis_in_words
 from arena.threads import MAX_PROMPT_CHARACTERS
 from arena.web.api.base import Body, Json, Usd
 from arena.web.context import CurrentWorkspace, Viewer
@@ -51,7 +52,7 @@ async def try_prompt(body: PromptBody, workspace: CurrentWorkspace, viewer: View
     """Calls no model and stores nothing."""
     models = await workspace.directory.models()
     decision = await workspace.router.decide(
-        Task(body.prompt, workspace.settings), asker=viewer, models=models
+        Task(Case.of(body.prompt), workspace.settings), asker=viewer, models=models
     )
     names = short_names(models)
     return DecisionJson(

@@ -1,5 +1,7 @@
 """Threads, turns and responses as JSON. They arrive here already veiled; this only spells them out."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from arena.calls import Metrics
@@ -7,6 +9,20 @@ from arena.rendering import render
 from arena.threads import Thread, Turn
 from arena.voting import Answer, Status, Vote
 from arena.web.api.base import Json, Time, Usd
+
+FittedTokens = Annotated[
+    int | None,
+    Field(
+        description="The output limit, if Arena lowered it to fit the ceiling of one call.",
+        exclude_if=lambda tokens: tokens is None,
+    ),
+]
+
+
+class ToolCallJson(Json):
+    id: str
+    name: str
+    arguments: str
 
 
 class MetricsJson(Json):
@@ -33,6 +49,7 @@ class HiddenResponseJson(Json):
     status: Status
     content: str
     html: str | None = Field(None, exclude_if=lambda html: html is None)
+    tool_calls: list[ToolCallJson] = Field([], exclude_if=lambda calls: not calls)
     hit_limit: bool
     error_code: str | None
     error: str | None
@@ -62,6 +79,7 @@ class RoundJson(Json):
     created_at: Time
     prompt: str
     system_prompt: str | None
+    fitted_tokens: FittedTokens
     blind: bool
     revealed: bool
     responses: list[ResponseJson]
@@ -96,8 +114,9 @@ def round_json(turn: Turn, *, html: bool) -> RoundJson:
     return RoundJson(
         turn_id=turn.id,
         created_at=turn.created_at,
-        prompt=turn.prompt,
-        system_prompt=turn.system_prompt,
+        prompt=turn.case.prompt,
+        system_prompt=turn.case.system,
+        fitted_tokens=turn.fitted_tokens,
         blind=turn.blind,
         revealed=not turn.hidden,
         responses=[response_json(answer, html=html) for answer in turn.answers],
@@ -112,9 +131,13 @@ def response_json(answer: Answer, *, html: bool) -> ResponseJson:
         id=answer.id,
         label=answer.label,
         status=answer.status,
-        content=answer.content,
-        html=render(answer.content) if html else None,
-        hit_limit=answer.hit_limit,
+        content=answer.output.text,
+        tool_calls=[
+            ToolCallJson(id=call.id, name=call.name, arguments=call.arguments)
+            for call in answer.output.tool_calls
+        ],
+        html=render(answer.output.markdown) if html else None,
+        hit_limit=answer.output.hit_limit,
         error_code=answer.failure.code if answer.failure else None,
         error=answer.failure.message if answer.failure else None,
     )
@@ -127,7 +150,7 @@ def response_json(answer: Answer, *, html: bool) -> ResponseJson:
         model_name=contestant.name,
         provider=contestant.provider,
         effort=contestant.effort or None,
-        reasoning=answer.identity.reasoning,
+        reasoning=answer.output.reasoning,
         metrics=_metrics_json(metrics) if metrics else None,
         usage=usage_json(metrics) if metrics and answer.identity.shows_cost else None,
     )

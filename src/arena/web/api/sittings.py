@@ -6,7 +6,6 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import Field
 
-from arena import suites
 from arena.rendering import render
 from arena.suites import Sitting, Written
 from arena.web.api.base import Body, Id, Json
@@ -57,15 +56,15 @@ class RevealedJson(Json):
 
 
 def _side(written: Written) -> SideJson:
-    return SideJson(html=render(written.answer.content), hit_limit=written.answer.hit_limit)
+    return SideJson(html=render(written.answer.output.markdown), hit_limit=written.answer.output.hit_limit)
 
 
 def _sitting_json(sitting: Sitting) -> SittingJson:
     cards = [
         CardJson(
             id=card.id,
-            prompt=card.a.prompt,
-            system_prompt=card.a.system_prompt,
+            prompt=card.a.case.prompt,
+            system_prompt=card.a.case.system,
             a=_side(card.a),
             b=_side(card.b),
         )
@@ -79,7 +78,7 @@ async def resume(
     body: DealBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
 ) -> SittingJson:
     """Begins a sitting, or resumes the one that is open."""
-    sitting = await workspace.database.write(suites.deal, suite, user_id, body.held)
+    sitting = await workspace.reviews.deal(suite, user_id, body.held)
     return await asyncio.to_thread(_sitting_json, sitting)
 
 
@@ -88,7 +87,7 @@ async def choose(
     body: ChoiceBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
 ) -> SittingJson:
     """The choice is stored now, and counts as a vote once the sitting ends."""
-    await workspace.database.write(suites.choose, suite, user_id, body.card_id, body.choice, body.reason)
+    await workspace.reviews.choose(suite, user_id, body.card_id, body.choice, body.reason)
     return await resume(body, suite, workspace, user_id)
 
 
@@ -96,12 +95,12 @@ async def choose(
 async def undo(
     body: DealBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
 ) -> SittingJson:
-    await workspace.database.write(suites.undo, suite, user_id)
+    await workspace.reviews.undo(suite, user_id)
     return await resume(body, suite, workspace, user_id)
 
 
 @router.post("/end")
 async def end(suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId) -> list[RevealedJson]:
     """Reveals the names of the comparisons that were voted on."""
-    revealed = await workspace.database.write(suites.end_sitting, suite.id, user_id)
+    revealed = await workspace.reviews.end(suite.id, user_id)
     return [RevealedJson(**vars(each)) for each in revealed]

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Depends
 from pydantic import Field, model_validator
 
 from arena import suites
+from arena.core import Case
 from arena.errors import ForbiddenError
-from arena.suites import Limits, RunRequest, Suite
+from arena.suites import RunLimits, RunRequest, Suite
 from arena.web.api.base import Body, Id, Json, Usd
 from arena.web.context import CurrentWorkspace, Viewer
 
@@ -17,7 +18,7 @@ router = APIRouter(prefix="/api/suites", tags=["suites"])
 
 
 async def _reviewable(suite_id: Id, workspace: CurrentWorkspace, viewer: Viewer) -> Suite:
-    return await workspace.database.read(suites.suite_to_review, suite_id, viewer)
+    return await workspace.suites.one_to_review(suite_id, viewer)
 
 
 async def _own(suite: Annotated[Suite, Depends(_reviewable)], viewer: Viewer) -> Suite:
@@ -99,23 +100,23 @@ def _suite_json(suite: Suite, *, is_own: bool = True) -> SuiteJson:
 @router.get("")
 async def list_suites(workspace: CurrentWorkspace, viewer: Viewer) -> list[SuiteJson]:
     """Yours, and those that are open to the team."""
-    found = await workspace.database.read(suites.suites_to_review, viewer)
+    found = await workspace.suites.all_to_review(viewer)
     return [_suite_json(each, is_own=each.owner_id in suites.owners_for(viewer)) for each in found]
 
 
 @router.post("", status_code=201)
 async def add(body: AddBody, workspace: CurrentWorkspace, viewer: Viewer) -> AddedJson:
-    def read() -> list[suites.Prompt]:
+    def read() -> list[Case]:
         if body.file:
             return suites.prompts_in_file(body.file.name, body.file.text)
         return suites.prompts_in_text(body.text) if body.text else suites.starter_prompts()
 
     if body.thread_ids:
-        prompts = await workspace.database.read(suites.prompts_of_threads, viewer.id, body.thread_ids)
+        prompts = await workspace.suites.prompts_of_threads(viewer.id, body.thread_ids)
     else:
         prompts = await asyncio.to_thread(read)
     owners = suites.owners_for(viewer)
-    done = await workspace.database.write(suites.add_prompts, body.name, prompts, owners, body.starter)
+    done = await workspace.suites.add_cases(body.name, prompts, owners, body.starter)
     return AddedJson(suite=_suite_json(done.suite), added=done.added, repeated=done.repeated)
 
 
@@ -126,13 +127,13 @@ async def read_suite(suite: ReviewableSuite, viewer: Viewer) -> SuiteJson:
 
 @router.patch("/{suite_id}", status_code=204)
 async def change(body: ChangeBody, suite: OwnSuite, workspace: CurrentWorkspace) -> None:
-    await workspace.database.write(suites.change_suite, suite.id, {"open_to_team": body.open_to_team})
+    await workspace.suites.open_to_team(suite.id, body.open_to_team)
 
 
 @router.delete("/{suite_id}", status_code=204)
 async def delete(suite: OwnSuite, workspace: CurrentWorkspace) -> None:
     """Its votes and costs stay."""
-    await workspace.database.write(suites.delete_suite, suite.id)
+    await workspace.suites.delete(suite.id)
 
 
 async def _run_request(
@@ -142,7 +143,9 @@ async def _run_request(
         raise ForbiddenError("Only an admin may lift the ceiling.")
     cap = None if body.max_cost_usd is None else Decimal(str(body.max_cost_usd))
     contestants = [await workspace.directory.find(name) for name in body.models]
-    return RunRequest(suite.id, viewer.id, contestants, Limits(cap, body.max_tokens, body.allow_over_budget))
+    return RunRequest(
+        suite.id, viewer.id, contestants, RunLimits(cap, body.max_tokens, body.allow_over_budget)
+    )
 
 
 Asked = Annotated[RunRequest, Depends(_run_request)]
@@ -151,7 +154,7 @@ Asked = Annotated[RunRequest, Depends(_run_request)]
 @router.post("/{suite_id}/quote")
 async def quote(request: Asked, workspace: CurrentWorkspace) -> QuoteJson:
     """What a run would cost. It sends nothing."""
-    found = await workspace.suite_runs.quote(request)
+    found = await workspace.suites.quote(request)
     return QuoteJson(
         calls=found.calls,
         likely_usd=found.likely,
@@ -164,10 +167,10 @@ async def quote(request: Asked, workspace: CurrentWorkspace) -> QuoteJson:
 @router.post("/{suite_id}/run", status_code=202)
 async def run(request: Asked, workspace: CurrentWorkspace) -> SuiteJson:
     """The run belongs to the server, and goes on when the caller leaves."""
-    await workspace.suite_runs.start(request, (await workspace.suite_runs.quote(request)).cap)
-    return _suite_json(await workspace.database.read(suites.suite_by_id, request.suite_id))
+    await workspace.suites.start(request)
+    return _suite_json(await workspace.suites.by_id(request.suite_id))
 
 
 @router.delete("/{suite_id}/run", status_code=204)
 async def stop(suite: OwnSuite, workspace: CurrentWorkspace) -> None:
-    await workspace.database.write(suites.request_stop, suite.id)
+    await workspace.suites.request_stop(suite.id)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from arena.errors import InvalidInputError, SignInError
-from arena.threads import ThreadSummary, delete_thread, list_threads, read_thread, rename_thread, share_thread
+from arena.threads import ThreadSummary
 from arena.web.api.base import Body, Id, Json, SearchText, Time
 from arena.web.api.shapes import ThreadJson, thread_json
 from arena.web.context import CurrentWorkspace, ReaderId, UserId
@@ -38,13 +38,11 @@ async def get_threads(
 ) -> ThreadJson | list[ThreadSummaryJson]:
     """With `id`, that thread. Without, the caller's threads, most recently updated first."""
     if thread_id is not None:
-        thread = await workspace.database.read(read_thread, user_id, thread_id)
+        thread = await workspace.threads.read(user_id, thread_id)
         return await asyncio.to_thread(thread_json, thread, html=html)
     if user_id is None:
         raise SignInError
-    return [
-        _summary_json(each) for each in await workspace.database.read(list_threads, user_id, q, limit, offset)
-    ]
+    return [_summary_json(each) for each in await workspace.threads.search(user_id, q, limit, offset)]
 
 
 @router.patch("/{thread_id}")
@@ -54,9 +52,9 @@ async def change(
     """Renames it, shares it, or makes it private again."""
     summary = None
     if body.title is not None:
-        summary = await workspace.database.write(rename_thread, user_id, thread_id, body.title)
+        summary = await workspace.threads.rename(user_id, thread_id, body.title)
     if body.shared is not None:
-        summary = await workspace.database.write(share_thread, user_id, thread_id, body.shared)
+        summary = await workspace.threads.share(user_id, thread_id, body.shared)
     if summary is None:
         raise InvalidInputError("Give a title, or shared, or both.")
     return _summary_json(summary)
@@ -65,7 +63,7 @@ async def change(
 @router.delete("/{thread_id}", status_code=204)
 async def delete(thread_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> None:
     """Its prompts and answers go. Its votes and its spend stay, without any text."""
-    await workspace.database.write(delete_thread, user_id, thread_id)
+    await workspace.threads.delete(user_id, thread_id)
 
 
 def _summary_json(summary: ThreadSummary) -> ThreadSummaryJson:

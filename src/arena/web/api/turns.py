@@ -6,13 +6,15 @@ from fastapi import APIRouter
 from pydantic import Field, model_validator
 
 from arena.accounts import Person
+from arena.calls import Limits
+from arena.core import Case, Contestant, Effort
 from arena.errors import ForbiddenError
 from arena.leaderboard import MAX_POOL
-from arena.providers import Contestant
-from arena.settings import MAX_OUTPUT_TOKENS, Effort
+from arena.settings import MAX_OUTPUT_TOKENS
 from arena.threads import MAX_CONTESTANTS, TurnRequest
 from arena.voting import Answer
 from arena.web.api.base import Body, Id, Json, Time, Usd
+from arena.web.api.shapes import FittedTokens
 from arena.web.context import CurrentWorkspace, Viewer
 from arena.web.errors import ErrorJson
 from arena.workspace import Workspace
@@ -71,12 +73,14 @@ class CreatedTurnJson(Json):
     thread_title: str
     thread_updated_at: Time
     turn_id: str
+    fitted_tokens: FittedTokens
     responses: list[NamedSeatJson | HiddenSeatJson]
 
 
 class EstimateJson(Json):
     at_most_usd: Usd | None
     max_tokens: int | None = Field(description="The output limit that every contestant would get.")
+    fitted_tokens: FittedTokens
     refusal: ErrorJson | None
 
 
@@ -87,16 +91,14 @@ async def create_turn(body: TurnBody, workspace: CurrentWorkspace, viewer: Viewe
     A blind turn is checked against the budgets here, as a whole (402, or 429 for the quota).
     """
     request, named = await _turn_request(body, workspace, viewer)
-    if body.pick:
-        thread = await workspace.picks.create(viewer.id, request, named, body.pick)
-    else:
-        thread = await workspace.turns.create(viewer.id, request)
+    thread = await workspace.threads.create_turn(viewer.id, request, named, body.pick)
     turn = thread.turns[-1]
     return CreatedTurnJson(
         thread_id=thread.id,
         thread_title=thread.title,
         thread_updated_at=thread.updated_at,
         turn_id=turn.id,
+        fitted_tokens=turn.fitted_tokens,
         responses=[_seat_json(answer) for answer in turn.answers],
     )
 
@@ -105,13 +107,15 @@ async def create_turn(body: TurnBody, workspace: CurrentWorkspace, viewer: Viewe
 async def estimate_turn(body: TurnBody, workspace: CurrentWorkspace, viewer: Viewer) -> EstimateJson:
     """The most that this turn could cost, and the refusal that it would meet. Stores nothing."""
     request, named = await _turn_request(body, workspace, viewer)
-    if body.pick:
-        estimate = await workspace.picks.estimate(viewer.id, request, named, body.pick)
-    else:
-        estimate = await workspace.turns.estimate(viewer.id, request)
+    estimate = await workspace.threads.estimate(viewer.id, request, named, body.pick)
     error = estimate.refusal
     refusal = ErrorJson(error=error.message, code=error.code) if error else None
-    return EstimateJson(at_most_usd=estimate.at_most, max_tokens=estimate.max_tokens, refusal=refusal)
+    return EstimateJson(
+        at_most_usd=estimate.at_most,
+        max_tokens=estimate.max_tokens,
+        fitted_tokens=estimate.fitted_tokens,
+        refusal=refusal,
+    )
 
 
 async def _turn_request(
@@ -122,15 +126,13 @@ async def _turn_request(
     contestants = [await workspace.directory.find(each.id, each.effort) for each in body.models or ()]
     shared_by_default = body.thread_id is None and workspace.settings.team.share_by_default
     request = TurnRequest(
-        prompt=body.prompt,
+        case=Case.of(body.prompt, body.system_prompt),
         contestants=contestants[: body.pick] or None,
         source="page",
         thread_id=body.thread_id,
         blind=body.blind,
         shared=shared_by_default if body.shared is None else body.shared,
-        system_prompt=body.system_prompt,
-        max_tokens=body.max_tokens,
-        lifts_ceiling=body.allow_over_budget,
+        limits=Limits(body.max_tokens, body.allow_over_budget),
     )
     return request, contestants
 

@@ -3,8 +3,6 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from arena.calls import calls_used
-from arena.usage import spent_today
 from arena.web.api.base import Json, Usd
 from arena.web.context import CurrentWorkspace, UserId
 
@@ -23,10 +21,10 @@ class TodayJson(Json):
 @router.get("/today")
 async def today(workspace: CurrentWorkspace, user_id: UserId) -> TodayJson:
     """For the UTC day. While it has calls of a hidden comparison, the sum is rounded up to a whole cent."""
-    spent = await workspace.database.read(spent_today, user_id)
+    spent = await workspace.usage.spent_today(user_id)
     settings, left = workspace.settings, None
     if settings.is_team:
-        left = max(0, settings.budget.user_daily_calls - await workspace.database.read(calls_used, user_id))
+        left = max(0, settings.budget.user_daily_calls - await workspace.usage.calls_used(user_id))
     return TodayJson(
         spent_usd=spent.cost, budget_usd=settings.personal_budget, is_bound=spent.is_bound, calls_left=left
     )

@@ -5,8 +5,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter
 from pydantic import Field, model_validator
 
-from arena.events import VoteCast
-from arena.threads import MAX_CONTESTANTS, reveal_turn, vote_on_turn
+from arena.threads import MAX_CONTESTANTS
 from arena.web.api.base import Body, Id, Json
 from arena.web.api.shapes import RoundJson, round_json
 from arena.web.context import CurrentWorkspace, UserId
@@ -41,13 +40,12 @@ class CastVoteJson(Json):
 async def vote(body: VoteBody, workspace: CurrentWorkspace, user_id: UserId) -> CastVoteJson:
     """Reveals the turn. A later vote becomes the current pick; the blind one stays, and ratings use it."""
     ranking = [[body.response_id]] if body.response_id else body.ranking or []
-    turn = await workspace.database.write(vote_on_turn, user_id, body.turn_id, ranking)
+    turn = await workspace.threads.vote(user_id, body.turn_id, ranking)
     winner_id = turn.winner.id if turn.winner else None
-    await workspace.events.publish(VoteCast(user_id, body.turn_id, winner_id))
     return CastVoteJson(response_id=winner_id, round=round_json(turn, html=False))
 
 
 @router.post("/turns/{turn_id}/reveal")
 async def reveal(turn_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> RoundJson:
     """Reveals this turn, and with it the thread's other hidden turns. Later votes on them are not blind."""
-    return round_json(await workspace.database.write(reveal_turn, user_id, turn_id), html=False)
+    return round_json(await workspace.threads.reveal(user_id, turn_id), html=False)

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from arena.core import SAMPLING, Case, Effort, ToolDefinition
 from arena.endpoint import Wish
-from arena.providers import SAMPLING, Request, Shape, UnsupportedError
-from arena.settings import Effort
+from arena.providers import UnsupportedError
 from arena.web.v1.parts import MAX_TOOLS, Fields, MessageBody, NamedTool, ResponseFormat, Tool
 
 MAX_MESSAGES = 10_000
@@ -60,24 +60,23 @@ class ChatBody(Fields):
 
     def as_wish(self) -> Wish:
         sampling = {name: getattr(self, name) for name in SAMPLING}
-        request = Request(
+        case = Case(
             tuple(each.as_message() for each in self.messages),
-            max_tokens=0,
-            tools=tuple(each.as_shape() for each in self.tools),
+            tools=tuple(each.as_definition() for each in self.tools),
             tool_choice=self._tool_choice(),
             parallel_tool_calls=self.parallel_tool_calls,
             json_output=self.response_format.as_json_output() if self.response_format else None,
             sampling={name: value for name, value in sampling.items() if value not in (None, [], {})},
         )
         limit = min(filter(None, (self.max_tokens, self.max_completion_tokens)), default=None)
-        return Wish(self.model, request, limit, self.reasoning_effort)
+        return Wish(self.model, case, limit, self.reasoning_effort)
 
-    def _tool_choice(self) -> Shape | Literal["auto", "none", "required"] | None:
+    def _tool_choice(self) -> ToolDefinition | Literal["auto", "none", "required"] | None:
         choice = self.tool_choice
         if isinstance(choice, NamedTool):
             if all(tool.function.name != choice.function.name for tool in self.tools):
                 raise UnsupportedError("tool_choice names a function that is not in tools.", "tool_choice")
-            return Shape(choice.function.name)
+            return ToolDefinition(choice.function.name)
         if choice == "required" and not self.tools:
             raise UnsupportedError("tool_choice requires a call, but there are no tools.", "tool_choice")
         return choice if self.tools else None

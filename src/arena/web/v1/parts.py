@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from arena.providers import Image, Message, Shape, ToolCall
+from arena.core import Image, JsonSchema, Message, ToolCall, ToolDefinition
 
 MAX_SCHEMA_DEPTH = 64
 MAX_PARTS = 1000
@@ -134,9 +134,9 @@ class Tool(Fields):
     type: Literal["function"]
     function: Function
 
-    def as_shape(self) -> Shape:
+    def as_definition(self) -> ToolDefinition:
         function = self.function
-        return Shape(function.name, function.description, function.parameters, function.strict)
+        return ToolDefinition(function.name, function.description, function.parameters, function.strict)
 
 
 class NamedTool(Fields):
@@ -144,7 +144,7 @@ class NamedTool(Fields):
     function: Named
 
 
-class JsonSchema(Named):
+class JsonSchemaBody(Named):
     description: str | None = None
     body: Schema | None = Field(None, alias="schema")
     strict: bool | None = None
@@ -152,7 +152,7 @@ class JsonSchema(Named):
 
 class ResponseFormat(Fields):
     type: Literal["text", "json_object", "json_schema"]
-    json_schema: JsonSchema | None = None
+    json_schema: JsonSchemaBody | None = None
 
     @model_validator(mode="after")
     def _has_a_schema_if_it_says_so(self) -> Self:
@@ -160,7 +160,7 @@ class ResponseFormat(Fields):
             raise ValueError("the type json_schema has a json_schema, and no other does")
         return self
 
-    def as_json_output(self) -> Shape | Literal["object"] | None:
+    def as_json_output(self) -> JsonSchema | Literal["object"] | None:
         if given := self.json_schema:
-            return Shape(given.name, given.description, given.body, given.strict)
+            return JsonSchema(given.name, given.description, given.body, given.strict)
         return "object" if self.type == "json_object" else None

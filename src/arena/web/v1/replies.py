@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
+from arena.core import ToolCall
 from arena.endpoint import Answering
-from arena.providers import Reply, ToolCall, ToolPiece, tool_call_json
+from arena.providers import Reply, ToolPiece, tool_call_json
 
 DONE = b"data: [DONE]\n\n"
 encode = msgspec.json.Encoder().encode

@@ -36,7 +36,9 @@ class CompletionResponse(Response):
                 await self._stream(answering, send)
             else:
                 await answering.end()
-                await Response(completion(answering), media_type="application/json")(scope, receive, send)
+                await Response(completion(answering), 200, _notes(answering), "application/json")(
+                    scope, receive, send
+                )
         finally:
             watcher.cancel()
             self._work.stop()
@@ -51,7 +53,8 @@ class CompletionResponse(Response):
         chunks, outcome, tick = Chunks(answering), answering.call.outcome, asyncio.Event()
         outcome.add_done_callback(lambda _: tick.set())
         loop, sent_at = asyncio.get_running_loop(), monotonic()
-        await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
+        notes = [(name.encode(), value.encode()) for name, value in _notes(answering).items()]
+        await send({"type": "http.response.start", "status": 200, "headers": [*_STREAM_HEADERS, *notes]})
         body = chunks.opening() + chunks.news()
         while not outcome.done():
             if body or monotonic() - sent_at > KEEP_ALIVE_SECONDS:
@@ -67,3 +70,8 @@ class CompletionResponse(Response):
         except ArenaError as error:
             ending = b"data: %b\n\n" % encode(problem_of(error, status_of(error)).as_json())
         await send({"type": "http.response.body", "body": body + ending})
+
+
+def _notes(answering: Answering) -> dict[str, str]:
+    """Headers that say what Arena changed."""
+    return {"x-arena-output-limit": str(answering.limit.tokens)} if answering.limit.is_fitted else {}

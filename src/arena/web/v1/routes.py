@@ -36,7 +36,7 @@ async def list_models(workspace: CurrentWorkspace) -> dict[str, Any]:
 
 @router.get("/models/{name:path}")
 async def get_model(name: str, workspace: CurrentWorkspace) -> dict[str, Any]:
-    owner = "arena" if name == AUTO else (await workspace.directory.find(name)).model.provider
+    owner = "arena" if name == AUTO else (await workspace.directory.find(name)).provider
     return _model_json(name, owner)
 
 

@@ -1,0 +1,149 @@
+"""The only way from a case to the calls that answer it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from arena.calls.directory import CatalogSnapshot
+from arena.calls.output_limits import Limits, OutputLimit, fit_output_limit
+from arena.core import Case, Contestant, Message
+from arena.errors import ArenaError, BudgetError, InvalidInputError
+from arena.providers import (
+    InputSize,
+    Model,
+    Price,
+    Request,
+    UnsupportedError,
+    check_abilities,
+    lacking,
+    missing_key_error,
+    wire_of,
+)
+
+History = Sequence[Message]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The stored response that a call is for."""
+
+    thread_id: str
+    turn_id: str
+    response_id: str
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Who pays for some calls, and what holds for all of them."""
+
+    user_id: str
+    source: str
+    limits: Limits = field(default_factory=Limits)
+    secret: bool = False  # no refusal may name a contestant, and no amount may tell whose input is longer
+    strict: bool = False  # a sampling parameter that a model lacks is an obstacle, and is not dropped
+    subject: Subject | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    """A call that someone wants made. Only `prepare` makes one."""
+
+    contestant: Contestant
+    request: Request
+    terms: Terms
+    size: InputSize  # what its money is reserved for
+    obstacle: ArenaError | None  # why it cannot be sent: a missing key, or something that its model lacks
+    dropped: tuple[str, ...]  # the case's sampling parameters that its model does not take
+
+    @property
+    def model(self) -> Model:
+        return self.request.model
+
+    @property
+    def is_beyond_its_model(self) -> bool:
+        return isinstance(self.obstacle, UnsupportedError)
+
+    @property
+    def price(self) -> Price:
+        model = self.model
+        if model.price is None:
+            who = "A contestant" if self.terms.secret else model.id
+            raise BudgetError(
+                f"{who} has no known price, so no budget could hold. "
+                "Give it one on the Models page, or with input_cost_per_mtok and output_cost_per_mtok "
+                "under models in the settings.",
+                code="UNKNOWN_PRICE",
+            )
+        return model.price
+
+    @cached_property
+    def worst_case(self) -> Decimal:
+        return self.price.worst_case(self.size.most(self.model), self.request.max_tokens)
+
+
+class Prepared(NamedTuple):
+    orders: list[Order]  # one for each contestant
+    limit: OutputLimit
+
+
+def prepare(
+    case: Case,
+    contestants: Sequence[Contestant],
+    catalog: CatalogSnapshot,
+    terms: Terms,
+    histories: Sequence[History] = (),
+) -> Prepared:
+    """Every contestant gets the same case and the same output limit.
+
+    `histories` has what went before for each contestant. Any further ones are of seats that sit this turn
+    out, and count towards the size of secret calls.
+    """
+    models = [_model_of(contestant, catalog, terms) for contestant in contestants]
+    asked = [case.with_(messages=(*history, *case.messages)) for history in histories] or [case] * len(models)
+    cases = [
+        contestant.variant.applied_to(its_case) if contestant.variant else its_case
+        for contestant, its_case in zip(contestants, asked, strict=False)
+    ]
+    sizes = _sizes([*cases, *asked[len(cases) :]])
+    if terms.secret:
+        sizes = [InputSize.covering(sizes)] * len(sizes)
+    limit = fit_output_limit(list(zip(models, sizes, strict=False)), terms.limits, catalog.settings)
+    orders = [
+        _order(contestant, Request(model, its_case, limit.tokens, contestant.effort), size, catalog, terms)
+        for contestant, model, its_case, size in zip(contestants, models, cases, sizes, strict=False)
+    ]
+    return Prepared(orders, limit)
+
+
+def _model_of(contestant: Contestant, catalog: CatalogSnapshot, terms: Terms) -> Model:
+    if model := catalog.model_of(contestant):
+        return model
+    who = "A contestant" if terms.secret else contestant.short_id
+    raise InvalidInputError(f"{who} is no longer available. Choose the models again.")
+
+
+def _sizes(cases: Sequence[Case]) -> list[InputSize]:
+    """Mostly they are all the one object, which is then measured once."""
+    measured = {key: InputSize.of(case) for key, case in {id(case): case for case in cases}.items()}
+    return [measured[id(case)] for case in cases]
+
+
+def _order(
+    contestant: Contestant, request: Request, size: InputSize, catalog: CatalogSnapshot, terms: Terms
+) -> Order:
+    provider, case = catalog.settings.providers.get(contestant.provider), request.case
+    wire = wire_of(provider)
+    # What a variant declares is part of who it is, so none of that is ever dropped.
+    declared = contestant.variant.sampling if contestant.variant else {}
+    droppable = () if terms.strict else lacking(wire, request.model) - declared.keys()
+    if dropped := tuple(name for name in case.sampling if name in droppable):
+        sampling = {name: value for name, value in case.sampling.items() if name not in dropped}
+        request = replace(request, case=case.with_(sampling=sampling))
+    obstacle: ArenaError | None = missing_key_error(provider) if provider and provider.lacks_key else None
+    try:
+        check_abilities(wire, request)
+    except UnsupportedError as error:
+        obstacle = error.with_traceback(None)
+    return Order(contestant, request, terms, size, obstacle, dropped)

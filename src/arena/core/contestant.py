@@ -1,0 +1,106 @@
+"""What gets rated: a model with an effort, a variant of one, or answers that were made elsewhere."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+from arena.core.case import Case, Data, JsonSchema, Message, digest_of
+from arena.errors import InvalidInputError
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
+
+PLACEHOLDER = re.compile(r"\{\{([^{}]{1,200})\}\}")
+
+
+class Variant(Data, frozen=True):
+    """A named configuration. With any of it changed, it is another contestant."""
+
+    name: str
+    system: str | None = None
+    template: str | None = None  # replaces the last user message
+    json_output: JsonSchema | Literal["object"] | None = None
+    sampling: Mapping[str, Any] = {}
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def applied_to(self, case: Case) -> Case:
+        """It differs from the case by what the variant declares, and by nothing else."""
+        if self.system is not None:
+            spoken = tuple(message for message in case.messages if message.role != "system")
+            case = case.with_(system=self.system or None, messages=spoken)
+        if self.template is not None:
+            case = case.with_(messages=self._templated(self.template, case))
+        return case.with_(
+            json_output=self.json_output or case.json_output, sampling={**case.sampling, **self.sampling}
+        )
+
+    def _templated(self, template: str, case: Case) -> tuple[Message, ...]:
+        values = case.fields | {"prompt": case.prompt}
+
+        def fill(match: re.Match[str]) -> str:
+            if (name := match[1].strip()) not in values:
+                raise InvalidInputError(
+                    f'The template of {self.name} names the field "{name}", which this case lacks.'
+                )
+            return values[name]
+
+        last = max((at for at, message in enumerate(case.messages) if message.role == "user"), default=None)
+        text = PLACEHOLDER.sub(fill, template)
+        return tuple(
+            message.with_text(text) if at == last else message for at, message in enumerate(case.messages)
+        )
+
+
+@dataclass(frozen=True)
+class Contestant:
+    """It stays meaningful after its model has left the catalog. Pass it on whole, and never rebuild it."""
+
+    provider: str  # empty for a name from an import, and for a recorded contestant
+    model_id: str
+    effort: Effort | None = None
+    name: str = field(default="", compare=False)
+    variant: Variant | None = None
+    suite_id: str | None = None  # the suite that a recorded contestant belongs to
+    rated: bool = field(default=True, compare=False)  # false for aliases, routers and batch entries
+    # A handle and a label that no other contestant of the same board has; see `name_all`.
+    distinct_names: tuple[str, str] | None = field(default=None, compare=False)
+
+    @classmethod
+    def recorded(cls, name: str, suite_id: str) -> "Contestant":
+        return cls("", name, name=name, suite_id=suite_id)
+
+    @property
+    def is_recorded(self) -> bool:
+        return self.suite_id is not None
+
+    @cached_property
+    def short_id(self) -> str:
+        if self.variant:
+            return self.variant.name
+        return f"{self.model_id}@{self.effort}" if self.effort else self.model_id
+
+    @cached_property
+    def full_id(self) -> str:
+        """Its key, which covers all that makes it this contestant."""
+        if self.variant or self.suite_id:
+            identity = (self.provider, self.model_id, self.effort, self.variant, self.suite_id)
+            return f"{self.short_id}#{digest_of(identity)[:10]}"
+        return f"{self.provider}:{self.short_id}" if self.provider else self.short_id
+
+    @property
+    def name_with_effort(self) -> str:
+        return f"{self.name} ({self.effort} effort)" if self.effort and not self.variant else self.name
+
+    @property
+    def handle(self) -> str:
+        """What a program, or a person at a terminal, calls it."""
+        return self.distinct_names[0] if self.distinct_names else self.full_id
+
+    @property
+    def label(self) -> str:
+        """What people read."""
+        return self.distinct_names[1] if self.distinct_names else self.name_with_effort

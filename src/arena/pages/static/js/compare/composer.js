@@ -1,0 +1,213 @@
+import { api } from "../api.js";
+import { problemsOf } from "../catalog.js";
+import { debounced, find, say } from "../dom.js";
+import { dollars } from "../format.js";
+import { Lineup } from "./lineup.js";
+import { draft, keepDraft, remember, remembered } from "./remembered.js";
+
+const form = find("#composer", document, HTMLFormElement);
+const prompt = find("#prompt", form, HTMLTextAreaElement);
+const systemPrompt = find("#system-prompt", form, HTMLTextAreaElement);
+const maxTokens = find("#max-tokens", form, HTMLInputElement);
+const blind = find("#blind", form, HTMLInputElement);
+const lift = find("#lift input", form, HTMLInputElement);
+const error = find("#composer-error");
+const optionsToggle = find("#options-toggle");
+
+/** The prompt box and all that goes with a turn. The typed prompt stays until the server has stored it. */
+export class Composer {
+  /** @type {Thread | null} */
+  #thread = null;
+  #lineup = new Lineup(Number(form.dataset.maxContestants), () => this.#lineupEdited());
+  /** Why Send has to wait, by cause. @type {Map<string, string>} */
+  #waits = new Map();
+  #isSending = false;
+  #estimates = 0;
+  #estimateSoon = debounced(() => this.#estimate(), 250);
+  #onTurn;
+
+  /** @param {Thread | null} thread @param {(threadId: string) => Promise<void>} onTurn */
+  constructor(thread, onTurn) {
+    this.#onTurn = onTurn;
+    const saved = remembered();
+    const last = thread?.rounds.at(-1);
+    prompt.value = draft(thread?.id ?? null);
+    systemPrompt.value = (last ? last.systemPrompt : saved.systemPrompt) ?? "";
+    maxTokens.value = saved.maxTokens ?? "";
+    blind.checked = (last && last.responses.length > 1 ? last.blind : saved.blind) ?? true;
+    this.#listen();
+    form.hidden = false;
+    if (thread) Object.assign(this.#lineup, { choices: null, keepsSeats: true });
+    else prompt.focus();
+    this.setThread(thread);
+  }
+
+  /** @param {Thread | null} thread */
+  setThread(thread) {
+    this.#thread = thread;
+    prompt.placeholder = thread ? "Ask a follow-up…" : "Ask anything…";
+    const last = thread?.rounds.at(-1);
+    if (last?.revealed && this.#lineup.keepsSeats && !this.#lineup.choices) {
+      this.#lineup.choices = last.responses.map(({ provider, modelId, effort }) => ({ id: `${provider}:${modelId}`, effort: effort ?? null }));
+    }
+    this.#lineup.show();
+    this.#changed();
+  }
+
+  /** @param {Catalog} catalog @param {boolean} [useDefaults] in place of what was remembered */
+  setCatalog(catalog, useDefaults = false) {
+    const lineup = this.#lineup;
+    lineup.models = catalog.models;
+    say(find("#catalog-problems"), problemsOf(catalog));
+    if (useDefaults || !this.#thread) this.#restoreLineup(catalog, useDefaults);
+    lineup.show();
+    this.#changed();
+  }
+
+  /** @param {string} cause @param {string | null} reason null once the wait is over */
+  wait(cause, reason) {
+    if (reason) this.#waits.set(cause, reason);
+    else this.#waits.delete(cause);
+    this.#showState();
+  }
+
+  /** @param {Catalog} catalog @param {boolean} useDefaults */
+  #restoreLineup(catalog, useDefaults) {
+    const lineup = this.#lineup;
+    const address = new URLSearchParams(location.search);
+    const saved = useDefaults ? {} : remembered();
+    const pool = address.getAll("pool").map((name) => {
+      const [, id, effort] = lineup.model(name) ? [name, name] : /^(.*)@(\w+)$/.exec(name) ?? [name, name];
+      return { id, effort: effort ?? null };
+    });
+    const stillThere = (saved.choices ?? []).flatMap(({ id, effort }) => {
+      const model = lineup.model(id);
+      if (!model || (!model.usable && catalog.hasProvider)) return [];
+      return [{ id, effort: effort === null || model.efforts.includes(effort) ? effort : model.defaultEffort }];
+    });
+    const defaults = catalog.defaults.map((id) => ({ id, effort: lineup.model(id)?.defaultEffort ?? null }));
+    lineup.choices = [pool, stillThere].find((choices) => choices.length) ?? defaults;
+    lineup.keepsSeats = false;
+    lineup.pick = Math.min(lineup.choices.length, Number(pool.length ? address.get("pick") : stillThere.length && saved.pick) || 0);
+    const added = lineup.model(address.get("add") ?? "");
+    if (added) {
+      history.replaceState(null, "", "/");
+      lineup.add(added);
+    }
+  }
+
+  #listen() {
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      this.#send();
+    };
+    prompt.onkeydown = (event) => {
+      // A phone's keyboard has no Shift+Enter, so there Enter stays a line break.
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+      event.preventDefault();
+      form.requestSubmit();
+    };
+    prompt.oninput = () => {
+      keepDraft(this.#thread?.id ?? null, prompt.value);
+      this.#changed();
+    };
+    systemPrompt.oninput = maxTokens.oninput = blind.onchange = lift.onchange = () => {
+      remember({ systemPrompt: systemPrompt.value, maxTokens: maxTokens.value, blind: blind.checked });
+      this.#changed();
+    };
+    optionsToggle.onclick = () => this.#showOptions(optionsToggle.ariaExpanded !== "true");
+    maxTokens.oninvalid = () => this.#showOptions(true);
+  }
+
+  /** @param {boolean} open */
+  #showOptions(open) {
+    optionsToggle.ariaExpanded = String(open);
+    find("#options").hidden = !open;
+  }
+
+  #lineupEdited() {
+    remember({ choices: this.#lineup.choices ?? [], pick: this.#lineup.pick });
+    this.#changed();
+  }
+
+  #changed() {
+    prompt.style.height = "auto";
+    prompt.style.height = `${prompt.scrollHeight}px`;
+    this.#showState();
+    this.#estimateSoon();
+  }
+
+  get #isBlind() {
+    const count = this.#lineup.choices?.length ?? this.#thread?.rounds.at(-1)?.responses.length ?? 0;
+    return this.#lineup.pick > 0 || (blind.checked && count > 1);
+  }
+
+  get #hasContestants() {
+    return this.#lineup.keepsSeats || Boolean(this.#lineup.choices?.length);
+  }
+
+  #showState() {
+    const [wait] = this.#waits.values();
+    const send = find("#send", form, HTMLButtonElement);
+    send.disabled = Boolean(wait) || !this.#hasContestants;
+    send.title = wait ?? "";
+    blind.disabled = this.#lineup.pick > 0;
+    if (blind.disabled) blind.checked = true;
+    optionsToggle.classList.toggle("in-use", Boolean(systemPrompt.value || maxTokens.value));
+    const wouldReveal = !this.#isBlind && this.#thread?.rounds.at(-1)?.revealed === false;
+    const note = (prompt.value && wait) || (wouldReveal && "A turn that is not blind also reveals the hidden answers above.");
+    say(find("#composer-note"), note || null);
+  }
+
+  /** @param {string} text */
+  #body(text) {
+    return {
+      prompt: text,
+      threadId: this.#thread?.id ?? null,
+      ...this.#lineup.request,
+      blind: this.#isBlind,
+      systemPrompt: systemPrompt.value,
+      maxTokens: maxTokens.valueAsNumber || null,
+      allowOverBudget: lift.checked,
+    };
+  }
+
+  /** Shows the most that the turn can cost. True if it could go out now. */
+  async #estimate() {
+    const ticket = ++this.#estimates;
+    const body = this.#body(prompt.value.trim() ? prompt.value : "?");
+    /** @type {{atMostUsd?: number | null, fittedTokens?: number | null, refusal?: {error: string, code: string} | null}} */
+    const { atMostUsd, fittedTokens, refusal } = this.#hasContestants
+      ? await api("POST", "/api/arena/estimates", body).catch(({ message, code }) => ({ refusal: { error: message, code } }))
+      : {};
+    if (ticket === this.#estimates) {
+      const isFree = atMostUsd === 0 && this.#lineup.models.some((model) => model.usable);
+      find("#estimate").textContent = atMostUsd ? `at most ${dollars(atMostUsd, true)}` : isFree ? "no cost" : "";
+      say(find("#fitted"), fittedTokens ? `Answers are limited to ${fittedTokens.toLocaleString("en")} tokens, to fit the ceiling for one call.` : undefined);
+      say(error, refusal?.error);
+      find("#lift").hidden = lift.disabled || (!lift.checked && !fittedTokens && refusal?.code !== "OVER_CEILING");
+    }
+    return !refusal;
+  }
+
+  async #send() {
+    if (this.#isSending || this.#waits.size || !this.#hasContestants || !prompt.value.trim()) return;
+    this.#isSending = true;
+    const body = this.#body(prompt.value);
+    try {
+      // An open turn is checked call by call, so without this a budget could let only some of them through.
+      if (!(await this.#estimate())) return;
+      const turn = await api("POST", "/api/arena/turns", body);
+      if (prompt.value === body.prompt) prompt.value = "";
+      keepDraft(body.threadId, prompt.value);
+      lift.checked = false;
+      if (this.#lineup.pick) Object.assign(this.#lineup, { choices: null, pick: 0 });
+      this.#lineup.keepsSeats = true;
+      await this.#onTurn(turn.threadId);
+    } catch (problem) {
+      say(error, problem);
+    } finally {
+      this.#isSending = false;
+    }
+  }
+}

@@ -1,0 +1,85 @@
+"""Puts the library together. The server and each command open one workspace."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from pathlib import Path
+
+from sqlalchemy import select
+
+from arena.calls import Gate, Ledger, ModelDirectory
+from arena.errors import ArenaError
+from arena.events import Events
+from arena.exchange import Exported, Format, Importer, export
+from arena.leaderboard import Leaderboards
+from arena.providers.catalog import Catalog
+from arena.providers.client import ProviderClient
+from arena.providers.embedded import EmbeddedModels
+from arena.routing.router import Router
+from arena.settings import Settings
+from arena.store import Database, database_url
+from arena.suites import SuiteRuns
+from arena.threads import Generations
+from arena.workspace.accounts import Accounts
+from arena.workspace.suites import Reviews, Suites
+from arena.workspace.threads import Threads
+from arena.workspace.usage import UsageReports
+
+
+class Workspace:
+    def __init__(
+        self, settings: Settings, gate: Gate, generations: Generations, suite_runs: SuiteRuns
+    ) -> None:
+        self.settings = settings
+        self.gate, self.generations = gate, generations
+        self.database, self.directory, self.events = gate.database, gate.directory, gate.events
+        self.leaderboards = Leaderboards(self.database)
+        self.router = Router(settings, self.database, self.directory, self.leaderboards)
+        self.threads = Threads(gate, generations, self.leaderboards)
+        self.suites = Suites(gate, suite_runs, self.leaderboards)
+        self.reviews = Reviews(self.database)
+        self.accounts = Accounts(self.database)
+        self.usage = UsageReports(self.database)
+        self.importer = Importer(settings, self.database, self.directory)
+
+    async def export(self, path: Path, wanted: Format | None = None, only_of: str | None = None) -> Exported:
+        return await export(self.database, path, wanted, only_of)
+
+    async def ping(self) -> None:
+        """Raises unless the database answers."""
+        await self.database.read(lambda connection: connection.execute(select(1)).scalar())
+
+
+@asynccontextmanager
+async def open_workspace(settings: Settings, local_models: Sequence[str] = ()) -> AsyncIterator[Workspace]:
+    """On the way out, running calls are stopped and booked."""
+    async with AsyncExitStack() as closing:
+        embedded = EmbeddedModels(local_models)
+        closing.callback(embedded.close)
+        database = Database(database_url(settings))
+        closing.callback(database.close)
+        await database.prepare()
+        client = ProviderClient(settings.runtime.timeout_seconds)
+        closing.push_async_callback(client.close)
+        catalog = Catalog(settings, client.list_models)
+        closing.push_async_callback(catalog.close)
+        directory = ModelDirectory(settings, catalog, embedded, database)
+        gate = Gate(Ledger(settings), directory, client, database, Events(), settings.is_team)
+        generations = Generations(gate)
+        closing.callback(generations.close)
+        closing.push_async_callback(gate.close)
+        suite_runs = SuiteRuns(gate, generations)
+        closing.push_async_callback(suite_runs.close)
+        yield Workspace(settings, gate, generations, suite_runs)
+
+
+async def check_database(settings: Settings) -> tuple[bool, str]:
+    """Whether it can be used, and where it is or why not."""
+    url = database_url(settings)
+    # A password may also stand in the query.
+    where = url.set(query={}).render_as_string(hide_password=True)
+    try:
+        with closing(Database(url)) as database:
+            await database.prepare()
+    except ArenaError as error:
+        return False, f"{where}: {error.message}"
+    return True, where
