@@ -1,4 +1,4 @@
-"""How often `judge_prompt` and `task_kind` agree with labelled prompts, and how fast they are.
+"""How often `assess_prompt` and `task_kind` agree with labelled prompts, and how fast they are.
 
 python -m benchmarks.difficulty [--tuning] [--misses] [--mt-bench FILE]
 """
@@ -12,8 +12,8 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
-from arena.prompts import judge_prompt, task_kind
-from arena.prompts.words import length_in_words
+from arena.difficulty import assess_prompt, task_kind
+from arena.difficulty.words import length_in_words
 
 BANDS = ("low", "medium", "high")
 MT_BENCH_KINDS = {
@@ -61,7 +61,7 @@ def report_bands(name, rows, band_of):
 
 def report_misses(rows):
     for row in rows:
-        judgement, kind = judge_prompt(row["prompt"]), task_kind(row["prompt"])
+        judgement, kind = assess_prompt(row["prompt"]), task_kind(row["prompt"])
         if (judgement.band, kind) != (row["band"], row["kind"]):
             print(f"{row['band']} {row['kind']} -> {judgement.band} {kind}: {row['prompt'][:90]!r}")
 
@@ -76,7 +76,7 @@ def report_mt_bench(path):
 
 def milliseconds(prompt):
     start = time.perf_counter()
-    judge_prompt(prompt)
+    assess_prompt(prompt)
     return (time.perf_counter() - start) * 1000
 
 
@@ -96,7 +96,7 @@ def main():
     options = parser.parse_args()
     rows = load("tuning" if options.tuning else "held_out")
     report_speed(rows)
-    report_bands("rules", rows, lambda prompt: judge_prompt(prompt).band)
+    report_bands("rules", rows, lambda prompt: assess_prompt(prompt).band)
     report_bands("length alone", rows, length_baseline(load("tuning")))
     print(f"kinds: {share(task_kind(row['prompt']) == row['kind'] for row in rows)}")
     if options.misses:

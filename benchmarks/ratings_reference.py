@@ -4,7 +4,7 @@ import argparse
 import csv
 from pathlib import Path
 
-from arena.ranking import Answer, Pairs, Vote, fit
+from arena.ranking import Pairs, PlacedAnswer, RankedVote, fit
 from benchmarks.ratings_simulation import VOTE_FILES, read_votes
 
 DATASETS = ("mtbench_human_votes", "llmfao_human_votes")
@@ -25,7 +25,9 @@ def reference(folder: Path, dataset: str, method: str) -> dict[str, dict[str, st
 
 def largest_difference(folder: Path, dataset: str, method: str) -> float:
     votes = [
-        Vote([Answer(a, int(winner == "model_b")), Answer(b, int(winner == "model_a"))], prompt)
+        RankedVote(
+            [PlacedAnswer(a, int(winner == "model_b")), PlacedAnswer(b, int(winner == "model_a"))], prompt
+        )
         for a, b, winner, prompt in read_votes(folder / f"{dataset}.csv")
     ]
     ours = {row.model: row.rating for row in fit(Pairs.from_votes(votes), prior_sd=PRIOR_SDS[method]).ratings}

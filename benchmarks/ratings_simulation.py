@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.ranking import Answer, Board, Pairs, Vote, fit, pick
+from arena.ranking import Board, Pairs, PlacedAnswer, RankedVote, fit, pick
 from arena.ranking.pairs import NO_PROMPT
 
 VOTE_FILES = Path(__file__).resolve().parents[2] / "shared" / "votes"
@@ -69,8 +69,10 @@ class World:
             answers, placed = shapes[rng.integers(len(shapes))]
             seated = rng.permutation(len(names))[:answers]
             places = [int((grades[seated] > grades[i]).sum()) for i in seated]
-            order = [Answer(names[i], p if p < placed else None) for i, p in zip(seated, places, strict=True)]
-            cast.append(Vote(order, None if prompt == NO_PROMPT else prompt))
+            order = [
+                PlacedAnswer(names[i], p if p < placed else None) for i, p in zip(seated, places, strict=True)
+            ]
+            cast.append(RankedVote(order, None if prompt == NO_PROMPT else prompt))
         return Pairs.from_votes(cast)
 
     def picked_boards(self, votes: int, rng: np.random.Generator) -> Iterator[Board]:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.ranking import Pairs, fit
-from arena.routing.learning import Features, Field, by_prompt, features_of, learn, try_out
+from arena.routing.learning import CandidateSet, Features, by_prompt, features_of, learn, try_out
 from arena.routing.learning.predictor import PENALTY
 from arena.settings.schema import RouterSettings
 
@@ -69,7 +69,7 @@ def field_of(rows, penalty=PENALTY):
         np.array([numbers[row.prompt] for row in rows]),
     )
     learned = learn(pairs, [row.features for row in prompts.values()], penalty)
-    return Field(learned, fit(pairs), [WEAK, STRONG], costs_of(prompts.values()))
+    return CandidateSet(learned, fit(pairs), [WEAK, STRONG], costs_of(prompts.values()))
 
 
 def predicted_quality(field, rows):

@@ -35,7 +35,7 @@ def seconds(arguments: list[str], home: Path) -> float:
 
 
 def report_commands(home: Path) -> None:
-    rounds = [[seconds(each, home) for each in COMMANDS.values()] for _ in range(ROUNDS)]
+    rounds = [[seconds(command, home) for command in COMMANDS.values()] for _ in range(ROUNDS)]
     best = [min(times) for times in zip(*rounds, strict=True)]
     for name, time_taken in zip(COMMANDS, best, strict=True):
         print(f"{name:14} {time_taken:.2f} s  {time_taken / best[0]:.0%}", flush=True)

@@ -38,9 +38,9 @@ async def report_load(ask: Ask, server: servers.Running, provider: Address, stre
     figures = await under_load(ask, server, provider, streams)
     peak, seconds = figures.peak, figures.peak.ended - figures.peak.began
     spreads = ", ".join(
-        "{} {:.0f}/{:.0f}".format(name, *np.percentile(each, [50, 99]))
-        for name, each in figures.milliseconds.items()
-        if each.size
+        "{} {:.0f}/{:.0f}".format(name, *np.percentile(time_ms, [50, 99]))
+        for name, time_ms in figures.milliseconds.items()
+        if time_ms.size
     )
     return (
         f"{figures.whole} whole, {peak.streams} at once, {peak.chunks / seconds:,.0f} chunks/s, "

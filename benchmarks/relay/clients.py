@@ -36,7 +36,7 @@ class Recording(asyncio.Protocol):
         for moment, data in self.reads:
             parser.feed_data(data)
             *lines, self._body = self._body.split(b"\n")
-            yield from ((moment, msgspec.json.decode(each[6:])) for each in lines if each[:7] == b"data: {")
+            yield from ((moment, msgspec.json.decode(line[6:])) for line in lines if line[:7] == b"data: {")
 
 
 @dataclass

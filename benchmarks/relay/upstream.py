@@ -45,7 +45,7 @@ def _framed(data: bytes) -> bytes:
 
 @cache
 def _writes(count: int, opening: str) -> list[bytes]:
-    writes = [_framed(_event({"role": "assistant", "content": each})) for each in chunks(count, opening)]
+    writes = [_framed(_event({"role": "assistant", "content": chunk})) for chunk in chunks(count, opening)]
     usage = {"prompt_tokens": 20, "completion_tokens": count, "total_tokens": 20 + count}
     writes[0] = _HEAD % (b"text/event-stream", b"transfer-encoding: chunked") + writes[0]
     writes[-1] += _framed(_event({}, "stop", usage=usage) + b"data: [DONE]\n\n") + _framed(b"")

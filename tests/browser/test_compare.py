@@ -97,7 +97,7 @@ def test_voting_by_keys_alone(arena, page, keys, order):
 
     expect(turn).to_contain_text("Blind vote:")
     stored = stored_round(arena)
-    labels = {each["id"]: each["label"] for each in stored["responses"]}
+    labels = {response["id"]: response["label"] for response in stored["responses"]}
     assert ["".join(map(labels.get, group)) for group in stored["blindVote"]["ranking"]] == order
 
 

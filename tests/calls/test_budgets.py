@@ -141,7 +141,7 @@ def test_a_blind_turn_is_admitted_or_refused_as_a_whole(uneven, provider):
 
     assert refused.status_code == 402
     assert len(uneven.get("/api/arena/threads").json()) == 1
-    assert [uneven.answer(each).status_code for each in admitted["responses"]] == [200, 200]
+    assert [uneven.answer(response).status_code for response in admitted["responses"]] == [200, 200]
     assert sum(cost for cost, _ in booked()) == Decimal("0.05")
 
 
@@ -153,8 +153,8 @@ def test_a_hold_that_is_never_used_lapses(uneven, monkeypatch):
     uneven.answered_turn("dear", maxTokens=1000)
 
     # Two cents are left: enough for the cheap one, but admitting it would tell which one it is.
-    refusals = [uneven.answer(each) for each in unused["responses"]]
-    assert [each.status_code for each in refusals] == [402, 402]
+    refusals = [uneven.answer(response) for response in unused["responses"]]
+    assert [refusal.status_code for refusal in refusals] == [402, 402]
     assert refusals[0].json() == refusals[1].json()
     assert booked() == [(Decimal("0.04"), True)]
 

@@ -134,7 +134,7 @@ def test_an_answer_that_is_only_a_tool_call_completes_a_turn(each_engine, provid
 def prepared(case, variant=None, **model_facts):
     model = Model("lab", "kestrel", "Kestrel", Price(Decimal(1), Decimal(1)), **model_facts)
     contestant = replace(model.contestant, variant=variant)
-    return prepare(case, [contestant], CatalogSnapshot(load_settings(), [model]), Terms("", "")).orders[0]
+    return prepare(case, [contestant], CatalogSnapshot(load_settings(), [model]), Terms("", "")).specs[0]
 
 
 def test_a_parameter_that_the_model_lacks_is_dropped_from_a_case_but_not_from_a_variant():

@@ -52,8 +52,8 @@ def query(tmp_path):
 def test_models_are_listed_with_spaces(words, provider):
     responses = arena_json("battle", *words.split(), stdin="Why?")["responses"]
 
-    assert [each["model"] for each in responses] == ["kestrel", "heron", "tern"]
-    assert {each.body["messages"][0]["content"] for each in provider.requests} == {"Why?"}
+    assert [response["model"] for response in responses] == ["kestrel", "heron", "tern"]
+    assert {request.body["messages"][0]["content"] for request in provider.requests} == {"Why?"}
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_a_budget_that_covers_only_one_sends_neither(lab, provider, query, flags
 
     responses = arena_json("battle", "Why?", *BOTH, *flags, code=3)["responses"]
 
-    assert [each["error_code"] for each in responses] == ["OVER_DAILY_BUDGET"] * 2
+    assert [response["error_code"] for response in responses] == ["OVER_DAILY_BUDGET"] * 2
     assert provider.requests == query("SELECT * FROM calls") == query("SELECT * FROM threads") == []
 
 
@@ -89,7 +89,7 @@ def test_all_get_the_limit_that_the_dearest_can_afford(lab, provider):
 
     arena("battle", "Why?", *BOTH)
 
-    assert [each.body["max_tokens"] for each in provider.requests] == [600, 600]
+    assert [request.body["max_tokens"] for request in provider.requests] == [600, 600]
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-store",)])
@@ -199,7 +199,8 @@ def test_what_a_killed_unstored_battle_hid_is_revealed_after_a_day(query):
 def test_the_real_embedded_models_fight():
     responses = arena_json("battle", "Who wrote Hamlet?", "--local", "--max-tokens", "20")["responses"]
 
-    assert [each["model"] for each in responses] == ["smollm2-360m", "smollm2-135m"]
+    assert [response["model"] for response in responses] == ["smollm2-360m", "smollm2-135m"]
     assert all(
-        each["text"] and each["usage"]["output_tokens"] and each["cost_usd"] == 0 for each in responses
+        response["text"] and response["usage"]["output_tokens"] and response["cost_usd"] == 0
+        for response in responses
     )

@@ -31,7 +31,9 @@ def test_run_does_what_route_said(sample, provider, prompt, model):
     assert arena(*sample, "run", prompt).stdout == f"From {model}.\n"
 
     (request,) = provider.requests
-    (candidate,) = (each for each in routed["candidates"] if each["model"] == routed["decision"]["model"])
+    (candidate,) = (
+        candidate for candidate in routed["candidates"] if candidate["model"] == routed["decision"]["model"]
+    )
     assert (request.path, request.headers["x-api-key"]) == ("/v1/messages", "sk-ant-secret-key")
     assert (request.body["model"], request.body["max_tokens"]) == (
         candidate["model"],
@@ -52,7 +54,7 @@ def test_the_other_command_lines(sample, provider, tmp_path):
     too_long = ("battle", "Hi", "--models", SONNET, OPUS, "--max-tokens", "4000")
     assert "above the ceiling of $0.04" in arena(*sample, *too_long, code=3).stderr
     arena(*sample, *too_long, "--allow-over-budget", "--no-store")
-    assert [each.body["max_tokens"] for each in provider.requests] == [300, 1472, 1472, 4000, 4000]
+    assert [request.body["max_tokens"] for request in provider.requests] == [300, 1472, 1472, 4000, 4000]
 
     assert len(arena(*sample, "history", "--limit", "3").stdout.splitlines()) == 4
     assert "Total: 5 calls, $0.023." in arena(*sample, "stats").stdout
@@ -63,4 +65,4 @@ def test_the_other_command_lines(sample, provider, tmp_path):
 
 
 def test_with_only_a_key_a_battle_takes_the_two_strongest(sample):
-    assert [each["model"] for each in arena_json("battle", HARD)["responses"]] == [OPUS, SONNET]
+    assert [response["model"] for response in arena_json("battle", HARD)["responses"]] == [OPUS, SONNET]

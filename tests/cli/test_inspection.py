@@ -32,7 +32,7 @@ def test_doctor_gives_each_setting_with_its_source_and_no_key(provider, configur
     )
 
     report = arena_json("doctor")
-    found = {each["name"]: (each["value"], each["source"]) for each in report["settings"]}
+    found = {setting["name"]: (setting["value"], setting["source"]) for setting in report["settings"]}
 
     assert found["router.max_cost_usd"] == (1, "settings file")
     assert found["router.allow_downgrade"] == (True, "default")

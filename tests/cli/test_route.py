@@ -28,7 +28,7 @@ def test_the_shape_is_claude_arenas_with_sorted_keys():
     ]
     assert routed["notes"] == ["route requires audit logging"]
     assert routed["suggested_tools"] == ["observability.deploy_window"]
-    assert [each["score"] for each in routed["candidates"]] == [None] * 3
+    assert [candidate["score"] for candidate in routed["candidates"]] == [None] * 3
 
 
 @pytest.mark.parametrize("prompt", ["", "-"])

@@ -87,7 +87,9 @@ def test_a_named_model_is_fitted_or_refused_but_never_swapped(provider, configur
     configure(models=models, router={"max_cost_usd": 0.001})
     arena("run", "Hi", "--model", "big", code=3)
 
-    assert [(each.body["model"], each.body["max_tokens"]) for each in provider.requests] == [("big", 700)]
+    assert [(request.body["model"], request.body["max_tokens"]) for request in provider.requests] == [
+        ("big", 700)
+    ]
 
 
 def test_ollama_alone_is_enough(provider, monkeypatch):
@@ -180,7 +182,7 @@ def test_of_ten_processes_racing_for_five_cents_two_go_out(each_engine, kestrel,
             racer.stdin.write("Why?")
             racer.stdin.close()
         eventually(
-            lambda: sum(each.poll() is not None for each in racers) + len(provider.requests) >= 10, 300
+            lambda: sum(racer.poll() is not None for racer in racers) + len(provider.requests) >= 10, 300
         )
         hold.set()
         assert sorted(racer.wait(60) for racer in racers) == [0] * 2 + [3] * 8

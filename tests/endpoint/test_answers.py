@@ -38,8 +38,8 @@ def test_parallel_tool_calls_are_an_answer_and_can_be_sent_back(connect, provide
 
     [choice] = ask(client, tools=[WEATHER], stream=stream).choices
     made = [
-        (each.id, each.function.name, json.loads(each.function.arguments))
-        for each in choice.message.tool_calls
+        (tool_call.id, tool_call.function.name, json.loads(tool_call.function.arguments))
+        for tool_call in choice.message.tool_calls
     ]
     assert made == [("call_0", "weather", {"city": "Oslo"}), ("call_1", "weather", {"city": "北京"})]
     assert (choice.finish_reason, choice.message.content) == ("tool_calls", None)
@@ -71,8 +71,8 @@ def test_a_refusal_or_a_spent_limit_is_an_answer(
     chunks = [
         each.choices[0] for each in client.chat.completions.create(model="tern", messages=HI, stream=True)
     ]
-    assert "".join(each.delta.content or "" for each in chunks) == content
-    assert "".join(each.delta.refusal or "" for each in chunks) == (choice.message.refusal or "")
+    assert "".join(chunk.delta.content or "" for chunk in chunks) == content
+    assert "".join(chunk.delta.refusal or "" for chunk in chunks) == (choice.message.refusal or "")
     assert (chunks[-1].finish_reason, len(provider.requests)) == (finish, 2)
 
 
@@ -88,7 +88,7 @@ def test_text_that_proves_to_be_reasoning_is_streamed_once(connect, provider):
     chunks = connect().chat.completions.create(model="kestrel", messages=HI, stream=True)
     assert [next(chunks).choices[0].delta.content for _ in range(2)] == [None, "Hmm."]
     hold.set()
-    deltas = [each.choices[0].delta.to_dict() for each in chunks]
+    deltas = [chunk.choices[0].delta.to_dict() for chunk in chunks]
     assert deltas == [{"reasoning_content": " Well."}, {"content": "Blue."}, {}]
 
 

@@ -16,8 +16,8 @@ HARD = [
 def test_the_reply_names_the_model_that_the_router_chose(connect, stream):
     client = connect()
     replies = [ask(client, "arena/auto", stream=stream), ask(client, "arena/auto", HARD, stream=stream)]
-    assert [each.model for each in replies] == ["tern", "kestrel"]
-    assert [each.choices[0].message.content for each in replies] == ["I am tern.", "I am kestrel."]
+    assert [reply.model for reply in replies] == ["tern", "kestrel"]
+    assert [reply.choices[0].message.content for reply in replies] == ["I am tern.", "I am kestrel."]
     assert ledger("source") == [("auto",)] * 2
 
 

@@ -51,7 +51,7 @@ def test_a_later_failure_is_raised_after_the_text_and_tries_no_other(connect, pr
     client, text = connect(kind), []
     chunks = client.chat.completions.create(model="arena/auto", messages=HI, stream=True)
     with pytest.raises(openai.APIError, match="It broke"):
-        text.extend(each.choices[0].delta.content or "" for each in chunks)
+        text.extend(chunk.choices[0].delta.content or "" for chunk in chunks)
     assert "".join(text) == "One two"
     assert failure(client, "arena/auto").status_code == 502
     assert ledger("model_id", "state", "cost_is_bound") == [("tern", "failed", True)] * 2

@@ -55,7 +55,7 @@ def test_a_compatible_provider_gets_all_of_it(connect, provider, kind):
     )
     body = provider.requests[0].body
     body.pop("stream_options" if kind == "openai" else "provider")
-    messages = [each | {"role": "system"} for each in RULES] + CONVERSATION
+    messages = [rule | {"role": "system"} for rule in RULES] + CONVERSATION
     assert body == {
         "model": "kestrel",
         "messages": messages,
@@ -215,7 +215,7 @@ def test_an_effort_comes_from_the_name_or_the_parameter(connect, provider):
     client = connect()
     assert ask(client, "kestrel@high").model == "kestrel@high"
     assert ask(client, reasoning_effort="low").model == "kestrel"
-    assert [each.body["reasoning_effort"] for each in provider.requests] == ["high", "low"]
+    assert [request.body["reasoning_effort"] for request in provider.requests] == ["high", "low"]
     assert refused(client, model="kestrel@high", reasoning_effort="low") == "reasoning_effort"
 
 
@@ -224,7 +224,7 @@ def test_with_no_limit_the_default_is_fitted_to_the_model_and_the_ceiling(connec
     client = connect(models=models)
     for model in models:
         ask(client, model["name"])
-    assert [each.body["max_tokens"] for each in provider.requests] == [8192, 700, 5000]
+    assert [request.body["max_tokens"] for request in provider.requests] == [8192, 700, 5000]
     with pytest.raises(openai.APIStatusError) as raised:
         ask(client, max_tokens=5001)
     assert (raised.value.status_code, raised.value.code) == (402, "over_ceiling")

@@ -28,7 +28,7 @@ def cast():
 
     def vote(arena, models, *groups, blind=True, **fields):
         turn = arena.answered_turn(*models, blind=blind, **fields)
-        by_label = [each["id"] for each in turn["responses"]]
+        by_label = [response["id"] for response in turn["responses"]]
         if blind:
             ranking = [[by_label["ABCD".index(label)] for label in group] for group in groups]
         else:

@@ -52,7 +52,7 @@ def test_no_round_claims_more_than_its_vote(here, elsewhere, serve, cast):
     out = here.export("out", "council")
 
     records = load(out / "votes.json")
-    assert [ranks(each) for each in records] == [
+    assert [ranks(record) for record in records] == [
         {"B": 1, "A": 2},
         {"C": 1},
         {"C": 1, "A": 2, "B": 3},
@@ -61,8 +61,13 @@ def test_no_round_claims_more_than_its_vote(here, elsewhere, serve, cast):
         {"D": 1, "C": 2, "B": 3, "A": 4},
         {"C": 1, "B": 2, "A": 3},
     ]
-    assert [each.get("blind") for each in records] == [None] * 6 + [False]
-    assert sum(each["wins"] for each in load(out / "arena_logs/meta.json")["model_totals"].values()) == 5
+    assert [record.get("blind") for record in records] == [None] * 6 + [False]
+    assert (
+        sum(
+            model_total["wins"] for model_total in load(out / "arena_logs/meta.json")["model_totals"].values()
+        )
+        == 5
+    )
     assert not any(b"Still hidden" in content for content in files_in(out).values())
     assert here.take(out).counts == {"already here": 7}
     assert elsewhere.take(out).imported == 7

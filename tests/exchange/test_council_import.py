@@ -31,7 +31,7 @@ def test_the_sample_folder(here, serve):
     second = arena.get("/api/arena/threads").json()[1]
     (turn,) = arena.thread({"threadId": second["id"]})["rounds"]
     assert turn["winnerId"].endswith("oakline/heron-think")
-    assert [each["status"] for each in turn["responses"]] == ["failed", "completed", "completed"]
+    assert [response["status"] for response in turn["responses"]] == ["failed", "completed", "completed"]
 
 
 def test_a_failed_answer_is_not_placed_even_if_it_was_ranked_first(here, tmp_path):

@@ -20,7 +20,7 @@ def counts(report):
 @pytest.mark.usefixtures("each_engine")
 def test_every_spelling_of_a_winner(here):
     winners = ("model_a", "Model B", "TIE", "tie (bothbad)", "tie (inconsistent)", "both_bad", "Y", "a")
-    here.take_text("\n".join([HEADER, *(f"x,y,{each}" for each in winners)]))
+    here.take_text("\n".join([HEADER, *(f"x,y,{winner}" for winner in winners)]))
 
     places = [(order["x"], order["y"]) for order in here.orders()]
     assert places == [(1, 2), (2, 1), (1, 1), (None, None), (1, 1), (None, None), (2, 1), (1, 2)]

@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from arena.marks import MASK
-from arena.threads import following
+from arena.threads import streaming
 from tests.support.client import parts_of, text_of
 from tests.support.stand_in import Answer, openai_stream
 
@@ -39,7 +39,7 @@ def cut(whole, places):
 
 
 def test_the_same_text_masking_and_html(provider, serve, monkeypatch):
-    monkeypatch.setattr(following, "TICK_SECONDS", 0.001)
+    monkeypatch.setattr(streaming, "TICK_SECONDS", 0.001)
     provider.script("kestrel-2")
     arena = serve()
 

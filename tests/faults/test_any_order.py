@@ -90,7 +90,7 @@ class Machine(RuleBasedStateMachine):
         return self.run(self.database.write(lambda connection: connection.execute(statement)))
 
     def committed(self):
-        return self.booked + WORST_CASE * sum(each.is_held for each in self.responses)
+        return self.booked + WORST_CASE * sum(response.is_held for response in self.responses)
 
     @initialize(blind=st.booleans())
     def begin(self, blind):
@@ -109,7 +109,7 @@ class Machine(RuleBasedStateMachine):
                 self.run(creating)
             return
         thread = self.run(creating)
-        responses = [Response(each.id, is_held=blind) for each in thread.turns[0].answers]
+        responses = [Response(answer.id, is_held=blind) for answer in thread.turns[0].answers]
         self.turns.append(Turn(thread.turns[0].id, thread.id, blind, responses))
         self.responses += responses
 
@@ -120,14 +120,14 @@ class Machine(RuleBasedStateMachine):
         self.provider.script("kestrel", answer)
 
         async def race():
-            starts = (each.generations.start(LOCAL_USER, response.id) for each in self.workspaces)
+            starts = (workspace.generations.start(LOCAL_USER, response.id) for workspace in self.workspaces)
             return await asyncio.gather(*starts, return_exceptions=True)
 
         results = self.run(race())
         if response.status in ("streaming", "completed"):
-            assert all(isinstance(each, ConflictError) for each in results)
+            assert all(isinstance(result, ConflictError) for result in results)
         elif not response.is_held and self.committed() + WORST_CASE > BUDGET:
-            assert all(isinstance(each, BudgetError) for each in results)
+            assert all(isinstance(result, BudgetError) for result in results)
             response.status, response.attempt = "failed", None
         else:
             winner = results.index(None)
@@ -189,7 +189,7 @@ class Machine(RuleBasedStateMachine):
     def vote(self, at, winner):
         turn = one_of(self.turns, at)
         voting = self.database.write(vote_on_turn, LOCAL_USER, turn.id, [[turn.responses[winner].id]])
-        if all(each.status == "completed" for each in turn.responses):
+        if all(response.status == "completed" for response in turn.responses):
             self.run(voting)
             turn.votes[turn.hidden], turn.hidden = winner, False
         else:
@@ -213,10 +213,10 @@ class Machine(RuleBasedStateMachine):
     def each_turn_reads_as_expected(self):
         for turn in self.turns:
             (read,) = self.run(self.database.read(read_thread, LOCAL_USER, turn.thread_id)).turns
-            assert [(each.status, each.content, each.identity is None) for each in read.answers] == [
-                (each.status, each.text, turn.hidden) for each in turn.responses
+            assert [(answer.status, answer.content, answer.identity is None) for answer in read.answers] == [
+                (response.status, response.text, turn.hidden) for response in turn.responses
             ]
-            assert {each.blind: each.ballot.order[0][0] for each in read.votes} == turn.votes
+            assert {vote.blind: vote.ballot.order[0][0] for vote in read.votes} == turn.votes
 
 
 @pytest.mark.usefixtures("each_engine")

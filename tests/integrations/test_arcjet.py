@@ -18,7 +18,7 @@ def arcjet(monkeypatch):
 
 
 def rules_of(request):
-    return {each.WhichOneof("rule") for each in request.rules}
+    return {rule.WhichOneof("rule") for rule in request.rules}
 
 
 def signed_in(team, agent):
@@ -38,7 +38,7 @@ def test_a_call_is_screened_without_its_credentials(arcjet, serve_team):
     )
 
     always = {"shield", "prompt_injection_detection"}
-    assert [rules_of(each) for each in arcjet.requests] == [
+    assert [rules_of(request) for request in arcjet.requests] == [
         always | {"bot_v2", "rate_limit"},
         always | {"rate_limit"},
         always,

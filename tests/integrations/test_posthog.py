@@ -30,7 +30,7 @@ def compare(provider, configure):
         with in_thread(load_settings(team=True)) as server, team_of(server) as team:
             team.ann.headers["x-posthog-session-id"] = session
             turn = team.ann.turn("kestrel", "heron", "tern", prompt="the zebra merger")
-            traces = [team.ann.answer(each).headers["x-trace-id"] for each in turn["responses"]]
+            traces = [team.ann.answer(response).headers["x-trace-id"] for response in turn["responses"]]
             assert team.ann.vote(turn, responseId=turn["responses"][0]["id"]).is_success
             assert "replay.js" not in team.ann.get("/").text
         return team.ann.id, turn, traces
@@ -41,14 +41,14 @@ def compare(provider, configure):
 def test_the_funnel_and_each_call_are_reported_without_text(posthog, compare):
     user_id, turn, traces = compare()
 
-    funnel = [each["event"] for each in posthog.events if each["event"] != "$ai_generation"]
+    funnel = [event["event"] for event in posthog.events if event["event"] != "$ai_generation"]
     assert funnel == ["prompt_sent", *["model_response_finished"] * 2, "model_response_failed", "vote_cast"]
-    assert {(each["distinct_id"], each["session_id"]) for each in posthog.events} == {(user_id, SESSION)}
+    assert {(event["distinct_id"], event["session_id"]) for event in posthog.events} == {(user_id, SESSION)}
     assert posthog.named("prompt_sent")[0]["properties"]["model_ids"] == ["kestrel", "heron", "tern"]
     assert posthog.named("vote_cast")[0]["properties"]["response_id"] == turn["responses"][0]["id"]
     calls = [each["properties"] for each in posthog.named("$ai_generation")]
-    assert [each["$ai_trace_id"] for each in calls] == traces
-    assert [each["$ai_is_error"] for each in calls] == [False, False, True]
+    assert [call["$ai_trace_id"] for call in calls] == traces
+    assert [call["$ai_is_error"] for call in calls] == [False, False, True]
     assert (calls[0]["$ai_model"], calls[0]["$ai_total_cost_usd"]) == ("kestrel", 0.00005)
     assert not any(text in str(posthog.events) for text in ("zebra", "scatters", "No credit"))
 

@@ -87,7 +87,7 @@ def test_a_hidden_turn_leaves_no_trace(each_engine, arena, provider, serve):
     newcomer = {"id": "tern", "effort": "low"}
     turn = arena.answered_turn("heron", "kestrel", newcomer, blind=True, prompt="Write a Python function.")
 
-    for server in (arena, serve(models=[each.model_dump(mode="json") for each in load_settings().models])):
+    for server in (arena, serve(models=[model.model_dump(mode="json") for model in load_settings().models])):
         assert [server.get(address).content for address in addresses] == before
     arena.reveal(turn)
     assert rows_of(arena)["kestrel"]["failures"] == 1

@@ -22,7 +22,9 @@ def test_a_warm_page_reads_one_row(arena):
     finally:
         event.remove(Engine, "before_cursor_execute", note)
 
-    assert [each.split()[-1] for each in statements if each.startswith("SELECT")] == ["changes"]
+    assert [statement.split()[-1] for statement in statements if statement.startswith("SELECT")] == [
+        "changes"
+    ]
 
 
 def test_the_board_follows_another_process(each_engine, arena, serve):

@@ -11,19 +11,19 @@ POOL = ("heron", "kestrel", "tern")
 
 
 def estimate(arena, *models, **fields):
-    body = {"prompt": "Why?", "threadId": None, "models": [{"id": each} for each in models], **fields}
+    body = {"prompt": "Why?", "threadId": None, "models": [{"id": model} for model in models], **fields}
     return arena.post("/api/arena/estimates", json=body).json()
 
 
 def picked(arena, turn):
     arena.reveal(turn)
-    return frozenset(each["modelId"] for each in arena.thread(turn)["rounds"][-1]["responses"])
+    return frozenset(response["modelId"] for response in arena.thread(turn)["rounds"][-1]["responses"])
 
 
 def test_who_was_picked_is_secret_until_the_reveal(arena):
     turn = arena.answered_turn(*POOL, pick=2)
 
-    assert [sorted(each) for each in turn["responses"]] == [["id", "label"]] * 2
+    assert [sorted(response) for response in turn["responses"]] == [["id", "label"]] * 2
     assert not any(model in str(turn) + str(arena.thread(turn)) for model in POOL)
     follow_up = {"prompt": "And?", "threadId": turn["threadId"]}
     assert arena.post("/api/arena/estimates", json=follow_up).json()["atMostUsd"] is None
@@ -46,7 +46,10 @@ def test_the_estimate_is_that_of_the_dearest_possible_pick(provider, serve):
     )
 
     for count in (2, 3, 4):
-        every_pick = [estimate(arena, *each, blind=True)["atMostUsd"] for each in combinations(limits, count)]
+        every_pick = [
+            estimate(arena, *combination, blind=True)["atMostUsd"]
+            for combination in combinations(limits, count)
+        ]
 
         shown = estimate(arena, *limits, pick=count)
 

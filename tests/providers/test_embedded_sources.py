@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arena.errors import ArenaError, InvalidInputError
-from arena.providers.embedded import EmbeddedModels, Progress
+from arena.providers.embedded import EmbeddedModels, LoadProgress
 from arena.providers.embedded.models import threads_per_model
 from arena.providers.embedded.progress import combine
 from arena.providers.embedded.sources import parse_sources
@@ -110,8 +110,8 @@ def test_importing_loads_nothing_heavy():
 
 
 def test_progress_is_the_earliest_stage_with_all_bytes():
-    both = [("A", Progress("converting", "", 10, 10)), ("B", Progress("downloading", "", 5, 30))]
-    assert combine(both) == Progress("downloading", "Downloading B.", 15, 40)
+    both = [("A", LoadProgress("converting", "", 10, 10)), ("B", LoadProgress("downloading", "", 5, 30))]
+    assert combine(both) == LoadProgress("downloading", "Downloading B.", 15, 40)
 
 
 @pytest.mark.parametrize(("cores", "models", "threads"), [(1, 2, 1), (8, 1, 4), (8, 4, 2), (96, 2, 8)])

@@ -41,9 +41,11 @@ def test_every_dialect_gives_the_same_calls(dialect, calls):
     for number, arguments in enumerate(calls):
         pieces.append(first(number) | {"function": {"name": "f"}})
         name = later(number).get("name")
-        pieces += [later(number) | {"function": {"name": name, "arguments": each}} for each in arguments]
+        pieces += [
+            later(number) | {"function": {"name": name, "arguments": argument}} for argument in arguments
+        ]
     made = read(pieces)
-    assert [(each.name, each.arguments) for each in made] == [("f", "".join(each)) for each in calls]
+    assert [(each.name, each.arguments) for each in made] == [("f", "".join(call)) for call in calls]
     assert len({each.id for each in made} - {""}) == len(calls)
 
 

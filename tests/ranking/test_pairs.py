@@ -2,16 +2,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.ranking import Answer, Pairs, Vote, pairs_of
+from arena.ranking import Pairs, PlacedAnswer, RankedVote, pairs_of
 
 
 def outcomes(**places):
-    pairs = pairs_of([Answer(name, place) for name, place in places.items()])
+    pairs = pairs_of([PlacedAnswer(name, place) for name, place in places.items()])
     return {pair.a.contestant + pair.b.contestant: pair.score for pair in pairs}
 
 
 def weights(places):
-    return {pair.weight for pair in pairs_of([Answer(str(i), place) for i, place in enumerate(places)])}
+    return {pair.weight for pair in pairs_of([PlacedAnswer(str(i), place) for i, place in enumerate(places)])}
 
 
 def test_a_lower_place_wins_and_equal_places_tie():
@@ -28,7 +28,7 @@ def test_a_vote_that_orders_nothing_gives_no_pair(places):
 
 
 def test_a_contestant_does_not_meet_itself():
-    pairs = pairs_of([Answer("a", 0), Answer("a", 2), Answer("b", 1)])
+    pairs = pairs_of([PlacedAnswer("a", 0), PlacedAnswer("a", 2), PlacedAnswer("b", 1)])
     assert [(pair.a.contestant, pair.b.contestant, pair.score) for pair in pairs] == [
         ("a", "b", 1),
         ("a", "b", 0),
@@ -49,12 +49,12 @@ def test_a_partial_order_weighs_in_between_and_ties_change_nothing():
 
 @given(st.lists(st.none() | st.integers(0, 3), max_size=6))
 def test_the_order_of_the_answers_does_not_matter(places):
-    answers = [Answer(str(i), place) for i, place in enumerate(places)]
+    answers = [PlacedAnswer(str(i), place) for i, place in enumerate(places)]
     mirrored = {(pair.b, pair.a, 1 - pair.score, pair.weight) for pair in pairs_of(answers[::-1])}
     assert set(pairs_of(answers)) == mirrored
 
 
 def test_pairs_share_a_prompt_number_by_prompt_or_else_by_vote():
-    answers = [Answer("a", 0), Answer("b", None), Answer("c", None)]
-    pairs = Pairs.from_votes(Vote(answers, prompt) for prompt in ("x", None, None, "x"))
+    answers = [PlacedAnswer("a", 0), PlacedAnswer("b", None), PlacedAnswer("c", None)]
+    pairs = Pairs.from_votes(RankedVote(answers, prompt) for prompt in ("x", None, None, "x"))
     assert pairs.prompt.tolist() == [0, 0, 1, 1, 2, 2, 0, 0]

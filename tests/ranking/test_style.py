@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.ranking import STYLE_FEATURES, Answer, Pairs, Vote, fit, style_features
+from arena.ranking import STYLE_FEATURES, Pairs, PlacedAnswer, RankedVote, fit, style_features
 from arena.ranking.scale import POINTS
 
 
@@ -21,10 +21,10 @@ def votes_for_length(styled, prompts, seed=0):
         wordy_wins = 0.5 * (wordy - terse) + rng.logistic() > 0
         styles = [(length, 0, 0, 0) if styled else None for length in (terse, wordy)]
         answers = [
-            Answer("terse", int(wordy_wins), styles[0]),
-            Answer("wordy", int(not wordy_wins), styles[1]),
+            PlacedAnswer("terse", int(wordy_wins), styles[0]),
+            PlacedAnswer("wordy", int(not wordy_wins), styles[1]),
         ]
-        yield Vote(answers, number % prompts)
+        yield RankedVote(answers, number % prompts)
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -68,7 +68,8 @@ def test_the_control_takes_away_a_lead_that_came_from_length(prompts):
 def test_style_that_always_goes_with_one_model_cannot_be_told_from_it():
     long, short = style_features("word " * 400), style_features("word")
     votes = [
-        Vote([Answer("a", int(n % 4 == 0), long), Answer("b", int(n % 4 > 0), short)]) for n in range(400)
+        RankedVote([PlacedAnswer("a", int(n % 4 == 0), long), PlacedAnswer("b", int(n % 4 > 0), short)])
+        for n in range(400)
     ]
     board = fit(Pairs.from_votes(votes))
     assert board.best is None
@@ -76,5 +77,8 @@ def test_style_that_always_goes_with_one_model_cannot_be_told_from_it():
 
 
 def test_a_pair_without_both_texts_counts_as_alike_in_style():
-    votes = [Vote([Answer("a", 0, (3, 0, 0, 0)), Answer("b", 1, style)]) for style in (None, (1, 0, 0, 1))]
+    votes = [
+        RankedVote([PlacedAnswer("a", 0, (3, 0, 0, 0)), PlacedAnswer("b", 1, style)])
+        for style in (None, (1, 0, 0, 1))
+    ]
     assert Pairs.from_votes(votes).style.tolist() == [[0, 0, 0, 0], [2, 0, 0, -1]]

@@ -32,7 +32,7 @@ def three(**opus):
 
 
 def settings_with(models, providers=(LAB,), **router):
-    named = {each.name: each for each in providers}
+    named = {provider.name: provider for provider in providers}
     defaults = load_settings(environment={"ARENA_HOME": "unused"})
     return replace(defaults, providers=named, models=tuple(models), router=RouterSettings(**router))
 
@@ -177,8 +177,8 @@ def test_the_router_and_the_gate_agree_on_limit_and_cost(offers, ceiling, prompt
     chosen = decide(task, models).chosen
     catalog = CatalogSnapshot(task.settings, models)
 
-    (order,), limit = prepare(task.case, [chosen.contestant], catalog, Terms("", "", chosen.limits))
+    (spec,), limit = prepare(task.case, [chosen.contestant], catalog, Terms("", "", chosen.limits))
 
-    assert (limit, order.worst_case) == (chosen.limit, chosen.worst_case)
+    assert (limit, spec.worst_case) == (chosen.limit, chosen.worst_case)
     assert chosen.is_over_ceiling == (chosen.worst_case > ceiling)
     assert Decimal(0) <= chosen.likely_cost <= chosen.worst_case

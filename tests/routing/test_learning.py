@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.ranking import Answer, Pairs, Vote, fit, preference
-from arena.routing.learning import UNREAD, Field, by_prompt, features_of, learn, terms_of, try_out
+from arena.ranking import Pairs, PlacedAnswer, RankedVote, fit, preference
+from arena.routing.learning import UNREAD, CandidateSet, by_prompt, features_of, learn, terms_of, try_out
 from arena.routing.learning.features import BUCKETS
 from tests.support.routing import about
 
@@ -17,13 +17,13 @@ def field_of(votes, prompts, prices):
     pairs = Pairs.from_votes(votes)
     members = [pairs.contestants.index(name) for name in prices]
     costs = np.tile(np.array(list(prices.values()), dtype=float), (len(prompts), 1))
-    return Field(learn(pairs, prompts), fit(pairs), members, costs)
+    return CandidateSet(learn(pairs, prompts), fit(pairs), members, costs)
 
 
 def ranked(strengths, rng):
     """A full order, drawn by Plackett and Luce's model."""
     order = sorted(strengths, key=lambda name: -strengths[name] - rng.gumbel())
-    return Vote([Answer(name, order.index(name) + 1) for name in strengths])
+    return RankedVote([PlacedAnswer(name, order.index(name) + 1) for name in strengths])
 
 
 def test_among_three_the_router_beats_every_mix_and_its_estimate_is_near_the_truth():
@@ -63,7 +63,7 @@ def test_many_votes_on_each_prompt_are_not_taken_for_a_pattern():
 def test_a_prompts_own_votes_play_no_part_in_its_held_out_prediction():
     rng, prompts = np.random.default_rng(4), BIRDS[:20] + ROCKS[:20]
     votes = [ranked({"a": 0, "b": 0}, rng) for _ in prompts]
-    flipped = Vote([Answer(each.contestant, 3 - each.place) for each in votes[0].answers])
+    flipped = RankedVote([PlacedAnswer(answer.contestant, 3 - answer.place) for answer in votes[0].answers])
 
     before, after = (learn(Pairs.from_votes(each), prompts) for each in (votes, [flipped, *votes[1:]]))
 
@@ -78,7 +78,7 @@ def test_a_prompts_own_votes_play_no_part_in_its_held_out_prediction():
     st.sampled_from([0, 0.05, 1]),
 )
 def test_any_votes_and_prices_give_a_sound_back_test(orders, prices, trade):
-    votes = [Vote(list(map(Answer, *each))) for each in [("abc", (1, 2, 3)), *orders]]
+    votes = [RankedVote(list(map(PlacedAnswer, *each))) for each in [("abc", (1, 2, 3)), *orders]]
     prompts = [UNREAD if at % 3 == 2 else BIRDS[at] for at in range(len(votes))]
 
     trial = try_out(field_of(votes, prompts, dict(zip("abc", prices, strict=True))), trade, [0, None, 2])

@@ -110,7 +110,7 @@ def test_other_peoples_prompts_are_not_shown(arena, configure):
     async def similar_for(*askers):
         async with open_workspace(configure(models=MODELS)) as workspace:
             task = Task(Case.of("quokka"), workspace.settings)
-            return [len((await workspace.router.decide(task, asker=each)).similar) for each in askers]
+            return [len((await workspace.router.decide(task, asker=asker)).similar) for asker in askers]
 
     assert anyio.run(similar_for, LOCAL_PERSON, Person("other", "Other", True, True)) == [1, 0]
 

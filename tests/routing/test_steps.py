@@ -27,7 +27,7 @@ def test_without_votes_the_tiers_decide_and_say_so():
 def test_a_handful_of_votes_gives_scores_but_moves_no_prompt(wins, losses, step):
     teach(duels("tern", "kestrel", wins=wins, losses=losses))
 
-    scores = {each["model"]: each["score"] for each in route(HARD)["candidates"]}
+    scores = {candidate["model"]: candidate["score"] for candidate in route(HARD)["candidates"]}
 
     assert choice(HARD) == ("kestrel", step)
     assert scores["tern"] > 0.5
@@ -69,7 +69,7 @@ def test_a_pattern_in_the_words_switches_on_prediction_and_the_back_test_shows_i
     assert choice(about("birds", 999)) == ("tern", "per_prompt")
     assert routed["decision"]["model"] == "kestrel"
     assert len(routed["router"]["similar"]) == 3
-    assert [each["model"] for each in routed["router"]["similar"][0]["results"]] == ["kestrel", "tern"]
+    assert [result["model"] for result in routed["router"]["similar"][0]["results"]] == ["kestrel", "tern"]
     assert backtest["beats_mix"]
     assert backtest["router"]["saving"] > 0.4 > 0.1 > backtest["best_mix"]["saving"]
     assert backtest["router"]["quality"] > 0.95
@@ -115,7 +115,7 @@ def test_a_model_that_cannot_be_called_or_has_no_price_is_no_candidate(configure
     configure(models=MODELS + others, providers=providers)
     teach([row for name in ("unpriced", "keyless", "unknown", "tern") for row in duels(name, "kestrel", 20)])
 
-    assert [each["model"] for each in route(HARD)["candidates"]] == ["tern", "kestrel"]
+    assert [candidate["model"] for candidate in route(HARD)["candidates"]] == ["tern", "kestrel"]
     assert choice(HARD)[0] == "tern"
 
 
@@ -160,7 +160,7 @@ def test_open_votes_do_not_count():
     rows = [(*row, "false") for row in duels("tern", "kestrel", wins=20)]
     command("import", vote_file(rows, ("model_a", "model_b", "winner", "prompt", "blind")))
 
-    assert [each["score"] for each in route(HARD)["candidates"]] == [None, None]
+    assert [candidate["score"] for candidate in route(HARD)["candidates"]] == [None, None]
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_another_database_does_not_inherit_the_stored_model(monkeypatch, tmp_pat
 
 
 def test_a_model_with_votes_takes_a_prompt_that_no_tier_can_hold(configure):
-    small = [{**each, "max_context_tokens": 100} for each in MODELS]
+    small = [{**model, "max_context_tokens": 100} for model in MODELS]
     configure(models=[*small, priced("wren", 1, 1)])
     teach(duels("wren", "kestrel", wins=10, losses=10))
 

@@ -48,8 +48,8 @@ async def test_servers_that_start_together_migrate_once(database):
         await database.read(lambda connection: connection.scalar(select(func.count()).select_from(users)))
         == 1
     )
-    for each in others:
-        each.close()
+    for other in others:
+        other.close()
 
 
 async def test_money_is_summed_exactly(database):

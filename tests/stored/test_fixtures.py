@@ -28,7 +28,7 @@ def assert_whole(arena):
     assert listed.keys() == {"Ranked 你好", "Open"}
 
     voted, hidden = arena.thread({"threadId": listed["Ranked 你好"]})["rounds"]
-    answers = {each["modelId"]: each for each in voted["responses"]}
+    answers = {response["modelId"]: response for response in voted["responses"]}
     kestrel = answers["kestrel"]
     assert (voted["systemPrompt"], voted["winnerId"]) == ("Be brief.", "heron")
     assert voted["blindVote"]["ranking"] == [[kestrel["id"]], [answers["heron"]["id"]]]

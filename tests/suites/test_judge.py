@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from arena.core import Case, Contestant, Output
-from arena.suites import Written
-from arena.suites.judge_wording import Question
-from arena.suites.scrutiny import relatives_of
+from arena.suites import CaseAnswer
+from arena.suites.judge_diagnostics import relatives_of
+from arena.suites.judge_prompt import Question
 from arena.voting import Answer as Shown
 from tests.support.server import priced
 from tests.support.stand_in import Answer
@@ -19,7 +19,7 @@ CODE = "0123456789abcdef"
 
 def question(answer="Four."):
     a, b = (
-        Written(Case.of("2 + 2?"), Shown("", "", "completed", Output(text), None, None))
+        CaseAnswer(Case.of("2 + 2?"), Shown("", "", "completed", Output(text), None, None))
         for text in (answer, "5")
     )
     return Question(a, b, "", CODE)
@@ -86,7 +86,7 @@ def test_a_judge_votes_apart_from_people_and_is_paid_once(each_engine, provider,
     assert found["agreement"]["with_ties"]["share"] == 0.75
     assert "follows length" in found["warnings"][0]
     boards = [suite.client.get(f"/api/leaderboard?votes={kind}").json() for kind in ("blind", "model")]
-    assert [each["models"][0]["wins"] for each in boards] == [6, 8]
+    assert [board["models"][0]["wins"] for board in boards] == [6, 8]
     assert "lab:owl" in suite.client.get("/api/export?format=csv").text
 
 
@@ -98,7 +98,7 @@ def test_other_criteria_are_another_judge(provider, suite):
     judges = arena_json("suite", "report", "birds")["judges"]
 
     assert "Brevity" in provider.requests[-1].body["messages"][0]["content"]
-    assert sorted((each["votes"], each["board"]["models"][0]["model"]) for each in judges) == [
+    assert sorted((judge["votes"], judge["board"]["models"][0]["model"]) for judge in judges) == [
         (8, "heron"),
         (8, "kestrel"),
     ]
@@ -128,7 +128,7 @@ def test_a_judge_sees_no_name_and_keeps_half_a_pair_under_a_cap(provider, suite)
 
     assert (capped["done"], capped["cost_usd"], capped["votes"]) == (3, 0.03, 1)
     assert arena_json(*JUDGE, "--dry-run")["calls"] == 48 - 3
-    assert not any("I am Tern" in asked(each.body) for each in provider.requests)
+    assert not any("I am Tern" in asked(request.body) for request in provider.requests)
 
 
 def test_a_report_stands_alone_and_what_it_names_is_no_longer_blind(provider, suite):
@@ -155,7 +155,7 @@ def test_an_audition_pays_for_the_newcomer_alone_and_ends_in_the_verdict(provide
     first = arena_json("audition", "tern")
 
     assert (first["verdict"], first["current"], first["candidate"]) == ("undecided", "heron", "tern")
-    assert [(each.body["model"], each.body["max_tokens"]) for each in provider.requests] == [
+    assert [(request.body["model"], request.body["max_tokens"]) for request in provider.requests] == [
         ("tern", 700)
     ] * 20
     assert suite.vote_for("Brisk", 15)["verdictIsIn"]

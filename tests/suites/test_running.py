@@ -48,7 +48,7 @@ def test_a_run_carries_on_at_once_after_its_end(each_engine, provider, saved, st
     again = arena(*RUN, "--yes")
 
     assert "Waiting" not in again.stderr
-    assert [each.body["model"] for each in provider.requests[8:]] == ["heron"] * 4
+    assert [request.body["model"] for request in provider.requests[8:]] == ["heron"] * 4
     assert "Nothing to ask" in arena("suite", "run", "birds").stderr
 
 
@@ -63,7 +63,7 @@ def test_two_live_runs_never_pay_for_one_answer(each_engine, provider, saved):
             assert (first.wait(60), second.wait(60)) == (0, 0)
 
     assert (
-        len({(each.body["model"], asked(each.body)) for each in provider.requests})
+        len({(request.body["model"], asked(request.body)) for request in provider.requests})
         == len(provider.requests)
         == 8
     )
@@ -155,7 +155,7 @@ def test_all_share_one_output_limit_even_if_added_later(provider, serve):
     suite.run("kestrel", "heron")
     suite.run("tern")
 
-    assert [each.body["max_tokens"] for each in provider.requests] == [300] * 9
+    assert [request.body["max_tokens"] for request in provider.requests] == [300] * 9
     assert "only 100 tokens" in suite.start("wren").json()["error"]
     assert "same for all" in suite.start("tern", maxTokens=50).json()["error"]
 

@@ -33,7 +33,9 @@ class Client(httpx2.Client):
     def try_turn(self, *models, prompt="Why is the sky blue?", **fields):
         """A model is an id or a whole `{id, effort}`; with none, a follow-up keeps the seats."""
         chosen = (
-            {"models": [{"id": each} if isinstance(each, str) else each for each in models]} if models else {}
+            {"models": [{"id": model} if isinstance(model, str) else model for model in models]}
+            if models
+            else {}
         )
         return self.post("/api/arena/turns", json={"prompt": prompt, "threadId": None, **chosen, **fields})
 

@@ -21,7 +21,7 @@ def fill(arena):
     ranked = arena.answered_turn(
         "kestrel", "heron", "broken", prompt="Ranked 你好", systemPrompt="Be brief.", blind=True
     )
-    by_word = {arena.result(each)["content"][:5]: each["id"] for each in ranked["responses"]}
+    by_word = {arena.result(response)["content"][:5]: response["id"] for response in ranked["responses"]}
     arena.vote(ranked, ranking=[[by_word["Swift"]], [by_word["Patie"]]])
     arena.vote(ranked, responseId=by_word["Patie"])
     arena.answered_turn(prompt="Still hidden", threadId=ranked["threadId"], blind=True)

@@ -116,4 +116,4 @@ class PostHog:
             return config
 
     def named(self, name):
-        return [each for each in self.events if each["event"] == name]
+        return [event for event in self.events if event["event"] == name]

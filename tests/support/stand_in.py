@@ -166,7 +166,8 @@ def openai_stream(answer, model, chunks):
         call = {"index": index, "id": f"call_{index}", "type": "function", "function": {"name": name}}
         pieces.append(chunk(tool_calls=[call]))
         pieces += [
-            chunk(tool_calls=[{"index": index, "function": {"arguments": each}}]) for each in arguments
+            chunk(tool_calls=[{"index": index, "function": {"arguments": argument}}])
+            for argument in arguments
         ]
     if answer.error:
         return opening, pieces, data_line({"error": {"code": 502, "message": answer.error}})
@@ -201,7 +202,7 @@ def anthropic_stream(answer, model, chunks):
         block = {"type": "tool_use", "id": f"call_{number}", "name": name, "input": {}}
         pieces.append(event("content_block_start", index=index, content_block=block))
         deltas = ({"type": "input_json_delta", "partial_json": each} for each in ["", *arguments])
-        pieces += [event("content_block_delta", index=index, delta=each) for each in deltas]
+        pieces += [event("content_block_delta", index=index, delta=delta) for delta in deltas]
     if answer.error:
         return opening, pieces, event("error", error={"type": "api_error", "message": answer.error})
     stop = {"stop_reason": ANTHROPIC_FINISH.get(answer.finish, answer.finish)}

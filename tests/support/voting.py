@@ -48,7 +48,7 @@ def cast(arena, *order, others=(), blind=True, **fields):
 
 def response_of(arena, turn, model):
     answers = arena.thread(turn)["rounds"][-1]["responses"]
-    return next(each["id"] for each in answers if each["content"].startswith(signature(model)))
+    return next(answer["id"] for answer in answers if answer["content"].startswith(signature(model)))
 
 
 def signature(model):

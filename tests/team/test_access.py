@@ -86,9 +86,9 @@ def test_each_route_admits_those_whom_its_rule_names(serve_team):
         asking = people[:3] if (method, path) == ("POST", "/api/embedded") else people
         replies = [ask(each, method, path, turn) for each in asking]
 
-        found = [each.status_code if each.status_code in (401, 403) else None for each in replies]
+        found = [reply.status_code if reply.status_code in (401, 403) else None for reply in replies]
         assert found == expected[: len(asking)], (method, path)
-        assert all(each.status_code < 500 and SECRET not in each.text for each in replies), (method, path)
+        assert all(reply.status_code < 500 and SECRET not in reply.text for reply in replies), (method, path)
 
 
 @pytest.mark.parametrize("shared", [False, True])

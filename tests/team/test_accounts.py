@@ -94,7 +94,7 @@ def test_only_hashes_are_stored(serve_team):
 
     stored = b"".join(path.read_bytes() for path in Path("home").glob("arena.db*"))
 
-    assert not any(each.encode() in stored for each in secrets)
+    assert not any(secret.encode() in stored for secret in secrets)
 
 
 def test_removal_ends_access_at_once_and_keeps_the_spend(team, browser_of_ann):

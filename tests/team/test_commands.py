@@ -143,7 +143,7 @@ def test_workers_keep_json_logs_write_one_log_and_outlive_a_crash(provider, conf
         team.ann.vote(turn, responseId=turn["responses"][0]["id"])
 
         assert team.admin.post("/api/embedded").status_code == 409
-        (line,) = (json.loads(each) for each in server.output().splitlines() if each.startswith("{"))
+        (line,) = (json.loads(line) for line in server.output().splitlines() if line.startswith("{"))
         assert (line["event"], "No credit" in line["error"]) == ("call_failed", True)
         assert len(json.loads(next(Path("logs").rglob("votes.json")).read_text())) == 1
     assert server.process.returncode == 0

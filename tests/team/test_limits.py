@@ -57,7 +57,9 @@ def test_a_blind_turn_meets_the_quota_as_a_whole(each_engine, serve_team):
 
 def test_a_hold_uses_no_quota_until_it_is_used(each_engine, provider, serve_team):
     team = serve_team(budget={"user_daily_calls": 7})
-    held = [each for _ in range(10) for each in team.ann.turn("kestrel", "heron", blind=True)["responses"]]
+    held = [
+        response for _ in range(10) for response in team.ann.turn("kestrel", "heron", blind=True)["responses"]
+    ]
     assert calls_left(team.ann) == 7
 
     with ThreadPoolExecutor(20) as pool:
@@ -86,7 +88,7 @@ def test_v1_is_bounded_by_dollars_and_not_by_the_count(provider, serve_team):
 
     replies = [team.admin.post("/v1/chat/completions", json=HELLO) for _ in range(4)]
 
-    assert [each.status_code for each in replies] == [200, 200, 200, 402]
+    assert [reply.status_code for reply in replies] == [200, 200, 200, 402]
     assert "retry-after" in replies[-1].headers
     assert calls_left(team.admin) == 1
 
@@ -130,7 +132,7 @@ def test_a_server_can_be_limited_to_some_models(provider, serve_team, setting):
 
     assert (refused.status_code, "allows" in refused.text) == (400, True)
     assert team.admin.post("/v1/chat/completions", json=HELLO).is_client_error
-    assert {each["id"] for each in team.ann.get("/api/models").json()["models"]} == {"heron", "tern"}
+    assert {model["id"] for model in team.ann.get("/api/models").json()["models"]} == {"heron", "tern"}
     assert not provider.requests
 
 
@@ -141,7 +143,7 @@ def test_public_reads_are_limited_for_strangers_only(each_engine, serve_team):
     with ThreadPoolExecutor(12) as pool:
         replies = list(pool.map(team.stranger.get, [address] * 12))
 
-    assert [refusal(each) for each in replies if not each.is_success] == [(429, "RATE_LIMITED")] * 7
+    assert [refusal(reply) for reply in replies if not reply.is_success] == [(429, "RATE_LIMITED")] * 7
     assert team.stranger.get("/api/arena/threads?id=").status_code == 429
     assert team.bob.get(address).is_success
     assert team.stranger.get("/healthz").is_success

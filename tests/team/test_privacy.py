@@ -22,11 +22,11 @@ def voted_turn(member, prompt):
 
 
 def everything_shown(reader, turn):
-    streams = [f"/api/model-responses/{each['id']}/stream?html=true" for each in turn["responses"]]
+    streams = [f"/api/model-responses/{response['id']}/stream?html=true" for response in turn["responses"]]
     addresses = [f"/?thread={turn['threadId']}", f"/api/arena/threads?id={turn['threadId']}", *streams]
-    replies = [reader.get(each) for each in addresses]
-    assert all(each.is_success for each in replies)
-    return "".join(f"{each.headers}{each.text}" for each in replies)
+    replies = [reader.get(address) for address in addresses]
+    assert all(reply.is_success for reply in replies)
+    return "".join(f"{reply.headers}{reply.text}" for reply in replies)
 
 
 def test_sharing_can_be_undone(team):
@@ -87,7 +87,7 @@ def test_a_providers_error_goes_to_the_log_and_not_to_people(provider, serve_tea
 
     assert RAW_ERROR not in shown
     assert team.ann.result(turn["responses"][0])["error"] == "The model could not answer. Try again."
-    logged = next(each.fields for each in caplog.records if each.message == "call_failed")
+    logged = next(record.fields for record in caplog.records if record.message == "call_failed")
     assert (logged["model"], logged["user_id"]) == ("lab:kestrel", team.ann.id)
     assert RAW_ERROR in logged["error"]
 
@@ -100,7 +100,7 @@ def test_so_does_a_catalogs(provider, serve_team, caplog):
 
     assert "The catalog is down" not in shown
     assert "The catalog is down" in next(
-        each.fields["error"] for each in caplog.records if each.message == "catalog_failed"
+        record.fields["error"] for record in caplog.records if record.message == "catalog_failed"
     )
 
 
@@ -137,7 +137,7 @@ def test_a_files_prompts_are_for_admins(serve_team):
         each.get("/leaderboard/prompts?model=kestrel&rival=heron").text for each in (team.admin, team.ann)
     ]
 
-    assert [SECRET in each for each in pages] == [True, False]
+    assert [SECRET in page for page in pages] == [True, False]
 
     def similar(member):
         return member.post("/api/router/decisions", json={"prompt": "zebra merger"}).json()["similar"]

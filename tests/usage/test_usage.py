@@ -71,7 +71,7 @@ def test_a_hidden_sum_stands_still_until_its_last_call_ends(arena, provider, led
     assert ledger(spending).hidden == Spend(0, Decimal("0.03"), True)
 
     def ended():
-        return sum(arena.result(each)["status"] == "completed" for each in turn["responses"])
+        return sum(arena.result(response)["status"] == "completed" for response in turn["responses"])
 
     for response in turn["responses"]:
         arena.start(response)
@@ -101,7 +101,9 @@ def test_a_hidden_sum_does_not_tell_whose_answer_broke_off_or_was_retried(arena,
     turn = arena.answered_turn("kestrel", "heron", blind=True)
     assert ledger(spending).hidden == Spend(2, Decimal("0.03"), True)
 
-    arena.answer(next(each for each in turn["responses"] if arena.result(each)["status"] == "failed"))
+    arena.answer(
+        next(response for response in turn["responses"] if arena.result(response)["status"] == "failed")
+    )
 
     assert ledger(spending).hidden == Spend(3, Decimal("0.05"), True)
 

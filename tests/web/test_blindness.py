@@ -10,7 +10,7 @@ TELLS = re.compile(
 
 def lineup(arena, turn):
     """Which stand-in is behind each label, told by its words."""
-    return [each["content"] for each in arena.thread(turn)["rounds"][-1]["responses"]]
+    return [response["content"] for response in arena.thread(turn)["rounds"][-1]["responses"]]
 
 
 def test_nothing_before_the_vote_ties_a_label_to_a_model(arena, provider):
@@ -34,7 +34,7 @@ def test_nothing_before_the_vote_ties_a_label_to_a_model(arena, provider):
     assert not TELLS.findall("".join(f"{reply.headers}{reply.text}" for reply in replies))
     assert "RATE_LIMITED" not in replies[-1].text
 
-    revealed = {each["modelId"]: each for each in arena.reveal(turn)["responses"]}
+    revealed = {response["modelId"]: response for response in arena.reveal(turn)["responses"]}
     assert revealed["heron"]["content"] == "I'm Claude, made by Anthropic. Waves bend."
     assert revealed["kestrel"]["reasoning"] == "Think of Rayleigh."
     assert revealed["tern"]["errorCode"] == "RATE_LIMITED"
@@ -47,7 +47,8 @@ def test_chunk_size_tells_nothing(arena, provider):
     provider.script("heron", Answer(chunks=[text[:77], text[77:]], delay=0.1))
 
     streams = [
-        parts_of(arena.answer(each).text) for each in arena.turn("kestrel", "heron", blind=True)["responses"]
+        parts_of(arena.answer(response).text)
+        for response in arena.turn("kestrel", "heron", blind=True)["responses"]
     ]
 
     assert streams[0] == streams[1]
@@ -80,7 +81,7 @@ def test_labels_stay_until_a_reveal_and_are_shuffled_after_it(arena):
 
     orders = set()
     for _ in range(12):
-        orders.add(tuple(each["modelId"] for each in arena.reveal(turn)["responses"]))
+        orders.add(tuple(response["modelId"] for response in arena.reveal(turn)["responses"]))
         turn = arena.turn(threadId=turn["threadId"], blind=True)
 
     assert len(orders) > 1

@@ -87,7 +87,7 @@ def test_pages_load_nothing_from_elsewhere(arena, address):
     assert "default-src 'self'" in reply.headers["content-security-policy"]
     assets = re.findall(r'<(?:script|link)[^>]* (?:src|href)="([^"]+)"', reply.text)
     assert assets
-    assert all(each.startswith("/static/") and arena.get(each).status_code == 200 for each in assets)
+    assert all(asset.startswith("/static/") and arena.get(asset).status_code == 200 for asset in assets)
 
 
 def test_the_openapi_document_lists_the_routes(arena):

@@ -196,7 +196,7 @@ def test_with_no_provider_each_panel_asks_for_the_key(blind):
     with in_thread(load_settings()) as arena:
         catalog = arena.get("/api/models").json()
         turn = arena.turn(*catalog["defaults"], blind=blind)
-        errors = [parts_of(arena.answer(each).text)[-1]["errorText"] for each in turn["responses"]]
+        errors = [parts_of(arena.answer(response).text)[-1]["errorText"] for response in turn["responses"]]
 
     assert not catalog["hasProvider"]
     assert len(errors) == 2

@@ -15,7 +15,9 @@ def test_a_new_turn_calls_no_model(arena, provider):
 
     assert turn["threadTitle"] == "Why?"
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", turn["threadUpdatedAt"])
-    assert [(each["label"], each["modelId"], each["modelName"]) for each in turn["responses"]] == [
+    assert [
+        (response["label"], response["modelId"], response["modelName"]) for response in turn["responses"]
+    ] == [
         ("A", "kestrel", "kestrel"),
         ("B", "heron", "heron"),
     ]

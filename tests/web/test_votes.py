@@ -50,7 +50,9 @@ def test_a_refused_vote_reveals_nothing(arena, provider):
     assert "two finished" in arena.vote(turn, allBad=True).json()["error"]
     for response in turn["responses"]:
         arena.answer(response)
-    (failed,) = (each["id"] for each in turn["responses"] if arena.result(each)["status"] == "failed")
+    (failed,) = (
+        response["id"] for response in turn["responses"] if arena.result(response)["status"] == "failed"
+    )
     good = next(each for each in ids(turn) if each != failed)
 
     refusals = [

@@ -13,7 +13,7 @@ from arena.accounts.credentials import (
     revoke_token,
     start_session,
 )
-from arena.accounts.identities import Identity, admit
+from arena.accounts.identities import OidcIdentity, admit
 from arena.accounts.people import (
     LOCAL_PERSON,
     Person,
@@ -31,7 +31,7 @@ __all__ = [
     "LINK_LIFE",
     "LOCAL_PERSON",
     "SESSION_LIFE",
-    "Identity",
+    "OidcIdentity",
     "Person",
     "Token",
     "add_person",

@@ -13,7 +13,7 @@ from arena.errors import ConflictError, NotFoundError
 from arena.store import new_id, now
 from arena.store.tables import credentials, users
 
-Kind = Literal["link", "session", "token"]
+CredentialKind = Literal["link", "session", "token"]
 LINK_LIFE = timedelta(days=3)
 SESSION_LIFE = timedelta(days=30)
 MAX_TOKENS = 100
@@ -26,7 +26,7 @@ class Token:
     created_at: datetime
 
 
-def holder_of(connection: Connection, kind: Kind, secret: str) -> Person | None:
+def holder_of(connection: Connection, kind: CredentialKind, secret: str) -> Person | None:
     holder = select(credentials.c.user_id).where(_is_valid(kind, secret))
     return member_where(connection, users.c.id == holder.scalar_subquery())
 
@@ -72,7 +72,9 @@ def revoke_token(connection: Connection, user_id: str, token_id: str) -> None:
         raise NotFoundError("That token does not exist, or it has been revoked.")
 
 
-def _issue(connection: Connection, user_id: str, kind: Kind, life: timedelta | None, label: str = "") -> str:
+def _issue(
+    connection: Connection, user_id: str, kind: CredentialKind, life: timedelta | None, label: str = ""
+) -> str:
     # The prefix lets a scanner for leaked secrets know a token.
     secret = ("arena_" if kind == "token" else "") + secrets.token_hex(24)
     values = {"hash": _hash(secret), "id": new_id(), "user_id": user_id, "kind": kind, "label": label}
@@ -87,10 +89,10 @@ def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def _is_valid(kind: Kind, secret: str) -> ColumnElement[bool]:
+def _is_valid(kind: CredentialKind, secret: str) -> ColumnElement[bool]:
     is_current = credentials.c.expires_at.is_(None) | (credentials.c.expires_at > now())
     return (credentials.c.hash == _hash(secret)) & (credentials.c.kind == kind) & is_current
 
 
-def _all_of(user_id: str, kind: Kind) -> ColumnElement[bool]:
+def _all_of(user_id: str, kind: CredentialKind) -> ColumnElement[bool]:
     return (credentials.c.user_id == user_id) & (credentials.c.kind == kind)

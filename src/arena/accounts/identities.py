@@ -12,12 +12,12 @@ from arena.store.tables import users
 
 
 @dataclass(frozen=True)
-class Identity:
+class OidcIdentity:
     key: str  # issuer and subject, which unlike an address never pass to someone else
     email: str | None  # only if the provider has verified it
 
 
-def admit(connection: Connection, identity: Identity, settings: OidcSettings) -> Person:
+def admit(connection: Connection, identity: OidcIdentity, settings: OidcSettings) -> Person:
     """A member who has signed in before, else one invited by this address, else a newcomer who is allowed."""
     lock(connection, "people")
     if known := member_where(connection, users.c.identity == identity.key):
@@ -39,7 +39,7 @@ def admit(connection: Connection, identity: Identity, settings: OidcSettings) ->
 
 
 def _is_allowed(email: str, settings: OidcSettings) -> bool:
-    allowed = {each.casefold().removeprefix("@") for each in settings.allowed_emails}
+    allowed = {allowed_email.casefold().removeprefix("@") for allowed_email in settings.allowed_emails}
     return settings.open_sign_up or email in allowed or email.rpartition("@")[2] in allowed
 
 

@@ -62,7 +62,7 @@ class ModelDirectory:
             if stand_in := self._unlisted_free_model(name):
                 return replace(stand_in.contestant, effort=effort)
             outages = " ".join(
-                f"The catalog of {each} cannot be read: {why}" for each, why in self.problems.items()
+                f"The catalog of {provider} cannot be read: {why}" for provider, why in self.problems.items()
             )
             raise type(error)(f"{error.message} {outages}", code=error.code) from None
 
@@ -99,7 +99,7 @@ class ModelDirectory:
 
     async def _listed(self) -> list[Model]:
         models = self.embedded.models() + await self._catalog.models()
-        return [each for each in models if self._is_allowed(each)] if self._team else models
+        return [model for model in models if self._is_allowed(model)] if self._team else models
 
     def _is_allowed(self, model: Model) -> bool:
         if self._team is None:
@@ -121,7 +121,7 @@ class ModelDirectory:
         if all(model.price for model in models):
             return list(models)
         given = await self._database.read(_given_prices)
-        return [each if each.price else replace(each, price=given.get(each.full_id)) for each in models]
+        return [model if model.price else replace(model, price=given.get(model.full_id)) for model in models]
 
     def _unlisted_free_model(self, name: str) -> Model | None:
         """OpenRouter never bills an id that ends in :free, so those work while its catalog is down."""

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from arena.calls.backlog import Backlog
 from arena.calls.directory import ModelDirectory
-from arena.calls.ledger import Ledger, Ticket
+from arena.calls.ledger import Ledger, Reservation
 from arena.calls.outcome import STOPPED, Failure, Outcome, conclude, for_a_team
 from arena.errors import ArenaError, StorageError
 from arena.events import Events
@@ -30,7 +30,7 @@ _SETTLE_PAUSES = (0.5, 1, 2, 4)
 class CallEnded:
     """Published once the call is booked. It names the contestant, hidden or not."""
 
-    ticket: Ticket
+    reservation: Reservation
     reply: Reply
     outcome: Outcome
 
@@ -54,9 +54,9 @@ class Gate:
         self.backlog = Backlog(database)
         self._running: set[Call] = set()
 
-    def send(self, ticket: Ticket, save: SaveResult | None = None) -> "Call":
+    def send(self, reservation: Reservation, save: SaveResult | None = None) -> "Call":
         """Starts the call. `save` runs in the transaction that settles it."""
-        call = Call(self, ticket, save)
+        call = Call(self, reservation, save)
         self._running.add(call)
         call.outcome.add_done_callback(lambda _: self._forget(call))
         return call
@@ -77,8 +77,8 @@ class Gate:
 class Call:
     """Runs by itself: whoever started it may leave, and it is still settled."""
 
-    def __init__(self, gate: Gate, ticket: Ticket, save: SaveResult | None) -> None:
-        self.ticket = ticket
+    def __init__(self, gate: Gate, reservation: Reservation, save: SaveResult | None) -> None:
+        self.reservation = reservation
         self.stirred = asyncio.Event()  # set at the first output, or at the end if there is none
         self.reply = Reply(on_output=self.stirred.set)
         self._gate = gate
@@ -96,13 +96,13 @@ class Call:
         return None if self._exchange.cancelled() else self._exchange.exception()
 
     async def _talk(self) -> None:
-        order = self.ticket.order
-        if order.obstacle:
-            raise order.obstacle
-        request = order.request
+        spec = self.reservation.spec
+        if spec.obstacle:
+            raise spec.obstacle
+        request = spec.request
         if any(attachment.is_stored for attachment in request.case.attachments):
             request = replace(request, case=await self._gate.database.read(with_attachments, request.case))
-        provider = await self._gate.directory.provider_for(order.model)
+        provider = await self._gate.directory.provider_for(spec.model)
         self._started = monotonic()  # the wait for an embedded model's download is not its latency
         await self._gate.client.stream(provider, request, self.reply)
         if self.reply.refusal and not self.reply.text_parts:
@@ -110,15 +110,15 @@ class Call:
 
     async def _settle(self) -> Outcome:
         await asyncio.wait([self._exchange])
-        order = self.ticket.order
+        spec = self.reservation.spec
         outcome = conclude(
-            self.reply, self._failure(), order.price, order.worst_case, self._started, monotonic()
+            self.reply, self._failure(), spec.price, spec.worst_case, self._started, monotonic()
         )
         try:
             await self._book(outcome)
         finally:
             self.stirred.set()
-        await self._gate.events.publish(CallEnded(self.ticket, self.reply, outcome))
+        await self._gate.events.publish(CallEnded(self.reservation, self.reply, outcome))
         return outcome
 
     def _failure(self) -> Failure | None:
@@ -129,11 +129,11 @@ class Call:
             code = error.code if isinstance(error, ProviderError) else "PROVIDER_ERROR"
             if not self._gate.is_team:
                 return Failure(code, error.message)
-            order = self.ticket.order
+            spec = self.reservation.spec
             fields = {
-                "call_id": self.ticket.call_id,
-                "user_id": order.terms.user_id,
-                "model": order.model.full_id,
+                "call_id": self.reservation.call_id,
+                "user_id": spec.terms.user_id,
+                "model": spec.model.full_id,
             }
             logger.warning("call_failed", extra={"fields": {**fields, "code": code, "error": error.message}})
             return for_a_team(code, error)
@@ -144,7 +144,7 @@ class Call:
 
     async def _book(self, outcome: Outcome) -> None:
         def record(connection: Connection) -> None:
-            self._gate.ledger.settle(connection, self.ticket.call_id, outcome)
+            self._gate.ledger.settle(connection, self.reservation.call_id, outcome)
             if self._save:
                 self._save(connection, self.reply, outcome)
 

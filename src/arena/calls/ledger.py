@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, update
 
 from arena.calls.limits import DailyLimits
 from arena.calls.outcome import STOPPED, Outcome
-from arena.calls.preparing import Order
+from arena.calls.preparing import CallSpec
 from arena.errors import BudgetError
 from arena.money import dollars
 from arena.settings import Settings
@@ -29,11 +29,11 @@ _STANDING_HOLD = _UPDATE.where(
 
 
 @dataclass(frozen=True)
-class Ticket:
-    """An order whose money is reserved. The gate sends nothing without one."""
+class Reservation:
+    """A call whose money is reserved. The gate sends nothing without one."""
 
     call_id: str
-    order: Order
+    spec: CallSpec
 
 
 class Ledger:
@@ -45,26 +45,26 @@ class Ledger:
         self._limits = DailyLimits(settings)
 
     def reserve(
-        self, connection: Connection, orders: Sequence[Order], comparison_id: int | None = None
-    ) -> list[Ticket]:
-        """All of the orders or none."""
-        self.check(connection, orders, [order.worst_case for order in orders])
-        return [Ticket(_book(connection, order, comparison_id, held=False), order) for order in orders]
+        self, connection: Connection, specs: Sequence[CallSpec], comparison_id: int | None = None
+    ) -> list[Reservation]:
+        """All of the calls or none."""
+        self.check(connection, specs, [spec.worst_case for spec in specs])
+        return [Reservation(_book(connection, spec, comparison_id, held=False), spec) for spec in specs]
 
-    def hold(self, connection: Connection, orders: Sequence[Order], comparison_id: int) -> list[str]:
+    def hold(self, connection: Connection, specs: Sequence[CallSpec], comparison_id: int) -> list[str]:
         """Sets money aside for calls that will start shortly. An unused hold lapses and books nothing."""
-        self.check(connection, orders, [order.worst_case for order in orders])
-        return [_book(connection, order, comparison_id, held=True) for order in orders]
+        self.check(connection, specs, [spec.worst_case for spec in specs])
+        return [_book(connection, spec, comparison_id, held=True) for spec in specs]
 
-    def redeem(self, connection: Connection, call_id: str, order: Order) -> Ticket | None:
-        """Turns a hold into a ticket, if it still stands and still covers the order."""
+    def redeem(self, connection: Connection, call_id: str, spec: CallSpec) -> Reservation | None:
+        """Turns a hold into a reservation, if it still stands and still covers the call."""
         # Under the lock, or a hold could be counted as lapsed by one process and redeemed by another.
         lock(connection, "budget")
-        self._limits.check_quota(connection, order.terms.user_id, order.terms.source, 1)
+        self._limits.check_quota(connection, spec.terms.user_id, spec.terms.source, 1)
         moment = now()
-        keys = {"call_id": call_id, "now": moment, "today": moment.date(), "needed": order.worst_case}
+        keys = {"call_id": call_id, "now": moment, "today": moment.date(), "needed": spec.worst_case}
         redeemed = connection.execute(_STANDING_HOLD, keys | {"state": "sent", "held_until": None})
-        return Ticket(call_id, order) if redeemed.rowcount else None
+        return Reservation(call_id, spec) if redeemed.rowcount else None
 
     def release(self, connection: Connection, call_id: str) -> None:
         connection.execute(delete(calls).where(calls.c.id == call_id, calls.c.state == "held"))
@@ -75,17 +75,17 @@ class Ledger:
         values = {"state": state, "finish": outcome.finish, "error_code": failure and failure.code}
         connection.execute(_UPDATE, {"call_id": call_id, **values, **vars(outcome.metrics)})
 
-    def check(self, connection: Connection, orders: Sequence[Order], amounts: Sequence[Decimal]) -> None:
-        """Refuses the orders unless each amount is within the ceiling, and all within today's limits."""
-        for order, amount in zip(orders, amounts, strict=True):
-            self.check_ceiling(order, amount)
-        if orders:
-            self._limits.check_quota(connection, orders[0].terms.user_id, orders[0].terms.source, len(orders))
-            self._limits.check_dollars(connection, orders[0].terms.user_id, amounts)
+    def check(self, connection: Connection, specs: Sequence[CallSpec], amounts: Sequence[Decimal]) -> None:
+        """Refuses the calls unless each amount is within the ceiling, and all within today's limits."""
+        for spec, amount in zip(specs, amounts, strict=True):
+            self.check_ceiling(spec, amount)
+        if specs:
+            self._limits.check_quota(connection, specs[0].terms.user_id, specs[0].terms.source, len(specs))
+            self._limits.check_dollars(connection, specs[0].terms.user_id, amounts)
 
-    def check_ceiling(self, order: Order, amount: Decimal) -> None:
-        if amount > self.ceiling and not order.terms.limits.lifts_ceiling:
-            who = "one of the contestants" if order.terms.secret else order.model.id
+    def check_ceiling(self, spec: CallSpec, amount: Decimal) -> None:
+        if amount > self.ceiling and not spec.terms.limits.lifts_ceiling:
+            who = "one of the contestants" if spec.terms.secret else spec.model.id
             raise BudgetError(
                 f"A call to {who} could cost {dollars(amount, at_most=True)}, above the ceiling of "
                 f"{dollars(self.ceiling)} for one call. Lower the output limit, lift the ceiling this once "
@@ -94,22 +94,22 @@ class Ledger:
             )
 
 
-def _book(connection: Connection, order: Order, comparison_id: int | None, *, held: bool) -> str:
+def _book(connection: Connection, spec: CallSpec, comparison_id: int | None, *, held: bool) -> str:
     """The worst case stands until it is settled, so a process that dies forgets no spend."""
     call_id, moment = new_id(), now()
     values = {
         "id": call_id,
-        "user_id": order.terms.user_id,
-        "contestant_id": contestant_id(connection, order.contestant),
+        "user_id": spec.terms.user_id,
+        "contestant_id": contestant_id(connection, spec.contestant),
         "comparison_id": comparison_id,
-        "source": order.terms.source,
+        "source": spec.terms.source,
         "day": moment.date(),
         "state": "held" if held else "sent",
         "held_until": moment + HOLD_TIME if held else None,
-        "worst_case": order.worst_case,
-        "cost": order.worst_case,
-        "cost_is_bound": order.worst_case > 0,
-        "price": order.price.as_json(),
+        "worst_case": spec.worst_case,
+        "cost": spec.worst_case,
+        "cost_is_bound": spec.worst_case > 0,
+        "price": spec.price.as_json(),
         "created_at": moment,
     }
     connection.execute(insert(calls), values)

@@ -57,7 +57,7 @@ class DailyLimits:
         lock(connection, "budget")
         moment = now()
         sums = connection.execute(_COMMITTED, {"today": moment.date(), "now": moment, "user": user_id}).one()
-        everyones, own = (each or Decimal(0) for each in sums)
+        everyones, own = (amount or Decimal(0) for amount in sums)
         cost = (
             f"{'This call' if len(amounts) == 1 else 'These calls'} could cost {dollars(total, at_most=True)}"
         )

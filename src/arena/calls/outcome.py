@@ -62,7 +62,7 @@ class Metrics:
         return self.output_tokens * 1000 / self.writing_ms if self.output_tokens and self.writing_ms else None
 
 
-METRIC_COLUMNS = tuple(calls.c[each.name] for each in fields(Metrics))
+METRIC_COLUMNS = tuple(calls.c[field.name] for field in fields(Metrics))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from arena.providers import (
     wire_of,
 )
 
-History = Sequence[Message]
+SeatHistory = Sequence[Message]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Order:
+class CallSpec:
     """A call that someone wants made. Only `prepare` makes one."""
 
     contestant: Contestant
@@ -84,7 +84,7 @@ class Order:
 
 
 class Prepared(NamedTuple):
-    orders: list[Order]  # one for each contestant
+    specs: list[CallSpec]  # one for each contestant
     limit: OutputLimit
 
 
@@ -93,7 +93,7 @@ def prepare(
     contestants: Sequence[Contestant],
     catalog: CatalogSnapshot,
     terms: Terms,
-    histories: Sequence[History] = (),
+    histories: Sequence[SeatHistory] = (),
 ) -> Prepared:
     """Every contestant gets the same case and the same output limit.
 
@@ -110,11 +110,11 @@ def prepare(
     if terms.secret:
         sizes = [InputSize.covering(sizes)] * len(sizes)
     limit = fit_output_limit(list(zip(models, sizes, strict=False)), terms.limits, catalog.settings)
-    orders = [
-        _order(contestant, Request(model, its_case, limit.tokens, contestant.effort), size, catalog, terms)
+    specs = [
+        _spec(contestant, Request(model, its_case, limit.tokens, contestant.effort), size, catalog, terms)
         for contestant, model, its_case, size in zip(contestants, models, cases, sizes, strict=False)
     ]
-    return Prepared(orders, limit)
+    return Prepared(specs, limit)
 
 
 def _model_of(contestant: Contestant, catalog: CatalogSnapshot, terms: Terms) -> Model:
@@ -130,9 +130,9 @@ def _sizes(cases: Sequence[Case]) -> list[InputSize]:
     return [measured[id(case)] for case in cases]
 
 
-def _order(
+def _spec(
     contestant: Contestant, request: Request, size: InputSize, catalog: CatalogSnapshot, terms: Terms
-) -> Order:
+) -> CallSpec:
     provider, case = catalog.settings.providers.get(contestant.provider), request.case
     wire = wire_of(provider)
     # What a variant declares is part of who it is, so none of that is ever dropped.
@@ -146,4 +146,4 @@ def _order(
         check_abilities(wire, request)
     except UnsupportedError as error:
         obstacle = error.with_traceback(None)
-    return Order(contestant, request, terms, size, obstacle, dropped)
+    return CallSpec(contestant, request, terms, size, obstacle, dropped)

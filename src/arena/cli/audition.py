@@ -59,15 +59,15 @@ def audition(
         request = AuditionRequest(
             chosen, LOCAL_USER, candidate, limits, points, against, judge_model, criteria, dry_run
         )
-        (quote, answered), judged, findings, by_judge = await workspace.suites.audition(request, spender)
+        (quote, answered), judged, results, by_judge = await workspace.suites.audition(request, spender)
         if as_json:
             document = {"suite": chosen.name, **spending_json(quote, [answered, judged])}
             print(
-                json.dumps(document | (audition_json(findings, by_judge, points) if findings else {})),
+                json.dumps(document | (audition_json(results, by_judge, points) if results else {})),
                 flush=True,
             )
-        elif findings:
-            print(printable("\n".join(audition_lines(findings, by_judge))), flush=True)
+        elif results:
+            print(printable("\n".join(audition_lines(results, by_judge))), flush=True)
         return spender.exit_code(answered, judged)
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))

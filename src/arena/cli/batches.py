@@ -50,7 +50,11 @@ class Spender:
         return answer.strip().lower() in ("y", "yes")
 
     def exit_code(self, *outcomes: Progress | None) -> int:
-        codes = (_EXIT_CODES[each.ending] or int(each.done < each.total) for each in outcomes if each)
+        codes = (
+            _EXIT_CODES[progress.ending] or int(progress.done < progress.total)
+            for progress in outcomes
+            if progress
+        )
         return self.interruption.exit_code or max(codes, default=0)
 
     def tell(self, message: str) -> None:
@@ -81,18 +85,18 @@ class Spender:
 
 
 def spending_json(quote: Quote, outcomes: Sequence[Progress | None]) -> dict[str, Any]:
-    ran = [each for each in outcomes if each]
+    ran = [progress for progress in outcomes if progress]
     return {
         "calls": quote.calls,
         "already_made": quote.kept,
         "max_tokens": quote.max_tokens or None,
         "likely_cost_usd": float(quote.likely),
         "max_cost_usd": float(quote.at_most),
-        "done": sum(each.done for each in ran),
-        "failed": sum(each.failed for each in ran),
-        "cost_usd": float(sum(each.spend.cost for each in ran)),
-        "cost_is_bound": any(each.spend.is_bound for each in ran),
-        "ending": next((each.ending for each in ran if each.ending != "finished"), "finished")
+        "done": sum(progress.done for progress in ran),
+        "failed": sum(progress.failed for progress in ran),
+        "cost_usd": float(sum(progress.spend.cost for progress in ran)),
+        "cost_is_bound": any(progress.spend.is_bound for progress in ran),
+        "ending": next((progress.ending for progress in ran if progress.ending != "finished"), "finished")
         if ran
         else None,
     }

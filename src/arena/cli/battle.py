@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def battle(
     context: typer.Context,
-    prompt: options.Prompt,
+    prompt: options.PromptArgument,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -100,7 +100,10 @@ async def _as_json(asking: "Asking", contestants: list["Contestant"]) -> "AnyTur
             answers = await turn.answers()
     except BudgetError as error:
         print(
-            json.dumps({"responses": [answer_json(refused(each, error)) for each in contestants]}), flush=True
+            json.dumps(
+                {"responses": [answer_json(refused(contestant, error)) for contestant in contestants]}
+            ),
+            flush=True,
         )
         raise
     print(json.dumps({"responses": [answer_json(answer) for answer in answers]}), flush=True)

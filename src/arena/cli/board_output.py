@@ -71,16 +71,16 @@ def pointers(board: Leaderboard) -> list[str]:
         )
         how = words.listed([change for is_needed, change in changes if is_needed])
         lines.append(f"To see {whereabouts(found, asked)}, {how}.")
-    if not board.groups and asked.task and (others := [each for each in board.tasks if each != asked.task]):
+    if not board.groups and asked.task and (others := [task for task in board.tasks if task != asked.task]):
         lines.append(f"Kinds of task: {', '.join(others)}.")
     return lines
 
 
 def switch_text(board: Leaderboard, switch: Switch, losses: Meetings) -> str:
     lines = [f"{switch.verdict.answer.capitalize()}. {switch.sentence}", *switch.evidence, switch.money]
-    if shown := list(dict.fromkeys(_one_line(each.prompt) for each in losses.shown))[:_LOSSES_SHOWN]:
+    if shown := list(dict.fromkeys(_one_line(meeting.prompt) for meeting in losses.shown))[:_LOSSES_SHOWN]:
         some = f" (from the newest of {losses.readable:,} votes)" if losses.readable > len(shown) else ""
-        lines += [f"\nPrompts where it lost{some}:", *(f"- {each}" for each in shown)]
+        lines += [f"\nPrompts where it lost{some}:", *(f"- {prompt}" for prompt in shown)]
     if remarks := [*notes(board), *(pointers(board) if switch.verdict.share is None else ())]:
         lines += ["", *remarks]
     return "\n".join(lines)

@@ -28,10 +28,10 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         print(json.dumps({"ok": is_well, "settings": in_force, "checks": checks}), flush=True)
     else:
-        rows = [[each["name"], _in_words(each["value"]), each["source"]] for each in in_force]
+        rows = [[setting["name"], _in_words(setting["value"]), setting["source"]] for setting in in_force]
         print_columns(["Setting", "Value", "From"], rows)
         print()
-        rows = [[each["name"], "ok" if each["ok"] else "FAILED", each["message"]] for each in checks]
+        rows = [[check["name"], "ok" if check["ok"] else "FAILED", check["message"]] for check in checks]
         print_columns(["Check", "Result", ""], rows)
     raise typer.Exit(0 if is_well else 1)
 

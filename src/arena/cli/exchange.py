@@ -14,7 +14,7 @@ from arena.cli.team import name_database
 from arena.cli.terminal import printable, tell
 
 if TYPE_CHECKING:
-    from arena.exchange import Report
+    from arena.exchange import ImportReport
     from arena.workspace import Workspace
 
 
@@ -41,7 +41,7 @@ def import_(
     own exports. It stores all or nothing, and the same file again adds nothing.
     """
 
-    async def run(workspace: "Workspace") -> "Report":
+    async def run(workspace: "Workspace") -> "ImportReport":
         from arena.accounts import LOCAL_PERSON
 
         owner = LOCAL_PERSON

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import typer
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 
 class Interruption:
@@ -25,7 +25,7 @@ class Interruption:
     async def wait(self) -> None:
         await self._event.wait()
 
-    async def or_exit(self, work: Coroutine[Any, Any, Result]) -> Result:
+    async def or_exit(self, work: Coroutine[Any, Any, Returned]) -> Returned:
         """For work that is safe to drop."""
         if self.exit_code:
             work.close()

@@ -29,9 +29,11 @@ Votes = Annotated[
     Literal["blind", "open", "model"],
     typer.Option(help="Blind or open votes by people, or model-labelled ones. They are never pooled."),
 ]
-Voter = Annotated[Literal["everyone", "mine"], typer.Option(help="Whose votes count.")]
-Task = Annotated[str | None, typer.Option(help="Only this kind of task, or this category of a file.")]
-Period = Annotated[Literal["all", "today", "week", "month", "year"], typer.Option(help="In whole UTC days.")]
+VoterOption = Annotated[Literal["everyone", "mine"], typer.Option(help="Whose votes count.")]
+TaskOption = Annotated[str | None, typer.Option(help="Only this kind of task, or this category of a file.")]
+PeriodOption = Annotated[
+    Literal["all", "today", "week", "month", "year"], typer.Option(help="In whole UTC days.")
+]
 Style = Annotated[bool, typer.Option("--style", help="Control for the length and formatting of answers.")]
 Margin = Annotated[
     float | None,
@@ -44,9 +46,9 @@ def leaderboard(
     file: File = None,
     model_labelled: ModelLabelled = False,
     votes: Votes = "blind",
-    voter: Voter = "everyone",
-    task: Task = None,
-    period: Period = "all",
+    voter: VoterOption = "everyone",
+    task: TaskOption = None,
+    period: PeriodOption = "all",
     style: Style = False,
     margin: Margin = None,
     as_json: AsJson = False,
@@ -76,9 +78,9 @@ def verdict(
     file: File = None,
     model_labelled: ModelLabelled = False,
     votes: Votes = "blind",
-    voter: Voter = "everyone",
-    task: Task = None,
-    period: Period = "all",
+    voter: VoterOption = "everyone",
+    task: TaskOption = None,
+    period: PeriodOption = "all",
     style: Style = False,
     as_json: AsJson = False,
 ) -> None:

@@ -88,7 +88,7 @@ class MarkdownLines:
             # A line that is still growing may yet turn out to belong to the block before it.
             lines = self._open_text.split("\n")
             tokens = _BLOCKS.parse("\n".join(lines[:-1]))
-            last = max((each.map[0] for each in tokens if each.level == 0 and each.map), default=0)
+            last = max((token.map[0] for token in tokens if token.level == 0 and token.map), default=0)
             self.settled += self._render("\n".join(lines[:last]))
             self._open_text = "\n".join(lines[last:])
             self._is_plain = len(self._open_text) > MAX_BLOCK_CHARACTERS

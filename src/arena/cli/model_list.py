@@ -15,7 +15,9 @@ class ModelListCommand(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
-            options = [each for each in self.params if isinstance(each, TyperOption) and not each.is_flag]
+            options = [
+                option for option in self.params if isinstance(option, TyperOption) and not option.is_flag
+            ]
             takes_value = {name for option in options for name in option.opts}
             args, last_name, has_argument = _spread(args, takes_value)
             if not has_argument and last_name is not None:

@@ -69,7 +69,7 @@ def _print(found: list["Model"], names: dict[str, str]) -> None:
         return [f"${plain(price.input)}", f"${plain(price.output)}"] if price else ["unknown"] * 2
 
     rows = [
-        [names[each.full_id], each.provider, each.tier or "", *rates(each), count(each.context_tokens)]
-        for each in found
+        [names[model.full_id], model.provider, model.tier or "", *rates(model), count(model.context_tokens)]
+        for model in found
     ]
     print_columns(["Model", "Provider", "Tier", "In /M", "Out /M", "Context"], rows, (3, 4, 5))

@@ -10,7 +10,9 @@ from arena.errors import ArenaError, InvalidInputError
 _MAX_INPUT_BYTES = 4_000_004  # the longest prompt, in the widest characters
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Prompt = Annotated[str, typer.Argument(metavar="PROMPT", help="The prompt, or - to read standard input.")]
+PromptArgument = Annotated[
+    str, typer.Argument(metavar="PROMPT", help="The prompt, or - to read standard input.")
+]
 MaxTokens = Annotated[
     int | None,
     typer.Option(min=1, max=1_000_000, help="The output limit. Without it, one is fitted to the ceiling."),

@@ -65,7 +65,7 @@ async def stream_panels(
     with _live(console) as live:
         while (await asyncio.wait(readers, timeout=_REFRESH_SECONDS))[1]:
             tails = [(page.settled[-layout.height :] + page.growing)[-layout.height :] for page in pages]
-            live.update(layout.arrange(tails, ["" if each.done() else "…" for each in readers]), refresh=True)
+            live.update(layout.arrange(tails, ["" if task.done() else "…" for task in readers]), refresh=True)
         live.update(Text())
     await asyncio.gather(*readers)
     layout = _Layout(console, len(streams))  # the window may have been resized

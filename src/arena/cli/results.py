@@ -9,7 +9,7 @@ from arena.core import Contestant, Output
 from arena.errors import BudgetError
 from arena.threads import Frame
 from arena.usage import Spend
-from arena.voting import Answer, Identity
+from arena.voting import Answer, Authorship
 
 
 def answer_json(answer: Answer) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def metrics_json(metrics: Metrics | None) -> dict[str, Any]:
 
 
 def refused(contestant: Contestant, error: BudgetError) -> Answer:
-    identity = Identity(contestant, None)
+    identity = Authorship(contestant, None)
     return Answer("", "", "failed", Output(), Failure(error.code, error.message), identity)
 
 

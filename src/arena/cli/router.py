@@ -9,7 +9,7 @@ from arena.cli import options
 from arena.cli.session import in_workspace, router_settings
 
 if TYPE_CHECKING:
-    from arena.routing.report import Backtest, Way
+    from arena.routing.report import Backtest, Strategy
     from arena.workspace import Workspace
 
 app = typer.Typer(help="See how well the router does.", no_args_is_help=True, rich_markup_mode=None)
@@ -35,7 +35,7 @@ def _as_json(result: "Backtest") -> dict[str, Any]:
     from arena.routing import basis_json
     from arena.routing.report import WAYS
 
-    def figures(way: "Way") -> dict[str, Any]:
+    def figures(way: "Strategy") -> dict[str, Any]:
         return {"cost_per_1000_usd": float(way.cost), "quality": way.quality, "saving": way.saving}
 
     ways = {
@@ -43,7 +43,7 @@ def _as_json(result: "Backtest") -> dict[str, Any]:
         for key, way in result.ways.items()
     }
     facts = {"prompts": result.prompts, "summary": result.summary, "beats_mix": result.is_better}
-    curve = {"curve": [figures(each) for each in result.curve]}
+    curve = {"curve": [figures(strategy) for strategy in result.curve]}
     return basis_json(result.basis) | facts | dict.fromkeys(WAYS) | ways | curve
 
 
@@ -52,9 +52,9 @@ def _print(result: "Backtest") -> None:
     from arena.cli.terminal import printable
     from arena.leaderboard import words
     from arena.routing import basis_in_words
-    from arena.routing.report import QUALITY_MEANS, Way
+    from arena.routing.report import QUALITY_MEANS, Strategy
 
-    def figures(way: Way) -> list[str]:
+    def figures(way: Strategy) -> list[str]:
         return [words.cost(way.cost), way.saving_in_words, f"{way.quality:.1%}"]
 
     print(basis_in_words(result.basis), printable(result.summary), sep="\n")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def run(
     context: typer.Context,
-    prompt: options.Prompt,
+    prompt: options.PromptArgument,
     model: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Ask this model.", autocompletion=options.complete_model),

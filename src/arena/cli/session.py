@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from arena.settings import Settings
     from arena.workspace import Workspace
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 
 def settings_of(context: typer.Context, *, team: bool = False) -> "Settings":
@@ -27,8 +27,8 @@ def router_settings(context: typer.Context, model_labelled: bool) -> "Settings":
 
 
 def in_workspace(
-    settings: "Settings", work: Callable[["Workspace"], Awaitable[Result]], local_models: Sequence[str] = ()
-) -> Result:
+    settings: "Settings", work: Callable[["Workspace"], Awaitable[Returned]], local_models: Sequence[str] = ()
+) -> Returned:
     """Ctrl-C cancels `work`; the workspace then stops and books whatever is running."""
     import asyncio
 
@@ -36,7 +36,7 @@ def in_workspace(
 
     from arena.workspace import open_workspace
 
-    async def run() -> Result:
+    async def run() -> Returned:
         async with open_workspace(settings, local_models) as workspace:
             return await work(workspace)
 

@@ -18,12 +18,14 @@ def _dollars(typed: str) -> Decimal:
     raise typer.BadParameter("Give dollars as a number, such as 2.50.")
 
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The suite's name.")]
+SuiteName = Annotated[str, typer.Argument(metavar="NAME", help="The suite's name.")]
 MaxCost = Annotated[
     Decimal | None,
     typer.Option(metavar="USD", parser=_dollars, help="Stop before a call could take the total past this."),
 ]
-OutputLimit = Annotated[int | None, typer.Option(min=1, max=1_000_000, help="The output limit of a call.")]
+OutputLimitOption = Annotated[
+    int | None, typer.Option(min=1, max=1_000_000, help="The output limit of a call.")
+]
 Concurrency = Annotated[int, typer.Option(min=1, max=32, help="How many calls may be in flight.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the cost, and stop there.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")]

@@ -11,12 +11,12 @@ from arena.cli import spending_options as spending
 from arena.cli.leaderboard import Margin, points_of
 from arena.cli.model_list import ModelListCommand
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.spending_options import Name
+from arena.cli.spending_options import SuiteName
 from arena.cli.terminal import printable, tell
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from arena.suites import Added, Findings
+    from arena.suites import Added, SuiteResults
     from arena.workspace import Workspace
 
 app = typer.Typer(
@@ -27,7 +27,7 @@ app = typer.Typer(
 @app.command()
 def add(
     context: typer.Context,
-    name: Name,
+    name: SuiteName,
     file: Annotated[
         Path | None,
         typer.Argument(metavar="FILE", help="CSV or JSON Lines with the column prompt, a .txt file, or -."),
@@ -74,17 +74,21 @@ def list_(context: typer.Context, as_json: options.AsJson = False) -> None:
     if as_json:
         print(
             json.dumps(
-                {"suites": [{"id": each.id, "name": each.name, "prompts": each.prompts} for each in found]}
+                {
+                    "suites": [
+                        {"id": suite.id, "name": suite.name, "prompts": suite.prompts} for suite in found
+                    ]
+                }
             )
         )
     elif found:
-        print(printable("\n".join(f"{each.name}: {counted(each.prompts, 'prompt')}" for each in found)))
+        print(printable("\n".join(f"{suite.name}: {counted(suite.prompts, 'prompt')}" for suite in found)))
     else:
         tell("There are no suites. Make one with: arena suite add NAME FILE")
 
 
 @app.command()
-def remove(context: typer.Context, name: Name) -> None:
+def remove(context: typer.Context, name: SuiteName) -> None:
     """Delete a suite's prompts and answers. Its votes and costs stay."""
 
     async def delete(workspace: "Workspace") -> None:
@@ -97,7 +101,7 @@ def remove(context: typer.Context, name: Name) -> None:
 @app.command(cls=ModelListCommand)
 def run(
     context: typer.Context,
-    name: Name,
+    name: SuiteName,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -109,7 +113,7 @@ def run(
     max_cost: spending.MaxCost = None,
     dry_run: spending.DryRun = False,
     yes: spending.Yes = False,
-    max_tokens: spending.OutputLimit = None,
+    max_tokens: spending.OutputLimitOption = None,
     concurrency: spending.Concurrency = 4,
     allow_over_budget: options.AllowOverBudget = False,
     local: options.Local = False,
@@ -127,11 +131,11 @@ def run(
         suite = await workspace.suites.by_name(name)
         if local or local_model:
             await spender.start_embedded()
-        names = models or [each.full_id for each in directory.embedded.models()]
+        names = models or [model.full_id for model in directory.embedded.models()]
         names = names or await workspace.suites.asked_before(suite.id)
         if not names:
             raise InvalidInputError("Name the models with --models A B, or use --local.")
-        contestants = [await directory.find(each) for each in names]
+        contestants = [await directory.find(name) for name in names]
         limits = suites.RunLimits(max_cost, max_tokens, allow_over_budget, concurrency)
         request = suites.RunRequest(suite.id, LOCAL_USER, contestants, limits)
         quote, progress = spent = await workspace.suites.run(request, spender)
@@ -147,7 +151,7 @@ def run(
 @app.command()
 def judge(
     context: typer.Context,
-    name: Name,
+    name: SuiteName,
     model: Annotated[str, typer.Option("--judge", metavar="MODEL", autocompletion=options.complete_model)],
     criteria: spending.Criteria = "",
     retry_unreadable: Annotated[
@@ -156,7 +160,7 @@ def judge(
     max_cost: spending.MaxCost = None,
     dry_run: spending.DryRun = False,
     yes: spending.Yes = False,
-    max_tokens: spending.OutputLimit = None,
+    max_tokens: spending.OutputLimitOption = None,
     concurrency: spending.Concurrency = 4,
     allow_over_budget: options.AllowOverBudget = False,
     local: options.Local = False,
@@ -178,7 +182,7 @@ def judge(
         contestant = await workspace.directory.find(model)
         request = suites.JudgeRequest(suite.id, LOCAL_USER, contestant, limits, criteria, retry_unreadable)
         quote, progress = await workspace.suites.judge(request, spender)
-        found = (await workspace.suites.findings(suite.id, margin)).of_judge(request.judge)
+        found = (await workspace.suites.results(suite.id, margin)).of_judge(request.judge)
         if as_json:
             document = {"suite": suite.name, **spending_json(quote, [progress])}
             print(json.dumps(document | (judge_json(*found, margin) if found else {})), flush=True)
@@ -192,7 +196,7 @@ def judge(
 @app.command()
 def report(
     context: typer.Context,
-    name: Name,
+    name: SuiteName,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default NAME-report.html.")
     ] = None,
@@ -206,20 +210,20 @@ def report(
 
     points = points_of(margin)
 
-    async def work(workspace: "Workspace") -> tuple["Findings", str]:
+    async def work(workspace: "Workspace") -> tuple["SuiteResults", str]:
         suite = await workspace.suites.by_name(name)
         return await workspace.suites.report(suite.id, suite.owner_id, points)
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InvalidInputError("The report's name must end in .html.")
-    findings, html = in_workspace(settings_of(context), work)
-    path = output or Path(report_name(findings.suite))
+    results, html = in_workspace(settings_of(context), work)
+    path = output or Path(report_name(results.suite))
     with replacing(path) as file:
         file.write(html.encode())
-    for line in waiting_lines(findings):
+    for line in waiting_lines(results):
         tell(line)
     if as_json:
-        judges = [judge_json(*each, points) for each in findings.judges]
-        print(json.dumps({"path": str(path), **result_json(findings.people, points), "judges": judges}))
+        judges = [judge_json(*judge, points) for judge in results.judges]
+        print(json.dumps({"path": str(path), **result_json(results.people, points), "judges": judges}))
     else:
         print(printable(f"Wrote {path}"))

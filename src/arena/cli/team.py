@@ -22,7 +22,7 @@ async def introduce_team(workspace: "Workspace", address: str) -> None:
     _remember_address(settings, address)
     for note in check_services(settings):
         tell(note)
-    if not any(each.is_admin for each in await workspace.accounts.list_people()):
+    if not any(person.is_admin for person in await workspace.accounts.list_people()):
         keep = " --keep-threads" if await workspace.accounts.has_unclaimed_threads() else ""
         tell(f"There is no admin yet. Get a sign-in link with: arena users add NAME --admin{keep}")
     if settings.team.public_url is None:

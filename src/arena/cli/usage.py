@@ -35,7 +35,7 @@ def stats(
             **_spend_json(spent.total),
             "daily_budget_usd": float(settings.budget.daily_usd),
             "by_day": [{"day": str(day), **_spend_json(spend)} for day, spend in spent.by_day.items()],
-            "by_model": [_model_json(each) for each in spent.by_model],
+            "by_model": [_model_json(usage) for usage in spent.by_model],
             "hidden": spent.hidden and _spend_json(spent.hidden),
         }
         return print(json.dumps(document), flush=True)
@@ -81,11 +81,11 @@ def _print_tables(spent: "Spending", most_days: int) -> None:
 
     rows = [
         [
-            each.contestant.full_id,
-            *map(count, (each.spend.calls, each.failures, each.input_tokens, each.output_tokens)),
-            each.spend.in_words,
+            usage.contestant.full_id,
+            *map(count, (usage.spend.calls, usage.failures, usage.input_tokens, usage.output_tokens)),
+            usage.spend.in_words,
         ]
-        for each in spent.by_model
+        for usage in spent.by_model
     ]
     if spent.hidden:
         rows.append(
@@ -126,14 +126,14 @@ def _spend_json(spend: "Spend") -> dict[str, Any]:
     return {"calls": spend.calls, "cost_usd": float(spend.cost), "cost_is_bound": spend.is_bound}
 
 
-def _model_json(each: "ModelSpend") -> dict[str, Any]:
+def _model_json(usage: "ModelSpend") -> dict[str, Any]:
     return {
-        "model": each.contestant.short_id,
-        "provider": each.contestant.provider,
-        **_spend_json(each.spend),
-        "failures": each.failures,
-        "input_tokens": each.input_tokens,
-        "output_tokens": each.output_tokens,
+        "model": usage.contestant.short_id,
+        "provider": usage.contestant.provider,
+        **_spend_json(usage.spend),
+        "failures": usage.failures,
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
     }
 
 

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from arena.settings import Settings
     from arena.workspace.accounts import Accounts
 
-Result = TypeVar("Result")
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A name or, for OpenID sign-in, an email address.")]
+Returned = TypeVar("Returned")
+PersonName = Annotated[
+    str, typer.Argument(metavar="NAME", help="A name or, for OpenID sign-in, an email address.")
+]
 
 app = typer.Typer(help="Add, list and remove the people of a team server.", no_args_is_help=True)
 
@@ -26,7 +28,7 @@ app = typer.Typer(help="Add, list and remove the people of a team server.", no_a
 @app.command()
 def add(
     context: typer.Context,
-    name: Name,
+    name: PersonName,
     admin: Annotated[bool, typer.Option("--admin", help="May invite, import and lift the ceiling.")] = False,
     automate: Annotated[bool, typer.Option("--automate", help="May use suites and /v1.")] = False,
     keep_threads: Annotated[
@@ -61,7 +63,7 @@ def add(
 
 
 @app.command()
-def link(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
+def link(context: typer.Context, name: PersonName, as_json: AsJson = False) -> None:
     """Print a new one-time sign-in link for someone in the team."""
 
     settings = settings_of(context, team=True)
@@ -79,7 +81,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 
     people = _with_accounts(settings_of(context, team=True), lambda accounts: accounts.list_people())
     if as_json:
-        print(json.dumps({"users": [vars(each) for each in people]}))
+        print(json.dumps({"users": [vars(person) for person in people]}))
     elif people:
         print(printable("\n".join(map(_describe, people))))
     else:
@@ -87,7 +89,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def remove(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
+def remove(context: typer.Context, name: PersonName, as_json: AsJson = False) -> None:
     """End a person's sessions, tokens and shared links. Their votes and spend stay."""
 
     async def work(accounts: "Accounts") -> str:
@@ -99,7 +101,7 @@ def remove(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
     print(json.dumps({"removed": removed}) if as_json else printable(f"Removed {removed}."))
 
 
-def _with_accounts(settings: "Settings", work: Callable[["Accounts"], Awaitable[Result]]) -> Result:
+def _with_accounts(settings: "Settings", work: Callable[["Accounts"], Awaitable[Returned]]) -> Returned:
     name_database(settings)
     return in_workspace(settings, lambda workspace: work(workspace.accounts))
 

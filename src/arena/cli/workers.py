@@ -31,7 +31,7 @@ def run_workers(count: int, work: Callable[[], None]) -> None:
             while len(started) < count:
                 start()
             wait([worker.sentinel for worker in started])
-            for worker in [each for each in started if not each.is_alive()]:
+            for worker in [process for process in started if not process.is_alive()]:
                 if monotonic() - started.pop(worker) < _SHORTEST_LIFE_SECONDS and (worker.exitcode or 0) > 0:
                     raise ArenaError("A worker could not start.")
                 tell(f"Worker {worker.pid} ended with status {worker.exitcode}. Another takes its place.")

@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from arena.calls import STOPPED, Call, Order, OutputLimit
+from arena.calls import STOPPED, Call, CallSpec, OutputLimit
 from arena.core import Contestant
-from arena.endpoint.choosing import Wish, choose
+from arena.endpoint.choosing import CompletionRequest, choose
 from arena.endpoint.sampling import sample
 from arena.errors import ArenaError, BudgetError
 from arena.events import CallAsked
@@ -36,10 +36,10 @@ class Answering:
 
 
 class Completion:
-    def __init__(self, workspace: Workspace, user_id: str, wish: Wish) -> None:
+    def __init__(self, workspace: Workspace, user_id: str, request: CompletionRequest) -> None:
         self._workspace = workspace
         self._user_id = user_id
-        self._wish = wish
+        self._request = request
         self._call: Call | None = None
         self._is_stopped = False
 
@@ -52,14 +52,14 @@ class Completion:
     async def begin(self) -> Answering:
         """Returns at the first output, or raises the last call's failure, or else the first refusal."""
         await self._workspace.events.screen(
-            CallAsked(self._user_id, self._wish.case.prompt, is_counted=False)
+            CallAsked(self._user_id, self._request.case.prompt, is_counted=False)
         )
-        choices = await choose(self._workspace, self._user_id, self._wish)
+        choices = await choose(self._workspace, self._user_id, self._request)
         attempts: list[Answering] = []
         refusals: list[BudgetError] = []
-        for (order,), limit in choices:
+        for (spec,), limit in choices:
             try:
-                attempts.append(Answering(await self._send(order), await self._name(order.contestant), limit))
+                attempts.append(Answering(await self._send(spec), await self._name(spec.contestant), limit))
             except BudgetError as refusal:
                 if not attempts and not self._workspace.settings.router.allow_downgrade:
                     raise
@@ -75,13 +75,13 @@ class Completion:
         return answering
 
     async def sample(self) -> None:
-        await sample(self._workspace, self._wish.case)
+        await sample(self._workspace, self._request.case)
 
-    async def _send(self, order: Order) -> Call:
+    async def _send(self, spec: CallSpec) -> Call:
         gate = self._workspace.gate
 
-        (ticket,) = await gate.database.write(gate.ledger.reserve, [order])
-        self._call = gate.send(ticket)
+        (reservation,) = await gate.database.write(gate.ledger.reserve, [spec])
+        self._call = gate.send(reservation)
         if self._is_stopped:
             self._call.stop()
         return self._call
@@ -89,7 +89,7 @@ class Completion:
     async def _name(self, contestant: Contestant) -> str:
         """A name that, with the same request, would get the same contestant."""
         names = short_names(await self._workspace.directory.models())
-        return name_of(replace(contestant, effort=None) if self._wish.effort else contestant, names)
+        return name_of(replace(contestant, effort=None) if self._request.effort else contestant, names)
 
 
 async def _fails_silently(call: Call) -> bool:

@@ -30,12 +30,12 @@ async def sample(workspace: Workspace, case: Case) -> None:
 
 def _standing_alone(case: Case) -> Case | None:
     """A suite has no history, tools, images or schemas, and a prompt without its own would be another."""
-    spoken = [each for each in case.messages if each.role != "system"]
+    spoken = [message for message in case.messages if message.role != "system"]
     has_more = case.tools or case.attachments or isinstance(case.json_output, JsonSchema)
-    if has_more or [each.role for each in spoken] != ["user"]:
+    if has_more or [message.role for message in spoken] != ["user"]:
         return None
     text = spoken[0].text
-    system = "\n\n".join(each.text for each in case.conversation if each.role == "system")
+    system = "\n\n".join(message.text for message in case.conversation if message.role == "system")
     return (
         Case.of(text, system or None) if text.strip() and len(text) + len(system) <= MAX_CHARACTERS else None
     )

@@ -13,7 +13,7 @@ from sqlalchemy import JSON, BigInteger, Column, DefaultClause, Integer, Table, 
 
 from arena.errors import InvalidInputError
 from arena.exchange.backup import VERSION, VERSION_KEY, Values, backed_up_tables
-from arena.exchange.incoming import Progress
+from arena.exchange.incoming import OnProgress
 from arena.store.columns import Moment, Money
 
 MAX_LINE_BYTES = 100_000_000
@@ -36,7 +36,7 @@ class _Line(Struct):
     version: int | None = msgspec.field(default=None, name=VERSION_KEY)
 
 
-def backup_rows(path: Path, progress: Progress) -> Iterator[tuple[Table, Values]]:
+def backup_rows(path: Path, progress: OnProgress) -> Iterator[tuple[Table, Values]]:
     """A column that an older backup lacks gets its default, and `backfill` does the rest."""
     tables = {table.name: table for table in backed_up_tables()}
     count, promised = 0, None
@@ -61,7 +61,7 @@ def backup_rows(path: Path, progress: Progress) -> Iterator[tuple[Table, Values]
         raise InvalidInputError("The backup is cut short: it lacks rows, or the last line that counts them.")
 
 
-def _lines(path: Path, progress: Progress) -> Iterator[tuple[int, bytes]]:
+def _lines(path: Path, progress: OnProgress) -> Iterator[tuple[int, bytes]]:
     size = path.stat().st_size
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):

@@ -16,7 +16,7 @@ from itertools import accumulate, groupby
 from sqlalchemy import Connection, select
 
 from arena.errors import InvalidInputError
-from arena.exchange.incoming import Incoming, Reading, count_of, digest
+from arena.exchange.incoming import Incoming, ParsedImport, count_of, digest
 from arena.store.tables import comparisons
 
 _PREFIX = "file:"
@@ -33,7 +33,7 @@ class _Version:
     keys: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # by the row's digest
 
 
-def give_keys(connection: Connection, reading: Reading) -> None:
+def give_keys(connection: Connection, reading: ParsedImport) -> None:
     """Rows that were imported before get the keys that they have. Prompt ids are scoped to the file."""
     rows = reading.unkeyed
     digests = [_row_digest(vote, prompt_id) for vote, prompt_id in rows]
@@ -55,13 +55,13 @@ def give_keys(connection: Connection, reading: Reading) -> None:
     _refuse_edited_copy(fresh, versions.values())
 
 
-def _place_among(versions: Iterable[str], reading: Reading, digests: Sequence[str]) -> tuple[str, str]:
+def _place_among(versions: Iterable[str], reading: ParsedImport, digests: Sequence[str]) -> tuple[str, str]:
     """The version that the file continues, if any, and its own. The report tells of a doubtful case."""
     by_sum = defaultdict(list)
     for version in versions:
         by_sum[version[:_DIGITS]].append(version)
     name, parent, own, continued, alike = _mark(reading.file_name), "", "", 0, 0
-    for count, total in enumerate(accumulate(int(each, 16) for each in digests), 1):
+    for count, total in enumerate(accumulate(int(of_vote, 16) for of_vote in digests), 1):
         own = f"{total % 16**_DIGITS:0{_DIGITS}x}"
         for version in by_sum.get(own, ()):
             alike = count

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from arena.calls import Metrics
 from arena.tabular import storable
 
-Record = TypeVar("Record")
+ForeignRecord = TypeVar("ForeignRecord")
 
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
 Figure = Annotated[float, Meta(ge=0, le=1_000_000)]
@@ -23,7 +23,7 @@ class _InputDetails(Struct):
     cached_tokens: Count | None = None
 
 
-class Usage(Struct):
+class ForeignUsage(Struct):
     """As OpenAI-compatible providers report it."""
 
     prompt_tokens: Count | None = None
@@ -47,7 +47,7 @@ class Usage(Struct):
         )
 
 
-def typed(value: object, kind: type[Record]) -> Record:
+def typed(value: object, kind: type[ForeignRecord]) -> ForeignRecord:
     """Raises ValueError. Unknown keys are passed over, and all text is made fit to store."""
     try:
         return msgspec.convert(_storable(value), kind, strict=False)
@@ -57,7 +57,7 @@ def typed(value: object, kind: type[Record]) -> Record:
 
 def _storable(value: Any) -> Any:
     if isinstance(value, dict):
-        return {storable(key): _storable(each) for key, each in value.items()}
+        return {storable(key): _storable(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_storable(each) for each in value]
+        return [_storable(item) for item in value]
     return storable(value) if isinstance(value, str) else value

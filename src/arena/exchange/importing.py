@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from arena.calls import ModelDirectory
 from arena.errors import InvalidInputError
-from arena.exchange.incoming import Progress, Report
+from arena.exchange.incoming import ImportReport, OnProgress
 from arena.exchange.names import look_up_names, parse_mappings
 from arena.exchange.recognising import is_backup, read
 from arena.exchange.restoring import restore
@@ -34,8 +34,8 @@ class Importer:
         user_id: str = LOCAL_USER,
         mappings: Sequence[str] = (),
         model_labelled: bool = False,
-        progress: Progress | None = None,
-    ) -> Report:
+        progress: OnProgress | None = None,
+    ) -> ImportReport:
         """Each mapping is `NAME=MODEL`. If this is cancelled before the last batch, nothing is stored."""
         wanted, cancelled = parse_mappings(mappings), threading.Event()
 
@@ -67,6 +67,6 @@ class Importer:
             cancelled.set()
 
 
-def _one_at_a_time(connection: Connection, work: Callable[[Connection], Report]) -> Report:
+def _one_at_a_time(connection: Connection, work: Callable[[Connection], ImportReport]) -> ImportReport:
     lock(connection, "import")
     return work(connection)

@@ -8,14 +8,14 @@ from datetime import datetime
 from arena.calls import Metrics
 
 # The place of each finished answer by its position: 1 is best, None is left out, and only Nones is "all bad".
-Placings = tuple[tuple[int, int | None], ...]
+IncomingPlacings = tuple[tuple[int, int | None], ...]
 # Called with how much is done and how much there is, from the thread that writes.
-Progress = Callable[[int, int], None]
+OnProgress = Callable[[int, int], None]
 
-A_WINS: Placings = ((0, 1), (1, 2))
-B_WINS: Placings = ((0, 2), (1, 1))
-TIE: Placings = ((0, 1), (1, 1))
-BOTH_BAD: Placings = ((0, None), (1, None))
+A_WINS: IncomingPlacings = ((0, 1), (1, 2))
+B_WINS: IncomingPlacings = ((0, 2), (1, 1))
+TIE: IncomingPlacings = ((0, 1), (1, 1))
+BOTH_BAD: IncomingPlacings = ((0, None), (1, None))
 
 ALREADY_HERE = "already here"
 AGAINST_ITSELF = "a model against itself"
@@ -44,7 +44,7 @@ class Incoming:
 
     key: str
     names: tuple[str, ...]
-    placings: Placings  # empty where the answers are worth keeping but the vote cannot count
+    placings: IncomingPlacings  # empty where the answers are worth keeping but the vote cannot count
     time: datetime | None = None
     prompt: str | None = None
     prompt_key: str | None = None  # where the prompt's text is unknown
@@ -65,7 +65,7 @@ class Skipped:
 
 
 @dataclass
-class Report:
+class ImportReport:
     kind: str = ""
     imported: int = 0
     updated: int = 0
@@ -74,11 +74,11 @@ class Report:
 
     @property
     def skipped(self) -> int:
-        return sum(each.count for each in self.reasons.values())
+        return sum(skipped.count for skipped in self.reasons.values())
 
     @property
     def counts(self) -> dict[str, int]:
-        return {reason: each.count for reason, each in self.reasons.items()}
+        return {reason: skipped.count for reason, skipped in self.reasons.items()}
 
     def skip(self, reason: str, place: str | None = None) -> None:
         skipped = self.reasons.setdefault(reason, Skipped())
@@ -91,18 +91,18 @@ class Report:
         lines = [f"Imported {count_of(self.imported, 'vote')} from {self.kind}."]
         if self.updated:
             lines.append(f"Updated {count_of(self.updated, 'vote')} from an earlier import.")
-        for reason, each in self.reasons.items():
-            more = ", …" if each.count > len(each.places) == _PLACES_SHOWN else ""
-            places = f" ({', '.join(each.places)}{more})" if each.places else ""
-            lines.append(f"Skipped {each.count:,}: {reason}{places}.")
+        for reason, skipped in self.reasons.items():
+            more = ", …" if skipped.count > len(skipped.places) == _PLACES_SHOWN else ""
+            places = f" ({', '.join(skipped.places)}{more})" if skipped.places else ""
+            lines.append(f"Skipped {skipped.count:,}: {reason}{places}.")
         return lines + self.notes
 
 
 @dataclass
-class Reading:
+class ParsedImport:
     """All that a reader found."""
 
-    report: Report
+    report: ImportReport
     comparisons: list[Incoming] = field(default_factory=list)
     unkeyed: list[tuple[Incoming, str]] = field(default_factory=list)  # rows with no identity, and prompt ids
     file_name: str = ""

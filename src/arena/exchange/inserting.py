@@ -15,10 +15,10 @@ from arena.threads import title_from
 
 SOURCE = "import"
 
-Values = dict[str, Any]
+RowValues = dict[str, Any]
 
 
-def insert_rows(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
+def insert_rows(connection: Connection, table: Table, rows: Sequence[RowValues]) -> None:
     if rows:
         connection.execute(insert(table), rows)
 
@@ -35,84 +35,84 @@ class Inserter:
     def add(self, batch: Sequence[Incoming]) -> None:
         if not batch:
             return
-        answered = [each for each in batch if each.answers]
-        insert_rows(self.connection, threads, [self._thread(each) for each in answered])
-        insert_rows(self.connection, turns, [self._turn(each) for each in answered])
+        answered = [vote for vote in batch if vote.answers]
+        insert_rows(self.connection, threads, [self._thread(vote) for vote in answered])
+        insert_rows(self.connection, turns, [self._turn(vote) for vote in answered])
         statement = insert(comparisons).returning(comparisons.c.key, comparisons.c.id)
-        added = self.connection.execute(statement, [self._comparison(each) for each in batch])
+        added = self.connection.execute(statement, [self._comparison(vote) for vote in batch])
         ids = {key: number for key, number in added}  # noqa: C416 - a result is not a mapping
         self._add_answers(answered, ids)
         rows = [
             {
-                "comparison_id": ids[each.key],
+                "comparison_id": ids[vote.key],
                 "position": at,
                 "contestant_id": self.contestants[name.casefold()],
-                "response_id": digest(each.key, at) if each.answers else None,
+                "response_id": digest(vote.key, at) if vote.answers else None,
             }
-            for each in batch
-            for at, name in enumerate(each.names)
+            for vote in batch
+            for at, name in enumerate(vote.names)
         ]
         insert_rows(self.connection, entries, rows)
-        voted = {ids[each.key]: each for each in batch if each.placings}
+        voted = {ids[vote.key]: vote for vote in batch if vote.placings}
         insert_votes(
             self.connection,
-            [self._vote(each, number) for number, each in voted.items()],
-            {(number, each.blind): each.placings for number, each in voted.items()},
+            [self._vote(vote, number) for number, vote in voted.items()],
+            {(number, vote.blind): vote.placings for number, vote in voted.items()},
         )
 
     def _add_answers(self, answered: Sequence[Incoming], ids: Mapping[str, int]) -> None:
         ledger, rows = [], []
-        for each in answered:
-            for at, answer in enumerate(each.answers):
-                contestant = self.contestants[each.names[at].casefold()]
-                rows.append(_response(each, at, answer) | {"contestant_id": contestant})
+        for vote in answered:
+            for at, answer in enumerate(vote.answers):
+                contestant = self.contestants[vote.names[at].casefold()]
+                rows.append(_response(vote, at, answer) | {"contestant_id": contestant})
                 if answer.metrics:
-                    links = {"contestant_id": contestant, "comparison_id": ids[each.key]}
-                    ledger.append(self._call(each, answer) | asdict(answer.metrics) | links)
+                    links = {"contestant_id": contestant, "comparison_id": ids[vote.key]}
+                    ledger.append(self._call(vote, answer) | asdict(answer.metrics) | links)
         if ledger:
             self.connection.execute(upsert(self.connection, calls).on_conflict_do_nothing(), ledger)
         insert_rows(self.connection, responses, rows)
 
-    def _thread(self, each: Incoming) -> Values:
+    def _thread(self, vote: Incoming) -> RowValues:
         return {
-            "id": digest(each.key, "thread"),
+            "id": digest(vote.key, "thread"),
             "owner_id": self.owner_id,
-            "title": title_from(each.prompt or "Imported"),
+            "title": title_from(vote.prompt or "Imported"),
             "shared": False,
-            "created_at": each.time or self.moment,
-            "updated_at": each.time or self.moment,
+            "created_at": vote.time or self.moment,
+            "updated_at": vote.time or self.moment,
         }
 
-    def _turn(self, each: Incoming) -> Values:
+    def _turn(self, vote: Incoming) -> RowValues:
         return {
-            "id": digest(each.key, "turn"),
-            "thread_id": digest(each.key, "thread"),
+            "id": digest(vote.key, "turn"),
+            "thread_id": digest(vote.key, "thread"),
             "position": 1,
-            "prompt": each.prompt or "",
-            "system_prompt": each.system_prompt,
+            "prompt": vote.prompt or "",
+            "system_prompt": vote.system_prompt,
             "max_tokens": self.max_tokens,
             "lifts_ceiling": False,
             "picked": False,
             "source": SOURCE,
-            "created_at": each.time or self.moment,
+            "created_at": vote.time or self.moment,
         }
 
-    def _comparison(self, each: Incoming) -> Values:
+    def _comparison(self, vote: Incoming) -> RowValues:
         return {
-            "key": each.key,
+            "key": vote.key,
             "source": SOURCE,
-            "turn_id": digest(each.key, "turn") if each.answers else None,
+            "turn_id": digest(vote.key, "turn") if vote.answers else None,
             "voter_id": self.voter_id,
-            "prompt_key": prompt_key(each.prompt) if each.prompt else each.prompt_key,
-            "prompt": None if each.answers else each.prompt,
-            "category": each.category,
-            "blind": each.blind,
+            "prompt_key": prompt_key(vote.prompt) if vote.prompt else vote.prompt_key,
+            "prompt": None if vote.answers else vote.prompt,
+            "category": vote.category,
+            "blind": vote.blind,
             "hidden": False,
-            "after_reveal": each.after_reveal,
-            "created_at": each.time or self.moment,
+            "after_reveal": vote.after_reveal,
+            "created_at": vote.time or self.moment,
         }
 
-    def _call(self, each: Incoming, answer: IncomingAnswer) -> Values:
+    def _call(self, vote: Incoming, answer: IncomingAnswer) -> RowValues:
         return {
             "id": digest(answer.origin, "call"),
             "user_id": self.owner_id,
@@ -122,25 +122,25 @@ class Inserter:
             "worst_case": answer.metrics and answer.metrics.cost,
             "finish": answer.finish,
             "error_code": _error_code(answer),
-            "created_at": each.time or self.moment,
+            "created_at": vote.time or self.moment,
         }
 
-    def _vote(self, each: Incoming, comparison_id: int) -> Values:
+    def _vote(self, vote: Incoming, comparison_id: int) -> RowValues:
         return {
             "comparison_id": comparison_id,
             "voter_id": self.voter_id,
-            "voter_name": each.voter,
-            "by_model": each.by_model,
-            "blind": each.blind,
-            "all_bad": not any(place for _, place in each.placings),
-            "reason": each.reason,
-            "created_at": each.time or self.moment,
+            "voter_name": vote.voter,
+            "by_model": vote.by_model,
+            "blind": vote.blind,
+            "all_bad": not any(place for _, place in vote.placings),
+            "reason": vote.reason,
+            "created_at": vote.time or self.moment,
         }
 
 
 def insert_votes(
     connection: Connection,
-    rows: Sequence[Values],
+    rows: Sequence[RowValues],
     places: Mapping[tuple[int, bool], Sequence[tuple[int, int | None]]],
 ) -> None:
     """`places` holds each vote's placings, by its comparison and whether it is blind."""
@@ -161,11 +161,11 @@ def _error_code(answer: IncomingAnswer) -> str | None:
     return None if answer.content.strip() else "EMPTY_RESPONSE"
 
 
-def _response(each: Incoming, at: int, answer: IncomingAnswer) -> Values:
+def _response(vote: Incoming, at: int, answer: IncomingAnswer) -> RowValues:
     code = _error_code(answer)
     return {
-        "id": digest(each.key, at),
-        "turn_id": digest(each.key, "turn"),
+        "id": digest(vote.key, at),
+        "turn_id": digest(vote.key, "turn"),
         "seat": answer.seat,
         "status": "failed" if code else "completed",
         "content": answer.content,

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 from arena.events import Events, VoteCast
 from arena.exchange import council
 from arena.exchange.importing import Importer
-from arena.exchange.incoming import Report
+from arena.exchange.incoming import ImportReport
 from arena.store import lock
 
 
-async def keep_json_logs(importer: Importer, events: Events, folder: Path) -> Report | None:
+async def keep_json_logs(importer: Importer, events: Events, folder: Path) -> ImportReport | None:
     """Takes in what the folder holds, adds the votes that it lacks, and from then on each new one."""
     report = (
         await importer.run(folder) if await asyncio.to_thread(council.holds_council_files, folder) else None

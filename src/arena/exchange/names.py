@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from arena.calls import ModelDirectory
 from arena.core import MAX_NAME_LENGTH, Contestant
 from arena.errors import InvalidInputError
-from arena.exchange.incoming import Reading
+from arena.exchange.incoming import ParsedImport
 from arena.providers import Model, find_contestant
 from arena.settings import Settings
 from arena.store.contestants import all_contestants, contestant_id
@@ -18,7 +18,7 @@ MAX_NAMES = 1_000  # the most that can be rated together
 
 
 @dataclass(frozen=True)
-class Name:
+class NameMatch:
     mapped: Contestant | None
     matched: Contestant | None
     unknown: Contestant  # what stands for it when it is neither
@@ -36,8 +36,8 @@ def parse_mappings(mappings: Sequence[str]) -> dict[str, str]:
 
 
 async def look_up_names(
-    reading: Reading, mappings: Mapping[str, str], directory: ModelDirectory, settings: Settings
-) -> dict[str, Name]:
+    reading: ParsedImport, mappings: Mapping[str, str], directory: ModelDirectory, settings: Settings
+) -> dict[str, NameMatch]:
     """By the name in folded case. Catalogs that cannot be read leave the models that the settings list."""
     spellings = _spellings(reading)
     if strangers := [name for name in mappings if name not in spellings]:
@@ -52,8 +52,8 @@ async def look_up_names(
         for model in await directory.models()
         if not directory.keyless_provider(model.provider) or (model.provider, model.id) in listed
     ]
-    ids = {each.casefold() for model in models for each in (model.id, model.full_id)}
-    routers = (each.name for each in settings.providers.values() if each.host.has_council_ids)
+    ids = {spelling.casefold() for model in models for spelling in (model.id, model.full_id)}
+    routers = (provider.name for provider in settings.providers.values() if provider.host.has_council_ids)
     openrouter = next(routers, "openrouter")
     names = {}
     for folded, name in spellings.items():
@@ -64,15 +64,17 @@ async def look_up_names(
             _match([f"{provider}:{name}", name] if provider else [name], models) if might_match else None
         )
         unknown = Contestant(provider, name, None, reading.labels.get(name, name))
-        names[folded] = Name(mapped.get(folded), matched, unknown)
+        names[folded] = NameMatch(mapped.get(folded), matched, unknown)
     return names
 
 
 def choose_contestants(
-    connection: Connection, names: Mapping[str, Name], earlier: Mapping[str, int]
+    connection: Connection, names: Mapping[str, NameMatch], earlier: Mapping[str, int]
 ) -> dict[str, int]:
     """A mapping wins; then whatever an earlier import of these votes tied the name to; then a match."""
-    stored = {each.full_id.casefold(): number for number, each in all_contestants(connection).items()}
+    stored = {
+        contestant.full_id.casefold(): number for number, contestant in all_contestants(connection).items()
+    }
     chosen = {}
     for folded, name in names.items():
         unknown = stored.get(name.unknown.full_id.casefold())
@@ -87,10 +89,10 @@ def choose_contestants(
     return chosen
 
 
-def _spellings(reading: Reading) -> dict[str, str]:
+def _spellings(reading: ParsedImport) -> dict[str, str]:
     everything = (*reading.comparisons, *(vote for vote, _ in reading.unkeyed))
     spellings: dict[str, str] = {}
-    for name in dict.fromkeys(name for each in everything for name in each.names):
+    for name in dict.fromkeys(name for vote in everything for name in vote.names):
         if len(name) > MAX_NAME_LENGTH:
             raise InvalidInputError(f'The name "{name[:40]}…" is longer than {MAX_NAME_LENGTH} characters.')
         spellings.setdefault(name.casefold(), name)

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from arena.exchange.foreign import Usage, typed
+from arena.exchange.foreign import ForeignUsage, typed
 from arena.exchange.incoming import (
     A_WINS,
     AGAINST_ITSELF,
     B_WINS,
     BOTH_BAD,
     TIE,
+    ImportReport,
     Incoming,
     IncomingAnswer,
-    Reading,
-    Report,
+    ParsedImport,
     count_of,
     digest,
 )
@@ -98,8 +98,8 @@ def is_feedback(record: dict[str, Any]) -> bool:
     return isinstance(record.get("data"), dict) and "type" in record and "id" in record
 
 
-def read_feedback(records: Iterable[tuple[int, dict[str, Any]]]) -> Reading:
-    report = Report("Open WebUI's feedback")
+def read_feedback(records: Iterable[tuple[int, dict[str, Any]]]) -> ParsedImport:
+    report = ImportReport("Open WebUI's feedback")
     pairs: dict[str, dict[str, _Pair]] = defaultdict(dict)
     for number, (_, record) in enumerate(records, 1):
         place = f"record {number}"
@@ -116,12 +116,12 @@ def read_feedback(records: Iterable[tuple[int, dict[str, Any]]]) -> Reading:
             if fault := _fault(pair):
                 report.skip(fault, place)
             else:
-                key = digest("open-webui", thumb.user_id, *sorted(each.id for each in pair.answers))
+                key = digest("open-webui", thumb.user_id, *sorted(message.id for message in pair.answers))
                 pairs[key].setdefault(pair.rated.id, pair)
-    if merged := sum(len(each) > 1 for each in pairs.values()):
+    if merged := sum(len(pair) > 1 for pair in pairs.values()):
         report.notes.append(f"Thumbs on both answers of a pair were merged into {count_of(merged, 'vote')}.")
     # The export is newest first.
-    return Reading(report, [_merge(key, list(pairs[key].values())) for key in reversed(pairs)])
+    return ParsedImport(report, [_merge(key, list(pairs[key].values())) for key in reversed(pairs)])
 
 
 def _history(record: dict[str, Any]) -> object:
@@ -137,13 +137,15 @@ def _pairs(thumb: _Thumb, messages: dict[str, _Message]) -> Iterator[_Pair]:
     names = thumb.data.sibling_model_ids or []
     rated = messages.get(thumb.meta.message_id or "")
     prompt = messages.get(rated.parent_id or "") if rated else None
-    columns = [messages[each] for each in prompt.children_ids if each in messages] if prompt else []
+    columns = (
+        [messages[child_id] for child_id in prompt.children_ids if child_id in messages] if prompt else []
+    )
     if rated is None or rated not in columns or len(columns) <= len(names):
         # With no snapshot of the chat, the names are all that is known.
         prompt, rated = None, _Message(thumb.id, model=thumb.data.model_id)
         columns = [rated, *(_Message(f"{thumb.id} {at}", model=name) for at, name in enumerate(names))]
     # An answer that was generated after the thumb is not among its siblings.
-    for other in [each for each in columns if each is not rated][: len(names)]:
+    for other in [message for message in columns if message is not rated][: len(names)]:
         in_order = (rated, other) if columns.index(rated) < columns.index(other) else (other, rated)
         yield _Pair(thumb, rated, in_order, prompt)
 
@@ -154,36 +156,36 @@ def _fault(pair: _Pair) -> str | None:
         return "the model behind the arena's own name was not recorded"
     if first.name.casefold() == second.name.casefold():
         return AGAINST_ITSELF
-    if pair.prompt and any(each.error or not each.content.strip() for each in pair.answers):
+    if pair.prompt and any(message.error or not message.content.strip() for message in pair.answers):
         return "one of the answers failed"
     return None
 
 
 def _merge(key: str, pairs: list[_Pair]) -> Incoming:
-    pair, thumbs = pairs[0], [each.thumb for each in pairs]
-    ratings = {each.rated.id: each.thumb.rating for each in pairs}
-    first, second = (ratings.get(each.id, 0) for each in pair.answers)
-    seconds = max(each.created_at or 0 for each in thumbs)
+    pair, thumbs = pairs[0], [pair.thumb for pair in pairs]
+    ratings = {pair.rated.id: pair.thumb.rating for pair in pairs}
+    first, second = (ratings.get(message.id, 0) for message in pair.answers)
+    seconds = max(thumb.created_at or 0 for thumb in thumbs)
     author = pair.prompt.user if pair.prompt else None
-    remarks = (text for each in thumbs for text in (each.data.reason, each.data.comment) if text)
+    remarks = (text for thumb in thumbs for text in (thumb.data.reason, thumb.data.comment) if text)
     return Incoming(
         key,
-        tuple(each.name for each in pair.answers),
+        tuple(message.name for message in pair.answers),
         _OUTCOMES.get((first, second), A_WINS if first > second else B_WINS),
         time=datetime.fromtimestamp(seconds, UTC) if seconds else None,
         prompt=pair.prompt.content if pair.prompt else None,
         voter=(author.name if author and author.id == pair.thumb.user_id else None) or pair.thumb.user_id,
         reason="\n".join(remarks) or None,
-        blind=all(each.meta.arena for each in thumbs),
-        answers=[_answer(seat, each) for seat, each in enumerate(pair.answers)] if pair.prompt else (),
+        blind=all(thumb.meta.arena for thumb in thumbs),
+        answers=[_answer(seat, message) for seat, message in enumerate(pair.answers)] if pair.prompt else (),
     )
 
 
 def _answer(seat: int, message: _Message) -> IncomingAnswer:
-    thoughts = (each.content for each in message.output or () if each.type == "reasoning")
+    thoughts = (output.content for output in message.output or () if output.type == "reasoning")
     reasoning = "".join(part.text for parts in thoughts if isinstance(parts, list) for part in parts)
     try:
-        metrics = typed(message.usage, Usage).metrics()
+        metrics = typed(message.usage, ForeignUsage).metrics()
     except ValueError:  # each provider has its own idea of usage, and the vote does not need it
         metrics = None
     return IncomingAnswer(message.id, seat, message.content, reasoning, metrics=metrics)

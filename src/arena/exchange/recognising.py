@@ -10,7 +10,7 @@ from arena.exchange import council
 from arena.exchange.backup import VERSION_KEY
 from arena.exchange.council.layout import LOGS, VOTES_ARRAY, VOTES_LINES
 from arena.exchange.council.reading import record_on
-from arena.exchange.incoming import Reading
+from arena.exchange.incoming import ParsedImport
 from arena.exchange.open_webui import is_feedback, read_feedback
 from arena.exchange.vote_files import read_vote_file
 from arena.tabular import MAX_FILE_BYTES, is_json, json_records, read_text
@@ -24,7 +24,7 @@ def is_backup(path: Path) -> bool:
     return VERSION_KEY in (record_on(first_line) or {})
 
 
-def read(path: Path) -> Reading:
+def read(path: Path) -> ParsedImport:
     if path.is_dir():
         folder = path.resolve().parent if path.resolve().name == LOGS else path
         if not council.holds_council_files(folder):
@@ -64,13 +64,13 @@ def _start_of(path: Path) -> bytes:
         raise InvalidInputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _read_zipped_folder(path: Path) -> Reading:
+def _read_zipped_folder(path: Path) -> ParsedImport:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(each.file_size for each in archive.infolist()) > MAX_FILE_BYTES:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise InvalidInputError(f"Unpacked, this is more than {MAX_FILE_BYTES // 1_000_000} MB.")
             # With the other methods, zipfile unpacks any amount before it looks at the stated size.
-            if any(each.compress_type > zipfile.ZIP_DEFLATED for each in archive.infolist()):
+            if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
                 raise InvalidInputError("This zip file is not packed with Deflate, the usual method.")
             roots = (
                 parts[:at]

@@ -13,7 +13,7 @@ from arena.errors import InvalidInputError
 from arena.exchange.backup import Values, links_of, serial_of
 from arena.exchange.backup_lines import backup_rows
 from arena.exchange.batches import batches
-from arena.exchange.incoming import ALREADY_HERE, Progress, Report
+from arena.exchange.incoming import ALREADY_HERE, ImportReport, OnProgress
 from arena.exchange.inserting import SOURCE, insert_rows
 from arena.store import LOCAL_USER, new_id
 from arena.store.migrations.backfills import backfill
@@ -22,11 +22,11 @@ from arena.store.tables import calls, comparisons, entries, placings, responses,
 _Identity = tuple[Any, ...]
 
 
-def restore(connection: Connection, path: Path, user_id: str, progress: Progress) -> Report:
+def restore(connection: Connection, path: Path, user_id: str, progress: OnProgress) -> ImportReport:
     """What belonged to the one person of a solo Arena becomes `user_id`'s."""
     merge = _Merge(connection, user_id)
     try:
-        for table, rows in groupby(backup_rows(path, progress), lambda each: each[0]):
+        for table, rows in groupby(backup_rows(path, progress), lambda row: row[0]):
             stored = merge.identities_in(table)
             for batch in batches(values for _, values in rows):
                 merge.take(table, batch, stored)
@@ -47,14 +47,14 @@ def restore(connection: Connection, path: Path, user_id: str, progress: Progress
 
 def _identifying(table: Table) -> list[str]:
     """The columns by which a row is known in any database."""
-    uniques = (each for each in table.constraints if isinstance(each, UniqueConstraint))
+    uniques = (constraint for constraint in table.constraints if isinstance(constraint, UniqueConstraint))
     key = table.primary_key if serial_of(table) is None else next(uniques)
     return [column.name for column in key.columns]
 
 
 class _Merge:
     def __init__(self, connection: Connection, user_id: str) -> None:
-        self.report = Report("an Arena backup")
+        self.report = ImportReport("an Arena backup")
         self._connection = connection
         # For each table, what the ids in the file are in this database. None marks a vote that is skipped.
         self._ids: dict[Table, dict[Any, Any]] = defaultdict(dict, {users: {LOCAL_USER: user_id}})

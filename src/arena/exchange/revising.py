@@ -32,7 +32,7 @@ def _make_responses_follow(connection: Connection, comparison_ids: Sequence[int]
     shown = [dict(row) for row in connection.execute(select(entries).where(answered)).mappings()]
     if not shown:
         return
-    contestants = {each["response_id"]: each["contestant_id"] for each in shown}
+    contestants = {entry["response_id"]: entry["contestant_id"] for entry in shown}
     its_responses = responses.c.id.in_(contestants)
     answers = [
         {**row, "contestant_id": contestants[row["id"]]}
@@ -42,7 +42,7 @@ def _make_responses_follow(connection: Connection, comparison_ids: Sequence[int]
     connection.execute(delete(responses).where(its_responses))
     insert_rows(connection, responses, answers)
     insert_rows(connection, entries, shown)
-    moves = [{"call": each["call_id"], "contestant_id": each["contestant_id"]} for each in answers]
+    moves = [{"call": answer["call_id"], "contestant_id": answer["contestant_id"]} for answer in answers]
     connection.execute(_MOVE_CALL, moves)
 
 

@@ -10,7 +10,7 @@ from itertools import combinations
 
 from sqlalchemy import ColumnElement, Connection
 
-from arena.exchange.incoming import A_WINS, B_WINS, BOTH_BAD, TIE, Incoming, Placings
+from arena.exchange.incoming import A_WINS, B_WINS, BOTH_BAD, TIE, Incoming, IncomingPlacings
 from arena.exchange.voted import voted_comparisons
 from arena.store.contestants import all_contestants
 from arena.tabular import Row
@@ -29,14 +29,17 @@ _MAX_KEY_LENGTH = 200
 
 def write_csv(connection: Connection, file: codecs.StreamWriter, *only: ColumnElement[bool]) -> int:
     """Gives the number of votes."""
-    uses = Counter(each.short_id for each in all_contestants(connection).values())
+    uses = Counter(contestant.short_id for contestant in all_contestants(connection).values())
     csv.writer(file).writerow(_HEADER)
     # Quoted throughout, or a spreadsheet that splits at semicolons would find a formula inside a cell.
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
     count = 0
     for vote in voted_comparisons(connection, *only):
         count += 1
-        names = [each.short_id if uses[each.short_id] == 1 else each.full_id for each in vote.contestants]
+        names = [
+            contestant.short_id if uses[contestant.short_id] == 1 else contestant.full_id
+            for contestant in vote.contestants
+        ]
         facts = (vote.prompt, vote.prompt_key, vote.category, vote.voter, vote.voted_at.isoformat())
         flags = (str(vote.blind).lower(), str(vote.by_model).lower())
         for (a, b), outcome in pairs_of(vote.places).items():
@@ -74,7 +77,7 @@ def join_pairs(key: str, rows: Sequence[tuple[str, Incoming]]) -> Incoming | Non
     return replace(rows[0][1], key=key, names=in_order, placings=tuple(enumerate(places.values())))
 
 
-def pairs_of(places: Mapping[int, int | None]) -> dict[tuple[int, int], Placings]:
+def pairs_of(places: Mapping[int, int | None]) -> dict[tuple[int, int], IncomingPlacings]:
     if not any(places.values()):
         return dict.fromkeys(combinations(sorted(places), 2), BOTH_BAD)
     pairs = {}

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, delete, exists, select
 
 from arena.exchange.batches import batches
 from arena.exchange.file_identity import give_keys
-from arena.exchange.incoming import ALREADY_HERE, Incoming, Progress, Reading, Report, count_of
+from arena.exchange.incoming import ALREADY_HERE, ImportReport, Incoming, OnProgress, ParsedImport, count_of
 from arena.exchange.inserting import SOURCE, Inserter
-from arena.exchange.names import Name, choose_contestants
+from arena.exchange.names import NameMatch, choose_contestants
 from arena.exchange.revising import change_contestants, label_as_models
 from arena.store import now
 from arena.store.contestants import all_contestants
@@ -30,14 +30,14 @@ class _Stored:
 
 def store(
     connection: Connection,
-    reading: Reading,
-    names: Mapping[str, Name],
+    reading: ParsedImport,
+    names: Mapping[str, NameMatch],
     *,
     user_id: str,
     model_labelled: bool,
     max_tokens: int,
-    progress: Progress,
-) -> Report:
+    progress: OnProgress,
+) -> ImportReport:
     report = reading.report
     if reading.unkeyed:
         give_keys(connection, reading)
@@ -45,22 +45,22 @@ def store(
     stored = _stored(connection, found)
     # Only what an import stored may be revised: a vote cast here is known better here than in any file.
     again = [
-        (each, old)
-        for each in found
-        if (old := stored.get(each.key)) and old.imported and len(old.contestants) == len(each.names)
+        (vote, old)
+        for vote in found
+        if (old := stored.get(vote.key)) and old.imported and len(old.contestants) == len(vote.names)
     ]
     earlier = defaultdict(set)
-    for each, old in again:
-        for name, number in zip(each.names, old.contestants, strict=True):
+    for incoming, old in again:
+        for name, number in zip(incoming.names, old.contestants, strict=True):
             earlier[name.casefold()].add(number)
     contestants = choose_contestants(connection, names, {name: min(ids) for name, ids in earlier.items()})
     # One name may stand for several contestants, as in the Council's files, which leave out the effort.
     movable = {name for name, ids in earlier.items() if len(ids) == 1 or names[name].mapped}
-    if not model_labelled and again and all(old.by_model and not each.by_model for each, old in again):
+    if not model_labelled and again and all(old.by_model and not vote.by_model for vote, old in again):
         model_labelled = True
         report.notes.append("These votes were imported as model-labelled before, and stay so.")
-    for each in found:
-        each.by_model |= model_labelled
+    for incoming in found:
+        incoming.by_model |= model_labelled
     inserter = Inserter(
         connection, contestants, user_id, user_id if reading.is_council else None, max_tokens, now()
     )
@@ -68,13 +68,13 @@ def store(
     done = 0
     for batch in batches(found):
         progress(done, len(found))
-        inserter.add([each for each in batch if each.key not in stored])
+        inserter.add([vote for vote in batch if vote.key not in stored])
         done += len(batch)
     progress(done, len(found))
-    for each in (each for each in found if each.placings):
-        if each.key in stored:
+    for incoming in (vote for vote in found if vote.placings):
+        if incoming.key in stored:
             report.skip(ALREADY_HERE)
-            report.updated += stored[each.key].id in revised
+            report.updated += stored[incoming.key].id in revised
         else:
             report.imported += 1
     report.notes += _unmatched_note(connection, set(contestants.values()))
@@ -95,7 +95,7 @@ def _stored(connection: Connection, found: Sequence[Incoming]) -> dict[str, _Sto
         .order_by(entries.c.position)
     )
     stored: dict[str, _Stored] = {}
-    for keys in batches(each.key for each in found):
+    for keys in batches(vote.key for vote in found):
         rows = connection.execute(query.where(comparisons.c.key.in_(keys)))
         for key, contestant, number, imported, lacks_answers, by_model in rows:
             old = stored.setdefault(key, _Stored(number, imported, lacks_answers, by_model))
@@ -107,17 +107,17 @@ def _revise(inserter: Inserter, again: Sequence[tuple[Incoming, _Stored]], movab
     """Gives the ids of the comparisons that changed."""
     connection = inserter.connection
     fuller, moved, relabelled = {}, {}, []
-    for each, old in again:
-        if each.answers and old.lacks_answers:
-            fuller[old.id] = each
+    for vote, old in again:
+        if vote.answers and old.lacks_answers:
+            fuller[old.id] = vote
             continue
         wanted = [
             inserter.contestants[name] if name in movable else number
-            for name, number in zip(map(str.casefold, each.names), old.contestants, strict=True)
+            for name, number in zip(map(str.casefold, vote.names), old.contestants, strict=True)
         ]
         if wanted != old.contestants:
             moved[old.id] = wanted
-        if each.by_model and not old.by_model:
+        if vote.by_model and not old.by_model:
             relabelled.append(old.id)
     for ids in batches(fuller):
         connection.execute(delete(comparisons).where(comparisons.c.id.in_(ids)))
@@ -129,9 +129,9 @@ def _revise(inserter: Inserter, again: Sequence[tuple[Incoming, _Stored]], movab
 
 def _unmatched_note(connection: Connection, chosen: set[int]) -> list[str]:
     names = sorted(
-        each.name
-        for number, each in all_contestants(connection).items()
-        if number in chosen and not each.provider
+        contestant.name
+        for number, contestant in all_contestants(connection).items()
+        if number in chosen and not contestant.provider
     )
     if not names:
         return []

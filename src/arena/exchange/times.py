@@ -71,8 +71,8 @@ def _spelt(text: str, formats: tuple[str, ...]) -> datetime | None:
     hour, _, rest = (parts["clock"] or "0:00").partition(":")
     hours = int(hour) % 12 + 12 * (parts["half"] == "PM") if parts["half"] else int(hour)
     words = " ".join(re.findall(r"\w+", parts["date"]))
-    for each in formats:
+    for spelling in formats:
         with suppress(ValueError):
-            day = datetime.strptime(words, each).date()  # noqa: DTZ007 - only the date is taken
+            day = datetime.strptime(words, spelling).date()  # noqa: DTZ007 - only the date is taken
             return datetime.fromisoformat(f"{day}T{hours:02}:{rest}{parts['zone'] or ''}")
     return None

@@ -12,10 +12,10 @@ from arena.exchange.incoming import (
     B_WINS,
     BOTH_BAD,
     TIE,
+    ImportReport,
     Incoming,
-    Placings,
-    Reading,
-    Report,
+    IncomingPlacings,
+    ParsedImport,
 )
 from arena.exchange.spreadsheet import join_pairs, unguarded
 from arena.exchange.times import read_times
@@ -46,9 +46,9 @@ _WHOLE_NUMBER = re.compile(r"([0-9]+)(?:[.,]0+)?")
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 
 
-def read_vote_file(text: str) -> Reading:
+def read_vote_file(text: str) -> ParsedImport:
     """A row that cannot be understood refuses the file: once mended, it can then be imported whole."""
-    reading = Reading(Report("a vote file"))
+    reading = ParsedImport(ImportReport("a vote file"))
     timed: list[tuple[Incoming, str]] = []
     first_lines: dict[str, int] = {}
     exported: dict[str, list[tuple[str, Incoming]]] = defaultdict(list)
@@ -113,7 +113,7 @@ def _letters(winner: str) -> str:
     return "".join(filter(str.isalnum, winner))
 
 
-def _placings(row: Row, names: tuple[str, str]) -> Placings:
+def _placings(row: Row, names: tuple[str, str]) -> IncomingPlacings:
     winner = _name(row.text("winner")).casefold()
     if not winner:
         return ()
@@ -134,7 +134,9 @@ def _prompt(row: Row) -> str:
         return row.text("prompt")
     # FastChat keeps the whole conversation.
     asked = (
-        each.get("content") for each in messages if isinstance(each, dict) and each.get("role") == "user"
+        message.get("content")
+        for message in messages
+        if isinstance(message, dict) and message.get("role") == "user"
     )
     first = next(asked, None)
     return storable(first).strip() if isinstance(first, str) else ""

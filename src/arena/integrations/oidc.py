@@ -14,7 +14,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from arena.accounts import Identity
+from arena.accounts import OidcIdentity
 from arena.errors import BlockedError
 from arena.settings import Settings
 
@@ -51,7 +51,7 @@ class OpenIdProvider:
             response: Response = await self._client.authorize_redirect(request, self._callback)
         return response
 
-    async def identity(self, request: Request) -> Identity:
+    async def identity(self, request: Request) -> OidcIdentity:
         """The provider's tokens are not kept."""
         with _failures_explained():
             token = await self._client.authorize_access_token(request)
@@ -59,7 +59,7 @@ class OpenIdProvider:
             # Some providers keep the address out of the ID token.
             about = claims if "email" in claims else await self._client.userinfo(token=token)
         is_verified = about.get("email_verified") in (True, "true") and about.get("sub") == claims["sub"]
-        return Identity(f"{claims['iss']} {claims['sub']}", about.get("email") if is_verified else None)
+        return OidcIdentity(f"{claims['iss']} {claims['sub']}", about.get("email") if is_verified else None)
 
 
 @contextmanager

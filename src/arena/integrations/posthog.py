@@ -48,16 +48,16 @@ class _Reporter:
         self._client.capture("vote_cast", distinct_id=vote.user_id, properties=_linked(about))
 
     async def call_ended(self, ended: CallEnded) -> None:
-        order, metrics, failure = ended.ticket.order, ended.outcome.metrics, ended.outcome.failure
+        spec, metrics, failure = ended.reservation.spec, ended.outcome.metrics, ended.outcome.failure
         generation = _generation(ended) | (_text(ended) if self._sends_text else {})
         self._client.capture_ai(
-            "$ai_generation", distinct_id=order.terms.user_id, properties=_linked(generation)
+            "$ai_generation", distinct_id=spec.terms.user_id, properties=_linked(generation)
         )
-        if order.terms.subject is None:
+        if spec.terms.subject is None:
             return
         about = {
-            **vars(order.terms.subject),
-            "model_id": order.model.id,
+            **vars(spec.terms.subject),
+            "model_id": spec.model.id,
             "trace_id": generation["$ai_trace_id"],
             "duration_ms": metrics.duration_ms,
             "time_to_first_token_ms": metrics.first_token_ms,
@@ -65,7 +65,7 @@ class _Reporter:
             "error_code": failure and failure.code,
         }
         name = "model_response_failed" if failure else "model_response_finished"
-        self._client.capture(name, distinct_id=order.terms.user_id, properties=_linked(about))
+        self._client.capture(name, distinct_id=spec.terms.user_id, properties=_linked(about))
 
 
 def _linked(properties: dict[str, Any]) -> dict[str, Any]:
@@ -77,13 +77,13 @@ def _linked(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _generation(ended: CallEnded) -> dict[str, Any]:
-    order, outcome, metrics = ended.ticket.order, ended.outcome, ended.outcome.metrics
+    spec, outcome, metrics = ended.reservation.spec, ended.outcome, ended.outcome.metrics
     return {
         "$ai_trace_id": ORIGIN.get().trace_id,
-        "$ai_span_id": ended.ticket.call_id,
-        "$ai_session_id": order.terms.subject and order.terms.subject.thread_id,
-        "$ai_model": order.model.id,
-        "$ai_provider": order.model.provider,
+        "$ai_span_id": ended.reservation.call_id,
+        "$ai_session_id": spec.terms.subject and spec.terms.subject.thread_id,
+        "$ai_model": spec.model.id,
+        "$ai_provider": spec.model.provider,
         "$ai_stream": True,
         "$ai_stop_reason": outcome.finish,
         "$ai_latency": _seconds(metrics.duration_ms),
@@ -97,12 +97,12 @@ def _generation(ended: CallEnded) -> dict[str, Any]:
         "$ai_total_cost_usd": None if metrics.cost_is_bound else float(metrics.cost),
         "$ai_is_error": outcome.failure is not None,
         "$ai_error": outcome.failure and outcome.failure.code,
-        "source": order.terms.source,
+        "source": spec.terms.source,
     }
 
 
 def _text(ended: CallEnded) -> dict[str, Any]:
-    conversation = ended.ticket.order.request.case.conversation
+    conversation = ended.reservation.spec.request.case.conversation
     return {
         "$ai_input": [{"role": message.role, "content": message.text} for message in conversation],
         "$ai_output_choices": [{"role": "assistant", "content": ended.reply.output.markdown}],

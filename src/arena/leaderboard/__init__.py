@@ -1,12 +1,12 @@
 """Stored votes as a board, a verdict and the next pick. docs/leaderboard.md says what counts."""
 
 from arena.leaderboard import words
+from arena.leaderboard.cache import Leaderboards, board_of
 from arena.leaderboard.fitting import Elsewhere
 from arena.leaderboard.headline import Headline, group_headline, headline, notes, whereabouts
-from arena.leaderboard.memory import Leaderboards, board_of
+from arena.leaderboard.meetings import MeetingResult, Meetings, read_meetings
 from arena.leaderboard.picks import MAX_POOL, Picks
-from arena.leaderboard.prompts_behind import Meetings, Result, read_meetings
-from arena.leaderboard.selection import KINDS, PERIODS, VOTERS, Kind, Period, Selection, Voter
+from arena.leaderboard.selection import KINDS, PERIODS, VOTERS, Period, Selection, VoteKind, Voter
 from arena.leaderboard.standings import Group, Leaderboard, Standing
 from arena.leaderboard.summaries import BoardSummary, SwitchSummary, summarise_board, summarise_switch
 from arena.leaderboard.switch import MAX_MARGIN, Switch, find_contestant, judge_switch, likely_switch
@@ -22,17 +22,17 @@ __all__ = [
     "Elsewhere",
     "Group",
     "Headline",
-    "Kind",
     "Leaderboard",
     "Leaderboards",
+    "MeetingResult",
     "Meetings",
     "Period",
     "Picks",
-    "Result",
     "Selection",
     "Standing",
     "Switch",
     "SwitchSummary",
+    "VoteKind",
     "VoteTable",
     "Voter",
     "board_of",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from arena.core import Contestant
 from arena.leaderboard.loading import Styles
 from arena.leaderboard.selection import KINDS, Selection
-from arena.leaderboard.table import Mask, Rows, VoteTable
+from arena.leaderboard.table import Rows, VoteMask, VoteTable
 from arena.ranking import STYLE_FEATURES, Board, Pairs, fit
 
 Numbers = NDArray[np.intp]
@@ -66,23 +66,23 @@ def fit_selection(table: VoteTable, selection: Selection, styles: Styles) -> Fit
     pairs, pair_votes, with_style = _pairs(table, rows, styles if selection.style else {})
     board = fit(pairs)
 
-    uses = np.bincount(table.rows["shape"][selected], minlength=len(table.shapes)).tolist()
-    used = [(shape, times) for shape, times in zip(table.shapes, uses, strict=True) if times]
+    uses = np.bincount(table.rows["pattern"][selected], minlength=len(table.patterns)).tolist()
+    used = [(pattern, times) for pattern, times in zip(table.patterns, uses, strict=True) if times]
     firsts, appearances, all_bad = Counter[int | None](), Counter[int](), Counter[int]()
-    for shape, times in used:
-        firsts[shape.first] += times
-        for contestant in shape.appearing:
+    for pattern, times in used:
+        firsts[pattern.first] += times
+        for contestant in pattern.appearing:
             appearances[contestant] += times
-            all_bad[contestant] += times * shape.all_bad
-    bad_votes = sum(times for shape, times in used if shape.all_bad)
+            all_bad[contestant] += times * pattern.all_bad
+    bad_votes = sum(times for pattern, times in used if pattern.all_bad)
     after_reveal = int(rows["after_reveal"].sum())
-    unrated = {contestant for shape, _ in used for contestant in shape.unrated}
+    unrated = {contestant for pattern, _ in used for contestant in pattern.unrated}
     return Fitted(
         board,
         _groups(board, pairs, pair_votes, rows["prompt"] == rows["id"]),
         {key: Tally(firsts[key], times, all_bad[key]) for key, times in appearances.items()},
         Counts(len(rows), after_reveal, with_style, bad_votes, sum(uses) - bad_votes - len(rows)),
-        sorted((table.contestants[key] for key in unrated), key=lambda each: each.label),
+        sorted((table.contestants[key] for key in unrated), key=lambda contestant: contestant.label),
         _elsewhere(table, selection, is_empty=not len(rows)),
     )
 
@@ -90,22 +90,26 @@ def fit_selection(table: VoteTable, selection: Selection, styles: Styles) -> Fit
 def _pairs(table: VoteTable, rows: Rows, styles: Styles) -> tuple[Pairs, Numbers, int]:
     """Also gives the row that each pair came from, and how many votes have a style."""
     position = {key: at for at, key in enumerate(table.contestants)}
-    of_shapes = np.array(
+    of_patterns = np.array(
         [
             (position[pair.a], position[pair.b], pair.score, pair.weight)
-            for shape in table.shapes
-            for pair in shape.pairs
+            for pattern in table.patterns
+            for pair in pattern.pairs
         ]
     ).reshape(-1, 4)
-    shape_sizes = np.array([len(shape.pairs) for shape in table.shapes], dtype=np.intp)
-    sizes = shape_sizes[rows["shape"]]
+    pattern_sizes = np.array([len(pattern.pairs) for pattern in table.patterns], dtype=np.intp)
+    sizes = pattern_sizes[rows["pattern"]]
     starts = np.cumsum(sizes) - sizes
     vote = np.repeat(np.arange(len(rows)), sizes)
-    source = (np.cumsum(shape_sizes) - shape_sizes)[rows["shape"]][vote] + np.arange(len(vote)) - starts[vote]
-    a, b, score, weight = (column[source] for column in of_shapes.T)
+    source = (
+        (np.cumsum(pattern_sizes) - pattern_sizes)[rows["pattern"]][vote]
+        + np.arange(len(vote))
+        - starts[vote]
+    )
+    a, b, score, weight = (column[source] for column in of_patterns.T)
     prompt = np.unique(rows["prompt"], return_inverse=True)[1][vote]
     style, with_style = _style_gaps(table, rows, starts, len(vote), styles)
-    models = [each.handle for each in table.contestants.values()]
+    models = [contestant.handle for contestant in table.contestants.values()]
     return Pairs(models, a.astype(np.intp), b.astype(np.intp), score, weight, prompt, style), vote, with_style
 
 
@@ -117,7 +121,7 @@ def _style_gaps(
     gaps, styled = np.zeros((size, len(STYLE_FEATURES))), set()
     for row in np.flatnonzero(np.isin(rows["id"], list(styles))):
         answers = styles[int(rows["id"][row])]
-        for at, pair in enumerate(table.shapes[rows["shape"][row]].pairs, starts[row]):
+        for at, pair in enumerate(table.patterns[rows["pattern"][row]].pairs, starts[row]):
             a, b = answers[pair.a_at], answers[pair.b_at]
             if a is not None and b is not None:
                 gaps[at] = np.subtract(a, b)
@@ -125,14 +129,14 @@ def _style_gaps(
     return gaps if styled else None, len(styled)
 
 
-def _groups(board: Board, pairs: Pairs, pair_votes: Numbers, promptless: Mask) -> list[FittedGroup]:
+def _groups(board: Board, pairs: Pairs, pair_votes: Numbers, promptless: VoteMask) -> list[FittedGroup]:
     members = board.groups
     numbers = {model: number for number, group in enumerate(members) for model in group}
     pair_groups = np.array([numbers.get(model, -1) for model in pairs.contestants], dtype=np.intp)[pairs.a]
     groups = []
     for number in range(len(members)):
         own = np.flatnonzero(pair_groups == number)
-        votes, prompts = (np.count_nonzero(np.bincount(each[own])) for each in (pair_votes, pairs.prompt))
+        votes, prompts = (np.count_nonzero(np.bincount(column[own])) for column in (pair_votes, pairs.prompt))
         unknown = np.count_nonzero(promptless[np.flatnonzero(np.bincount(pair_votes[own]))])
         fitted = board if len(members) == 1 else fit(pairs.take(own))
         groups.append(FittedGroup(fitted, int(votes), int(prompts), int(unknown)))
@@ -147,15 +151,15 @@ def _elsewhere(table: VoteTable, selection: Selection, *, is_empty: bool) -> lis
             (selection.voter_id, None), (selection.task, None), (selection.first_day, None)
         )
     ]
-    wider.sort(key=lambda each: (each.voter_id, each.task, each.first_day).count(None))
+    wider.sort(key=lambda selection: (selection.voter_id, selection.task, selection.first_day).count(None))
     found = []
     for kind in KINDS:
-        others = (replace(each, kind=kind) for each in (dict.fromkeys(wider) if is_empty else [selection]))
+        others = (replace(other, kind=kind) for other in (dict.fromkeys(wider) if is_empty else [selection]))
         counted = (
             Elsewhere(other, int(np.count_nonzero(table.matching(other) & table.rateable)))
             for other in others
             if other != selection
         )
-        if nearest := next((each for each in counted if each.votes), None):
+        if nearest := next((found for found in counted if found.votes), None):
             found.append(nearest)
     return found

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from arena.leaderboard.fitting import Elsewhere
-from arena.leaderboard.selection import Kind, Selection
+from arena.leaderboard.selection import Selection, VoteKind
 from arena.leaderboard.standings import Group, Leaderboard, Standing
 from arena.leaderboard.words import counted, kind_in_words, listed, percent_less, votes_of_kind
 from arena.ranking import verdict
@@ -37,7 +37,7 @@ def headline(board: Leaderboard, margin: float) -> Headline:
     return Headline(sentence, "Other votes are kept apart." if board.elsewhere else advice)
 
 
-def group_headline(group: Group, kind: Kind, margin: float) -> Headline:
+def group_headline(group: Group, kind: VoteKind, margin: float) -> Headline:
     good = group.good_enough(margin)
     if group.board.best is not None:
         sentence, details = _best(group, good)
@@ -51,7 +51,7 @@ def group_headline(group: Group, kind: Kind, margin: float) -> Headline:
     )
 
 
-def _basis(group: Group, kind: Kind) -> str:
+def _basis(group: Group, kind: VoteKind) -> str:
     votes, known = votes_of_kind(group.votes, kind), group.prompts - group.promptless
     if not group.promptless:
         return f"From {votes} on {counted(known, 'prompt')}."
@@ -66,7 +66,7 @@ def _best(group: Group, good: list[Standing]) -> tuple[str, list[str]]:
     leader, *rivals = group.standings
     cheaper = _cheapest(good[1:], leader)
     also = f", but {cheaper.name} is good enough{_costs_less(cheaper, leader)}" if cheaper else ""
-    ahead = f"The votes show {leader.name} ahead of {listed([each.name for each in rivals])}."
+    ahead = f"The votes show {leader.name} ahead of {listed([rival.name for rival in rivals])}."
     return f"{leader.name} is best{also}.", [ahead]
 
 
@@ -74,14 +74,14 @@ def _good_enough(group: Group, good: list[Standing], margin: float) -> tuple[str
     leader, choice = group.standings[0], _cheapest(good[1:], good[0]) or good[0]
     saving = _costs_less(choice, leader)
     details = [f"The votes show that it is best, or within {margin:g} points of the best."]
-    if others := [each.name for each in good if each is not choice]:
+    if others := [standing.name for standing in good if standing is not choice]:
         details.append(f"So {'is' if len(others) == 1 else 'are'} {listed(others)}.")
     if rivals := _rivals(group):
         details.append(
-            f"First place is still open between {listed([each.name for each in (leader, *rivals)])}."
+            f"First place is still open between {listed([standing.name for standing in (leader, *rivals)])}."
         )
     if choice is leader and len(level := _level(group)) > 1:
-        names = listed([each.name for each in level])
+        names = listed([standing.name for standing in level])
         return f"{names} are level, and {leader.name} is good enough to choose.", details
     if choice is leader:
         return f"{leader.name} leads, and is good enough to choose.", details
@@ -91,13 +91,15 @@ def _good_enough(group: Group, good: list[Standing], margin: float) -> tuple[str
 def _too_early(group: Group) -> str:
     leader, rivals, level = group.standings[0], _rivals(group), _level(group)
     if len(level) > 1:
-        return f"It is too early to say: {listed([each.name for each in level])} are level."
+        return f"It is too early to say: {listed([standing.name for standing in level])} are level."
     if len(rivals) == 1 and len(group.standings) > 2:
         return (
             f"{leader.name} leads, but {rivals[0].name} is too close to call{_costs_less(rivals[0], leader)}."
         )
     others = (
-        listed([each.name for each in rivals]) if 0 < len(rivals) <= 3 else f"{len(rivals) or 'some'} others"
+        listed([rival.name for rival in rivals])
+        if 0 < len(rivals) <= 3
+        else f"{len(rivals) or 'some'} others"
     )
     return f"It is too early to say: {leader.name} leads, but {others} could still be best."
 
@@ -118,17 +120,17 @@ def _way_forward(group: Group, margin: float) -> list[str]:
 
 def _rivals(group: Group) -> list[Standing]:
     """Those behind the leader that could still be best."""
-    return [each for each in group.standings[1:] if each.rating.best_rank == 1]
+    return [standing for standing in group.standings[1:] if standing.rating.best_rank == 1]
 
 
 def _level(group: Group) -> list[Standing]:
     top = round(group.standings[0].rating.rating)
-    return [each for each in group.standings if round(each.rating.rating) == top]
+    return [standing for standing in group.standings if round(standing.rating.rating) == top]
 
 
 def _cheapest(standings: list[Standing], than: Standing) -> Standing | None:
-    cheaper = [each for each in standings if _costs_less(each, than)]
-    return min(cheaper, key=lambda each: each.figures.cost_per_1000 or Decimal(0), default=None)
+    cheaper = [standing for standing in standings if _costs_less(standing, than)]
+    return min(cheaper, key=lambda standing: standing.figures.cost_per_1000 or Decimal(0), default=None)
 
 
 def _costs_less(standing: Standing, than: Standing) -> str:
@@ -141,7 +143,9 @@ def _costs_less(standing: Standing, than: Standing) -> str:
 def notes(board: Leaderboard) -> list[str]:
     """What a reader should know of the votes behind a board, and of those left out."""
     counts, kind = board.counts, board.selection.kind
-    unrated, only_bad = ([each.label for each in named] for named in (board.unrated, board.only_all_bad))
+    unrated, only_bad = (
+        [contestant.label for contestant in named] for named in (board.unrated, board.only_all_bad)
+    )
     possible = (
         (kind == "open", "These voters could see the names, which can sway a vote."),
         (kind == "model", "A model cast these votes. People may prefer other answers."),

@@ -6,9 +6,9 @@ from operator import itemgetter
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from arena.leaderboard.shapes import Placings
+from arena.difficulty import task_kind
+from arena.leaderboard.patterns import Placings
 from arena.leaderboard.table import VoteFacts, VoteTable
-from arena.prompts import task_kind
 from arena.ranking import style_features
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, responses, turns, votes

@@ -9,7 +9,7 @@ import numpy as np
 from arena.calls import Gate
 from arena.core import Contestant
 from arena.errors import InvalidInputError
-from arena.leaderboard.memory import Leaderboards
+from arena.leaderboard.cache import Leaderboards
 from arena.leaderboard.selection import Selection
 from arena.ranking import pick
 from arena.threads import Estimate, Thread, TurnRequest, Turns
@@ -33,16 +33,24 @@ class Picks:
         if estimate.refusal:
             raise estimate.refusal
         board = await self._boards.board(Selection())
-        voted_on = {each.full_id: each.handle for each in board.table.contestants.values() if each.provider}
+        voted_on = {
+            contestant.full_id: contestant.handle
+            for contestant in board.table.contestants.values()
+            if contestant.provider
+        }
         by_model = {
             # The NUL keeps a newcomer apart from any imported name.
-            voted_on.get(full_id, f"\0{full_id}"): each
-            for full_id, each in self._eligible(pool, count).items()
+            voted_on.get(full_id, f"\0{full_id}"): contestant
+            for full_id, contestant in self._eligible(pool, count).items()
         }
         chosen = await asyncio.to_thread(pick, board.board, by_model, count, np.random.default_rng())
         limits = replace(request.limits, usual_tokens=estimate.fitted_tokens)
         picked = replace(
-            request, limits=limits, contestants=[by_model[each] for each in chosen], blind=True, picked=True
+            request,
+            limits=limits,
+            contestants=[by_model[handle] for handle in chosen],
+            blind=True,
+            picked=True,
         )
         return await self._turns.create(user_id, picked)
 
@@ -54,7 +62,11 @@ class Picks:
 
     def _eligible(self, pool: Sequence[Contestant], count: int) -> dict[str, Contestant]:
         keyless = self._gate.directory.keyless_provider
-        eligible = {each.full_id: each for each in pool if each.rated and not keyless(each.provider)}
+        eligible = {
+            contestant.full_id: contestant
+            for contestant in pool
+            if contestant.rated and not keyless(contestant.provider)
+        }
         if len(eligible) < count:
             raise InvalidInputError(
                 f"Picking {count} needs as many different contestants, and the pool has {len(eligible)}. "

@@ -6,11 +6,11 @@ from typing import Literal
 
 from arena.store import now
 
-Kind = Literal["blind", "open", "model"]
+VoteKind = Literal["blind", "open", "model"]
 Period = Literal["all", "today", "week", "month", "year"]
 Voter = Literal["everyone", "mine"]
 
-KINDS: dict[Kind, str] = {
+KINDS: dict[VoteKind, str] = {
     "blind": "Blind votes by people",
     "open": "Open votes by people",
     "model": "Model-labelled votes",
@@ -31,7 +31,7 @@ _DAYS: dict[Period, int] = {"today": 1, "week": 7, "month": 30, "year": 365}
 class Selection:
     """There is always one kind of vote, so kinds cannot be pooled."""
 
-    kind: Kind = "blind"
+    kind: VoteKind = "blind"
     voter_id: str | None = None
     task: str | None = None
     first_day: date | None = None
@@ -39,7 +39,7 @@ class Selection:
 
     @classmethod
     def of(
-        cls, viewer_id: str, *, votes: Kind, voter: Voter, task: str | None, period: Period, style: bool
+        cls, viewer_id: str, *, votes: VoteKind, voter: Voter, task: str | None, period: Period, style: bool
     ) -> "Selection":
         """From the choices as a person makes them. A period is whole UTC days, up to today."""
         first_day = now().date() - timedelta(_DAYS[period] - 1) if period in _DAYS else None

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from arena.core import Contestant
+from arena.difficulty import TASK_KINDS
 from arena.leaderboard.figures import Figures
 from arena.leaderboard.fitting import Fitted, Tally
 from arena.leaderboard.selection import Selection
 from arena.leaderboard.table import VoteTable
-from arena.prompts import TASK_KINDS
 from arena.ranking import Board, Rating
 
 
@@ -39,11 +39,11 @@ class Group:
 
     def good_enough(self, margin: float) -> list[Standing]:
         models = set(self.board.good_enough(margin))
-        return [each for each in self.standings if each.model in models]
+        return [standing for standing in self.standings if standing.model in models]
 
     def frontier(self) -> list[Standing]:
         """Those with a known cost that nothing as cheap outrates, cheapest first."""
-        costs = {each.model: each.figures.cost_per_1000 for each in self.standings}
+        costs = {standing.model: standing.figures.cost_per_1000 for standing in self.standings}
         frontier, cheapest = [], None
         for standing in self.standings:
             cost = costs[standing.model]
@@ -71,8 +71,8 @@ class Leaderboard:
     def groups(self) -> list[Group]:
         """Contestants that never met, even through others, cannot be compared, so each group stands alone."""
         return [
-            Group(each.board, self._standings(each.board), each.votes, each.prompts, each.promptless)
-            for each in self._fitted.groups
+            Group(group.board, self._standings(group.board), group.votes, group.prompts, group.promptless)
+            for group in self._fitted.groups
         ]
 
     @cached_property
@@ -83,8 +83,8 @@ class Leaderboard:
     @cached_property
     def only_all_bad(self) -> list[Contestant]:
         appearing = (self.table.contestants[key] for key in self._fitted.tallies)
-        unplaced = (each for each in appearing if each.handle not in self.board.index)
-        return sorted(unplaced, key=lambda each: each.label)
+        unplaced = (contestant for contestant in appearing if contestant.handle not in self.board.index)
+        return sorted(unplaced, key=lambda contestant: contestant.label)
 
     @property
     def tasks(self) -> list[str]:

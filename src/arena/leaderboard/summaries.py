@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from arena.leaderboard.headline import group_headline, headline, notes, whereabouts
-from arena.leaderboard.selection import Kind
+from arena.leaderboard.selection import VoteKind
 from arena.leaderboard.standings import Leaderboard, Standing
 from arena.leaderboard.switch import Switch
 
@@ -56,7 +56,7 @@ class GroupSummary(_Summary):
 
 
 class ElsewhereSummary(_Summary):
-    kind: Kind
+    kind: VoteKind
     votes: int
     description: str
 
@@ -67,7 +67,7 @@ class BoardSummary(_Summary):
     best: str | None
     good_enough: list[str]
     margin: float
-    kind: Kind
+    kind: VoteKind
     votes: int = Field(description="Those that the ratings rest on.")
     votes_after_reveal: int
     all_bad_votes: int
@@ -85,7 +85,7 @@ class SwitchSummary(_Summary):
     current: str
     candidate: str
     margin: float
-    kind: Kind
+    kind: VoteKind
     explanation: str
     gap: float | None
     share: float | None
@@ -103,7 +103,7 @@ class SwitchSummary(_Summary):
 
 def summarise_board(board: Leaderboard, margin: float) -> BoardSummary:
     kind, top = board.selection.kind, headline(board, margin)
-    group_of = {each.model: at for at, group in enumerate(board.groups) for each in group.standings}
+    group_of = {standing.model: at for at, group in enumerate(board.groups) for standing in group.standings}
     return BoardSummary(
         headline=top.sentence,
         detail=top.detail,
@@ -114,7 +114,7 @@ def summarise_board(board: Leaderboard, margin: float) -> BoardSummary:
         votes=board.counts.votes,
         votes_after_reveal=board.counts.after_reveal,
         all_bad_votes=board.counts.all_bad,
-        models=[_standing(each, group_of[each.model]) for each in board.standings],
+        models=[_standing(standing, group_of[standing.model]) for standing in board.standings],
         groups=[
             GroupSummary(
                 headline=group_headline(group, kind, margin).sentence,
@@ -122,11 +122,11 @@ def summarise_board(board: Leaderboard, margin: float) -> BoardSummary:
                 good_enough=group.board.good_enough(margin),
                 votes=group.votes,
                 prompts=group.prompts,
-                ratings=[RatingSummary(**vars(each.rating)) for each in group.standings],
+                ratings=[RatingSummary(**vars(standing.rating)) for standing in group.standings],
             )
             for group in board.groups
         ],
-        unrated=[each.handle for each in board.unrated],
+        unrated=[contestant.handle for contestant in board.unrated],
         notes=notes(board),
         elsewhere=_elsewhere(board),
     )
@@ -167,7 +167,7 @@ def _standing(standing: Standing, group: int) -> StandingSummary:
 def _elsewhere(board: Leaderboard) -> list[ElsewhereSummary]:
     return [
         ElsewhereSummary(
-            kind=each.selection.kind, votes=each.votes, description=whereabouts(each, board.selection)
+            kind=found.selection.kind, votes=found.votes, description=whereabouts(found, board.selection)
         )
-        for each in board.elsewhere
+        for found in board.elsewhere
     ]

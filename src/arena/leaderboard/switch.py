@@ -49,15 +49,15 @@ def likely_switch(board: Leaderboard) -> tuple[Contestant, Contestant] | None:
         return None
     leader, *others = board.groups[0].standings
     dear = leader.figures.cost_per_1000 or 0
-    cheaper = (each for each in others if (cost := each.figures.cost_per_1000) is not None and cost < dear)
+    cheaper = (other for other in others if (cost := other.figures.cost_per_1000) is not None and cost < dear)
     return leader.contestant, next(cheaper, others[0]).contestant
 
 
 def judge_switch(board: Leaderboard, current: Contestant, candidate: Contestant, margin: float) -> Switch:
-    fitted = next((each.board for each in board.groups if current.handle in each.board.index), board.board)
+    fitted = next((group.board for group in board.groups if current.handle in group.board.index), board.board)
     found = verdict(fitted, current.handle, candidate.handle, margin)
     record = fitted.head_to_head(candidate.handle, current.handle)
-    was, would_be = (board.figures_of(each).cost_per_1000 for each in (current, candidate))
+    was, would_be = (board.figures_of(contestant).cost_per_1000 for contestant in (current, candidate))
     sentences = {
         "yes": f"{candidate.label} is good enough to replace {current.label}.",
         "no": f"{candidate.label} is not good enough to replace {current.label}.",
@@ -73,14 +73,14 @@ def judge_switch(board: Leaderboard, current: Contestant, candidate: Contestant,
         None if was is None or would_be is None else was - would_be,
         sentences[found.answer]
         + (" This rests on model-labelled votes." * (board.selection.kind == "model")),
-        [each for each in evidence if each],
+        [sentence for sentence in evidence if sentence],
         _money(current, candidate, was, would_be),
     )
 
 
 def _share(board: Leaderboard, found: Verdict, current: Contestant, candidate: Contestant) -> str:
     if found.share is None:
-        unrated = [each.label for each in (current, candidate) if not each.rated]
+        unrated = [contestant.label for contestant in (current, candidate) if not contestant.rated]
         if unrated:
             return f"{unrated[0]} stands for no fixed model, so it is never rated."
         kind = kind_in_words(board.selection.kind)
@@ -117,7 +117,9 @@ def _outlook(found: Verdict) -> str:
 
 def _money(current: Contestant, candidate: Contestant, was: Decimal | None, would_be: Decimal | None) -> str:
     if was is None or would_be is None:
-        unknown = [each.label for each, cost in ((current, was), (candidate, would_be)) if cost is None]
+        unknown = [
+            contestant.label for contestant, cost in ((current, was), (candidate, would_be)) if cost is None
+        ]
         return f"No cost has been measured for {' or '.join(unknown)}, so the saving is unknown."
     if would_be < was:
         saving = f"{dollars(was - would_be)} per 1,000 answers ({percent_less(would_be, was)}%)"

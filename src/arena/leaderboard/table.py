@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.core import Contestant, name_all
-from arena.leaderboard.selection import Kind, Selection, task_name
-from arena.leaderboard.shapes import Placings, Shape, shape_of
+from arena.leaderboard.patterns import Placings, VotePattern, pattern_of
+from arena.leaderboard.selection import Selection, VoteKind, task_name
 
 Rows = NDArray[np.void]
-Mask = NDArray[np.bool_]
+VoteMask = NDArray[np.bool_]
 
 _ROW = np.dtype(
     [
         ("id", "i8"),
         ("comparison", "i8"),
-        ("shape", "i4"),
+        ("pattern", "i4"),
         ("prompt", "i8"),
         ("task", "i4"),
         ("voter", "i4"),
@@ -55,8 +55,8 @@ class VoteTable:
     """Never changed, so threads may share it. `rows` is in order of id; the dictionaries give its numbers."""
 
     rows: Rows = field(default_factory=lambda: np.zeros(0, _ROW))
-    shapes: Sequence[Shape] = ()
-    shape_numbers: Mapping[Placings, int] = field(default_factory=dict)
+    patterns: Sequence[VotePattern] = ()
+    pattern_numbers: Mapping[Placings, int] = field(default_factory=dict)
     task_numbers: Mapping[str | None, int] = field(default_factory=lambda: {None: 0})
     voter_numbers: Mapping[str | None, int] = field(default_factory=dict)
     contestants: Mapping[int, Contestant] = field(default_factory=dict)  # only those that some vote names
@@ -68,14 +68,18 @@ class VoteTable:
     def extended(
         self, votes: Iterable[tuple[VoteFacts, Placings]], stored: Mapping[int, Contestant]
     ) -> "VoteTable":
-        shapes, tasks, voters = dict(self.shape_numbers), dict(self.task_numbers), dict(self.voter_numbers)
+        patterns, tasks, voters = (
+            dict(self.pattern_numbers),
+            dict(self.task_numbers),
+            dict(self.voter_numbers),
+        )
 
         def numbered() -> Iterator[tuple[Any, ...]]:
             for vote, placings in votes:
                 yield (
                     vote.id,
                     vote.comparison_id,
-                    shapes.setdefault(placings, len(shapes)),
+                    patterns.setdefault(placings, len(patterns)),
                     hash(vote.prompt_key) if vote.prompt_key else vote.id,
                     tasks.setdefault(task_name(vote.category), len(tasks)),
                     voters.setdefault(vote.voter_id, len(voters)),
@@ -84,13 +88,13 @@ class VoteTable:
                 )
 
         rows = np.concatenate([self.rows, np.fromiter(numbered(), _ROW)])
-        rated = {key: each.rated for key, each in stored.items()}
-        new = list(shapes)[len(self.shapes) :]
+        rated = {key: contestant.rated for key, contestant in stored.items()}
+        new = list(patterns)[len(self.patterns) :]
         # A contestant that was picked for a hidden turn is stored already, and must not change any name.
         voted_on = {*self.contestants, *(contestant for placings in new for contestant, _ in placings)}
         named = name_all({key: stored[key] for key in voted_on})
-        all_shapes = [*self.shapes, *(shape_of(placings, rated) for placings in new)]
-        return VoteTable(rows, all_shapes, shapes, tasks, voters, named)
+        all_patterns = [*self.patterns, *(pattern_of(placings, rated) for placings in new)]
+        return VoteTable(rows, all_patterns, patterns, tasks, voters, named)
 
     def with_tasks(self, kinds: Mapping[str, str]) -> "VoteTable":
         """Gives the votes that have no kind of task the one that `kinds` holds for their prompt's key."""
@@ -105,7 +109,7 @@ class VoteTable:
         rows = self.rows
         return bool(np.any((rows["task"] == 0) & rows["has_text"]))
 
-    def matching(self, selection: Selection) -> Mask:
+    def matching(self, selection: Selection) -> VoteMask:
         rows, mask = self.rows, self._of_kind(selection.kind)
         if selection.voter_id is not None:
             mask &= rows["voter"] == self.voter_numbers.get(selection.voter_id, -1)
@@ -116,12 +120,12 @@ class VoteTable:
         return mask
 
     @cached_property
-    def rateable(self) -> Mask:
+    def rateable(self) -> VoteMask:
         """The votes that say something about two rated contestants."""
-        of_shapes = np.array([bool(shape.pairs) for shape in self.shapes], dtype=bool)
-        return np.asarray(of_shapes[self.rows["shape"]])
+        of_patterns = np.array([bool(pattern.pairs) for pattern in self.patterns], dtype=bool)
+        return np.asarray(of_patterns[self.rows["pattern"]])
 
-    def _of_kind(self, kind: Kind) -> Mask:
+    def _of_kind(self, kind: VoteKind) -> VoteMask:
         by_model, blind = self.rows["by_model"], self.rows["blind"]
         if kind == "blind":
             return np.asarray(~by_model & blind)

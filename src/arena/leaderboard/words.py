@@ -4,13 +4,17 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 
-from arena.leaderboard.selection import Kind
+from arena.leaderboard.selection import VoteKind
 from arena.money import dollars
 from arena.ranking import Rating, Record
 
 UNKNOWN = "—"
 
-_VOTE_NOUNS: dict[Kind, str] = {"blind": "blind vote", "open": "open vote", "model": "model-labelled vote"}
+_VOTE_NOUNS: dict[VoteKind, str] = {
+    "blind": "blind vote",
+    "open": "open vote",
+    "model": "model-labelled vote",
+}
 _MOST_LISTED = 4
 
 
@@ -18,11 +22,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def votes_of_kind(number: int, kind: Kind) -> str:
+def votes_of_kind(number: int, kind: VoteKind) -> str:
     return counted(number, _VOTE_NOUNS[kind])
 
 
-def kind_in_words(kind: Kind) -> str:
+def kind_in_words(kind: VoteKind) -> str:
     return f"{_VOTE_NOUNS[kind]}s"
 
 

@@ -12,7 +12,7 @@ from arena.leaderboard import Group
 from arena.pages.templating import templates
 from arena.rendering import charts, render
 from arena.store import now
-from arena.suites import Example, Findings, Suite, agreement_in_words
+from arena.suites import Example, Suite, SuiteResults, agreement_in_words
 
 _STYLES = ("base", "answer", "round", "charts", "leaderboard", "suites", "report")
 _FONT = re.compile(r"^@font-face .*\n", re.MULTILINE)
@@ -22,7 +22,7 @@ def report_name(suite: Suite) -> str:
     return "-".join([*re.findall(r"\w+", suite.name[:50]), "report.html"])
 
 
-def findings_context(findings: Findings, margin: float) -> dict[str, Any]:
+def results_context(results: SuiteResults, margin: float) -> dict[str, Any]:
     """What the templates of suites/ need, on the page and in the report."""
     helpers = {
         "lb": leaderboard,
@@ -30,12 +30,12 @@ def findings_context(findings: Findings, margin: float) -> dict[str, Any]:
         "price_points": price_points,
         "agreement_in_words": agreement_in_words,
     }
-    return {**helpers, "findings": findings, "suite": findings.suite, "margin": margin}
+    return {**helpers, "results": results, "suite": results.suite, "margin": margin}
 
 
-def render_report(findings: Findings, examples: Sequence[Example], margin: float) -> str:
+def render_report(results: SuiteResults, examples: Sequence[Example], margin: float) -> str:
     return templates.get_template("suites/report.html").render(
-        findings_context(findings, margin),
+        results_context(results, margin),
         examples=examples,
         answer_html=lambda text: Markup(render(text)),
         styles=_styles(),
@@ -44,13 +44,18 @@ def render_report(findings: Findings, examples: Sequence[Example], margin: float
 
 
 def price_points(group: Group) -> list[charts.PricePoint]:
-    frontier = {each.model for each in group.frontier()}
+    frontier = {standing.model for standing in group.frontier()}
     return [
         charts.PricePoint(
-            each.name, cost, each.rating.rating, each.rating.lower, each.rating.upper, each.model in frontier
+            standing.name,
+            cost,
+            standing.rating.rating,
+            standing.rating.lower,
+            standing.rating.upper,
+            standing.model in frontier,
         )
-        for each in group.standings
-        if (cost := each.figures.cost_per_1000) is not None
+        for standing in group.standings
+        if (cost := standing.figures.cost_per_1000) is not None
     ]
 
 

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class _Shelf:
+class _ProviderCatalog:
     """All that is held for one provider."""
 
     provider: Provider
@@ -35,35 +35,39 @@ class Catalog:
         self._settings = settings
         self._list_models = list_models
         providers = settings.providers.values()
-        self._shelves = [_Shelf(each, models_of(settings, each, None, {})) for each in providers]
-        self.problems = {each.name: missing_key_error(each).message for each in providers if each.lacks_key}
+        self._catalogs = [
+            _ProviderCatalog(provider, models_of(settings, provider, None, {})) for provider in providers
+        ]
+        self.problems = {
+            provider.name: missing_key_error(provider).message for provider in providers if provider.lacks_key
+        }
 
     async def models(self) -> list[Model]:
         """Waits only for a provider's first answer; after that, what is held is served while it refreshes."""
-        for shelf in self._shelves:
-            is_stale = shelf.stale_at is None or monotonic() >= shelf.stale_at
-            if is_stale and not shelf.provider.lacks_key and (shelf.fetch is None or shelf.fetch.done()):
-                shelf.fetch = asyncio.create_task(self._refresh(shelf))
-        first_fetches = [shelf.fetch for shelf in self._shelves if shelf.fetch and shelf.stale_at is None]
+        for held in self._catalogs:
+            is_stale = held.stale_at is None or monotonic() >= held.stale_at
+            if is_stale and not held.provider.lacks_key and (held.fetch is None or held.fetch.done()):
+                held.fetch = asyncio.create_task(self._refresh(held))
+        first_fetches = [held.fetch for held in self._catalogs if held.fetch and held.stale_at is None]
         if first_fetches:
             # Unlike gather, wait leaves a shared fetch running when this caller is cancelled.
             await asyncio.wait(first_fetches)
-        return [model for shelf in self._shelves for model in shelf.models]
+        return [model for held in self._catalogs for model in held.models]
 
     def provider_for(self, model: Model) -> Provider:
         return self._settings.providers[model.provider]
 
     async def close(self) -> None:
-        fetches = [shelf.fetch for shelf in self._shelves if shelf.fetch]
+        fetches = [held.fetch for held in self._catalogs if held.fetch]
         for fetch in fetches:
             fetch.cancel()
         await asyncio.gather(*fetches, return_exceptions=True)
 
-    async def _refresh(self, shelf: _Shelf) -> None:
-        provider = shelf.provider
+    async def _refresh(self, held: _ProviderCatalog) -> None:
+        provider = held.provider
         try:
             async with asyncio.timeout(FETCH_TIMEOUT_SECONDS):
-                shelf.last_listed = await self._list_models(provider)
+                held.last_listed = await self._list_models(provider)
             self.problems.pop(provider.name, None)
         except ProviderError as error:
             self.problems[provider.name] = error.message
@@ -71,10 +75,10 @@ class Catalog:
             self.problems[provider.name] = f"No list of models came within {FETCH_TIMEOUT_SECONDS} seconds."
         if self._settings.is_team and (problem := self.problems.get(provider.name)):
             logger.warning("catalog_failed", extra={"fields": {"provider": provider.name, "error": problem}})
-        models = models_of(self._settings, provider, shelf.last_listed, {})
+        models = models_of(self._settings, provider, held.last_listed, {})
         unpriced = [model.id for model in models if model.price is None]
         if unpriced and has_published_prices(provider):
             prices = await asyncio.to_thread(published_prices, provider, unpriced)
-            models = models_of(self._settings, provider, shelf.last_listed, prices)
-        shelf.models = models
-        shelf.stale_at = monotonic() + (RETRY_SECONDS if provider.name in self.problems else FRESH_SECONDS)
+            models = models_of(self._settings, provider, held.last_listed, prices)
+        held.models = models
+        held.stale_at = monotonic() + (RETRY_SECONDS if provider.name in self.problems else FRESH_SECONDS)

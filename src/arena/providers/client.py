@@ -13,7 +13,7 @@ from arena.providers.reply import Reply
 from arena.providers.wire.decoding import read_json
 from arena.providers.wire.formats import wire_of
 from arena.providers.wire.listings import read_listing
-from arena.providers.wire.reader import Reader
+from arena.providers.wire.reader import StreamReader
 from arena.providers.wire.transport import Transport, read_body
 from arena.settings import Provider
 
@@ -89,7 +89,7 @@ class ProviderClient:
         finally:
             reader.output.flush()
 
-    async def _read(self, response: ClientResponse, reader: Reader) -> None:
+    async def _read(self, response: ClientResponse, reader: StreamReader) -> None:
         patience = TIMEOUTS_WITHOUT_OUTPUT * self._transport.timeout_seconds
         meter = reader.output.meter
         characters, deadline = 0, monotonic() + patience

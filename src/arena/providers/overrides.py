@@ -13,7 +13,9 @@ from arena.settings import ModelSettings, Provider, Settings
 
 def offline_models(settings: Settings) -> list[Model]:
     """What is known with no network."""
-    return [model for each in settings.providers.values() for model in models_of(settings, each, None, {})]
+    return [
+        model for provider in settings.providers.values() for model in models_of(settings, provider, None, {})
+    ]
 
 
 def models_of(
@@ -24,11 +26,11 @@ def models_of(
     has_default_tiers = provider == _default_tier_provider(settings)
     models = dict(known) if listed is None else {model.id: model for model in listed}
     if provider.host.answers_to_undated_ids:
-        plain_ids = {undated(each) for each in models}
+        plain_ids = {undated(model) for model in models}
         models |= {
-            each: known[each]
-            for each in known
-            if each not in models and (has_default_tiers or each in plain_ids)
+            model_id: known[model_id]
+            for model_id in known
+            if model_id not in models and (has_default_tiers or model_id in plain_ids)
         }
     entries = [entry for entry in settings.models if entry.provider == provider.name]
     for entry in entries:
@@ -49,8 +51,8 @@ def models_of(
 def _default_tier_provider(settings: Settings) -> Provider | None:
     if any(entry.tier for entry in settings.models):
         return None
-    able = (each for each in settings.providers.values() if each.host.tier_priority)
-    return min(able, key=lambda each: (each.lacks_key, each.host.tier_priority), default=None)
+    able = (provider for provider in settings.providers.values() if provider.host.tier_priority)
+    return min(able, key=lambda provider: (provider.lacks_key, provider.host.tier_priority), default=None)
 
 
 def _overridden(model: Model, entry: ModelSettings, provider: Provider) -> Model:
@@ -87,6 +89,6 @@ def _with_multipliers(price: Price, entry: ModelSettings) -> Price:
         price,
         cache_read=price.cache_read if read is None else price.input * read,
         cache_write=price.cache_write if write is None else price.input * write,
-        long_prompts=tuple((size, _with_multipliers(each, entry)) for size, each in price.long_prompts),
-        by_hour=tuple(_with_multipliers(each, entry) for each in price.by_hour),
+        long_prompts=tuple((size, _with_multipliers(step, entry)) for size, step in price.long_prompts),
+        by_hour=tuple(_with_multipliers(hourly, entry) for hourly in price.by_hour),
     )

@@ -28,10 +28,10 @@ def published_prices(provider: Provider, model_ids: Iterable[str]) -> dict[str, 
     """The first call imports for most of a second, so it belongs in a thread."""
     from genai_prices.data_snapshot import get_snapshot
 
-    vendor = next(each for each in get_snapshot().providers if each.id == provider.host.price_list)
+    vendor = next(vendor for vendor in get_snapshot().providers if vendor.id == provider.host.price_list)
     prices = {}
     for model_id in model_ids:
-        entry = next((each for each in vendor.models if each.is_match(model_id)), None)
+        entry = next((model for model in vendor.models if model.is_match(model_id)), None)
         # The library also matches by prefix, which would give a new model its predecessor's price.
         if entry and {model_id, undated(model_id)} & {entry.id, *_exact_ids(entry.match)}:
             rates = entry.get_prices(datetime.now(UTC))
@@ -49,7 +49,7 @@ def _exact_ids(match: "MatchLogic") -> list[str]:
     from genai_prices.types import ClauseEquals, ClauseOr
 
     if isinstance(match, ClauseOr):
-        return [each for clause in match.or_ for each in _exact_ids(clause)]
+        return [exact_id for clause in match.or_ for exact_id in _exact_ids(clause)]
     return [match.equals] if isinstance(match, ClauseEquals) else []
 
 

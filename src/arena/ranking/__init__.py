@@ -1,7 +1,15 @@
 """Votes in, ratings and decisions out: pure maths on arrays. docs/ratings.md explains the method."""
 
 from arena.ranking.board import DEFAULT_MARGIN, Board, Rating, Record, StyleEffect, fit
-from arena.ranking.pairs import MAX_CONTESTANTS, Answer, Pair, Pairs, RatingInputError, Vote, pairs_of
+from arena.ranking.pairs import (
+    MAX_CONTESTANTS,
+    Pair,
+    Pairs,
+    PlacedAnswer,
+    RankedVote,
+    RatingInputError,
+    pairs_of,
+)
 from arena.ranking.picks import pair_values, pick
 from arena.ranking.rows import rate
 from arena.ranking.scale import PRIOR_GAP_VARIANCE, Z_95, Floats, Indices, preference
@@ -14,18 +22,18 @@ __all__ = [
     "PRIOR_GAP_VARIANCE",
     "STYLE_FEATURES",
     "Z_95",
-    "Answer",
     "Board",
     "Floats",
     "Indices",
     "Pair",
     "Pairs",
+    "PlacedAnswer",
+    "RankedVote",
     "Rating",
     "RatingInputError",
     "Record",
     "StyleEffect",
     "Verdict",
-    "Vote",
     "fit",
     "pair_values",
     "pairs_of",

@@ -46,7 +46,7 @@ def share_of(cases: Iterable[tuple[Hashable, bool]]) -> Share | None:
     share = hits.total() / count
     if prompts == 1:
         return Share(share, 0.0, 1.0, count, prompts)
-    spread = sum((hits[each] - share * size) ** 2 for each, size in totals.items()) / count**2
+    spread = sum((hits[prompt] - share * size) ** 2 for prompt, size in totals.items()) / count**2
     variance = spread * prompts / (prompts - 1)
     # With no spread to measure, each prompt counts as one case.
     effective = min(share * (1 - share) / variance, count) if variance > 1e-12 else prompts
@@ -66,7 +66,7 @@ def agreement_between(first: Scores, second: Scores) -> Agreement | None:
 
 
 def agreement_within(scores: Scores) -> Agreement | None:
-    return _agreement([(key[0], *two) for key, each in scores.items() for two in combinations(each, 2)])
+    return _agreement([(key[0], *two) for key, score in scores.items() for two in combinations(score, 2)])
 
 
 def scores_by_pair(votes: Iterable[tuple[Hashable, str, str, float]]) -> Scores:

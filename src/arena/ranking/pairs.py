@@ -22,7 +22,7 @@ class RatingInputError(InvalidInputError, ValueError):
     """A ValueError too, since that is what callers of `arena.rate` expect of bad input."""
 
 
-class Answer(NamedTuple):
+class PlacedAnswer(NamedTuple):
     """A finished answer. A lower place is better; None is below every place, and ties with nothing."""
 
     contestant: str
@@ -30,23 +30,23 @@ class Answer(NamedTuple):
     style: Sequence[float] | None = None
 
 
-class Vote(NamedTuple):
+class RankedVote(NamedTuple):
     """`prompt` is any value that is equal for votes on the same prompt, or None if that is unknown."""
 
-    answers: Sequence[Answer]
+    answers: Sequence[PlacedAnswer]
     prompt: Hashable = None
 
 
 class Pair(NamedTuple):
     """`score` is 1 if `a` was preferred, 0 if `b` was, and 0.5 for a tie."""
 
-    a: Answer
-    b: Answer
+    a: PlacedAnswer
+    b: PlacedAnswer
     score: float
     weight: float
 
 
-def pairs_of(answers: Sequence[Answer]) -> list[Pair]:
+def pairs_of(answers: Sequence[PlacedAnswer]) -> list[Pair]:
     """What one vote says about each two of its contestants."""
     places = [inf if answer.place is None else answer.place for answer in answers]
     placed = len(places) - places.count(inf)
@@ -92,7 +92,7 @@ class Pairs:
         return len(self.a)
 
     @classmethod
-    def from_votes(cls, votes: Iterable[Vote]) -> Self:
+    def from_votes(cls, votes: Iterable[RankedVote]) -> Self:
         """Carries style if any pair has it on both sides; the other pairs then count as alike in style."""
         names: dict[str, int] = {}
         prompts: dict[Hashable, int] = {}

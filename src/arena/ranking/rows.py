@@ -13,7 +13,7 @@ from arena.ranking.board import Board, fit
 from arena.ranking.pairs import NO_PROMPT, Pairs, RatingInputError
 from arena.ranking.scale import Indices
 
-Row = tuple[str, str, str] | tuple[str, str, str, Hashable]
+VoteRow = tuple[str, str, str] | tuple[str, str, str, Hashable]
 
 HALF_WINS: dict[Hashable, int] = {"model_a": 2, "tie": 1, "model_b": 0}
 BATCH = 2048  # rows are read a column at a time, which is fastest while they stay in the processor's cache
@@ -21,7 +21,7 @@ NAME_SPACE = 2**30
 SHAPE = "(model_a, model_b, winner) or (model_a, model_b, winner, prompt)"
 
 
-def rate(votes: Iterable[Row]) -> Board:
+def rate(votes: Iterable[VoteRow]) -> Board:
     """Rate models from `(model_a, model_b, winner)` or `(model_a, model_b, winner, prompt)`.
 
     `winner` is "model_a", "model_b" or "tie". Give the prompt, or an id for it, wherever prompts were reused:

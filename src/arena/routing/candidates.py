@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from arena.calls import Limits, OutputLimit, fit_output_limit, room_in_context
 from arena.core import Contestant
-from arena.prompts import Band
+from arena.difficulty import Band
 from arena.providers import Model, Usage
 from arena.routing.limits import FULL_ANSWER, LIKELY_ANSWER, Task
 from arena.settings import TIERS

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from arena.prompts import Band, Judgement, judge_prompt
+from arena.difficulty import Assessment, Band, assess_prompt
 from arena.providers import Model
 from arena.routing.candidates import Candidate, assess
 from arena.routing.limits import Task
@@ -26,7 +26,7 @@ class Basis:
     model_labelled: int = 0  # of those
 
 
-class Record(NamedTuple):
+class PastResult(NamedTuple):
     model: str
     wins: int
     ties: int
@@ -36,12 +36,12 @@ class Record(NamedTuple):
 class Similar(NamedTuple):
     prompt: str
     likeness: float
-    records: Sequence[Record]
+    records: Sequence[PastResult]
 
 
 @dataclass(frozen=True)
 class Decision:
-    judgement: Judgement
+    assessment: Assessment
     wanted_tier: Tier
     candidates: Sequence[Candidate]
     chosen: Candidate | None  # None if there is no candidate
@@ -55,23 +55,29 @@ class Decision:
         """The one chosen, then those to try if it fails: by score, then higher tiers, then lower ones."""
         if (chosen := self.chosen) is None:
             return []
-        others = [each for each in self.candidates if each is not chosen and each.holds_prompt]
+        others = [
+            candidate for candidate in self.candidates if candidate is not chosen and candidate.holds_prompt
+        ]
         others.sort(
-            key=lambda each: (-(each.score or 0), each.level < chosen.level, abs(each.level - chosen.level))
+            key=lambda candidate: (
+                -(candidate.score or 0),
+                candidate.level < chosen.level,
+                abs(candidate.level - chosen.level),
+            )
         )
         return [chosen, *others]
 
 
 def decide(task: Task, models: Sequence[Model]) -> Decision:
-    judgement, router = judge_prompt(task.case.prompt), task.settings.router
+    assessment, router = assess_prompt(task.case.prompt), task.settings.router
     pool = tiered(models, task.settings)
-    candidates = [assess(model.contestant, model, task, judgement.band) for model in pool]
-    wanted = _wanted_level(judgement.band, router.prefer_capability)
-    rationale = _about_the_prompt(judgement)
-    if wanted < _LEVELS[judgement.band]:
+    candidates = [assess(model.contestant, model, task, assessment.band) for model in pool]
+    wanted = _wanted_level(assessment.band, router.prefer_capability)
+    rationale = _about_the_prompt(assessment)
+    if wanted < _LEVELS[assessment.band]:
         rationale.append("one tier lower, as prefer_capability is off")
     if not candidates:
-        return Decision(judgement, TIERS[wanted], [], None, None, rationale)
+        return Decision(assessment, TIERS[wanted], [], None, None, rationale)
 
     able = _last_of_each_tier(_with_room(candidates))
     preferred = _nearest(able, wanted, router.prefer_capability)
@@ -81,9 +87,9 @@ def decide(task: Task, models: Sequence[Model]) -> Decision:
         rationale.append(f"no {TIERS[wanted]} model, so the nearest tier")
     chosen = _within_ceiling(preferred, able) if router.allow_downgrade else preferred
     if chosen is preferred:
-        return Decision(judgement, TIERS[wanted], candidates, chosen, None, rationale)
+        return Decision(assessment, TIERS[wanted], candidates, chosen, None, rationale)
     rationale.append(_DOWNGRADED)
-    return Decision(judgement, TIERS[wanted], candidates, chosen, preferred, rationale)
+    return Decision(assessment, TIERS[wanted], candidates, chosen, preferred, rationale)
 
 
 def for_band(band: Band, models: Sequence[Model], prefers_capability: bool) -> Model | None:
@@ -97,16 +103,16 @@ def overruled(
     by_tier: Decision, task: Task, voted: Sequence[Candidate], preferred: Candidate | None, reason: str
 ) -> Decision:
     """With the candidates that have votes, and their choice. If they make none, the tier's stands."""
-    scored = {each.contestant: each for each in voted}
-    everyone = {each.contestant: each for each in by_tier.candidates} | scored
+    scored = {candidate.contestant: candidate for candidate in voted}
+    everyone = {candidate.contestant: candidate for candidate in by_tier.candidates} | scored
     candidates = list(everyone.values())
     if preferred is None:
         chosen = by_tier.chosen and everyone[by_tier.chosen.contestant]
         rationale = [*by_tier.rationale, reason]
         decision = replace(by_tier, candidates=candidates, chosen=chosen, rationale=rationale)
     else:
-        rationale = [*_about_the_prompt(by_tier.judgement), reason]
-        decision = Decision(by_tier.judgement, by_tier.wanted_tier, candidates, preferred, None, rationale)
+        rationale = [*_about_the_prompt(by_tier.assessment), reason]
+        decision = Decision(by_tier.assessment, by_tier.wanted_tier, candidates, preferred, None, rationale)
     return _downgraded(decision) if task.settings.router.allow_downgrade else decision
 
 
@@ -114,10 +120,14 @@ def _downgraded(decision: Decision) -> Decision:
     """If the choice is over the ceiling, the first of the others that is within it."""
     if not (decision.chosen and decision.chosen.is_over_ceiling):
         return decision
-    fitting = (each for each in decision.ranked if each.worst_case is not None and not each.is_over_ceiling)
+    fitting = (
+        candidate
+        for candidate in decision.ranked
+        if candidate.worst_case is not None and not candidate.is_over_ceiling
+    )
     if (chosen := next(fitting, None)) is None:
         return decision
-    rationale = [*(each for each in decision.rationale if each != _DOWNGRADED), _DOWNGRADED]
+    rationale = [*(reason for reason in decision.rationale if reason != _DOWNGRADED), _DOWNGRADED]
     return replace(
         decision, chosen=chosen, given_up=decision.given_up or decision.chosen, rationale=rationale
     )
@@ -127,31 +137,31 @@ def _wanted_level(band: Band, prefers_capability: bool) -> int:
     return _LEVELS[band] if prefers_capability else max(0, _LEVELS[band] - 1)
 
 
-def _about_the_prompt(judgement: Judgement) -> list[str]:
+def _about_the_prompt(assessment: Assessment) -> list[str]:
     """The fixed phrases are Claude Arena's, which its clients may match."""
     phrases = {
-        f"{judgement.band} complexity prompt": True,
-        "tool context requested": judgement.requires_tools,
-        "risk terms detected": judgement.risk_flags,
+        f"{assessment.band} complexity prompt": True,
+        "tool context requested": assessment.requires_tools,
+        "risk terms detected": assessment.risk_flags,
     }
-    return [phrase for phrase, applies in phrases.items() if applies] + list(judgement.reasons)
+    return [phrase for phrase, applies in phrases.items() if applies] + list(assessment.reasons)
 
 
 def _with_room(candidates: list[Candidate]) -> list[Candidate]:
     """If the prompt seems too long for all, the largest contexts: its size is only an estimate."""
-    largest = max(each.model.context_tokens or 0 for each in candidates)
-    return [each for each in candidates if each.holds_prompt] or [
-        each for each in candidates if each.model.context_tokens == largest
+    largest = max(candidate.model.context_tokens or 0 for candidate in candidates)
+    return [candidate for candidate in candidates if candidate.holds_prompt] or [
+        candidate for candidate in candidates if candidate.model.context_tokens == largest
     ]
 
 
 def _last_of_each_tier(candidates: list[Candidate]) -> list[Candidate]:
-    return list({each.level: each for each in candidates}.values())
+    return list({candidate.level: candidate for candidate in candidates}.values())
 
 
 def _nearest(candidates: list[Candidate], level: int, higher_wins_a_tie: bool) -> Candidate:
-    nearest = _nearest_level([each.level for each in candidates], level, higher_wins_a_tie)
-    return next(each for each in candidates if each.level == nearest)
+    nearest = _nearest_level([candidate.level for candidate in candidates], level, higher_wins_a_tie)
+    return next(candidate for candidate in candidates if candidate.level == nearest)
 
 
 def _nearest_level(levels: Iterable[int], wanted: int, higher_wins_a_tie: bool) -> int:
@@ -163,7 +173,11 @@ def _within_ceiling(preferred: Candidate, able: list[Candidate]) -> Candidate:
     """The highest tier below it that fits, else the cheapest. An unknown price is never a way to save."""
     if not preferred.is_over_ceiling:
         return preferred
-    lower = [each for each in able if each.level < preferred.level and each.worst_case is not None]
-    if fitting := [each for each in lower if not each.is_over_ceiling]:
-        return max(fitting, key=lambda each: each.level)
-    return min([preferred, *lower], key=lambda each: each.worst_case or 0)
+    lower = [
+        candidate
+        for candidate in able
+        if candidate.level < preferred.level and candidate.worst_case is not None
+    ]
+    if fitting := [candidate for candidate in lower if not candidate.is_over_ceiling]:
+        return max(fitting, key=lambda candidate: candidate.level)
+    return min([preferred, *lower], key=lambda candidate: candidate.worst_case or 0)

@@ -15,27 +15,28 @@ _TOOLS = {"repo.diff_summary": {"code"}, "observability.deploy_window": {"incide
 
 def explain(decision: Decision, task: Task, names: Mapping[str, str]) -> dict[str, Any]:
     """`names` gives the name to print for each full id."""
-    judgement, chosen = decision.judgement, decision.chosen
-    tools = [tool for tool, domains in _TOOLS.items() if domains.intersection(judgement.domains)]
-    notes = ["route requires audit logging"] if judgement.risk_flags else []
+    assessment, chosen = decision.assessment, decision.chosen
+    tools = [tool for tool, domains in _TOOLS.items() if domains.intersection(assessment.domains)]
+    notes = ["route requires audit logging"] if assessment.risk_flags else []
     if not tools:
         notes.append("no tool calls required")
     return {
         "decision": {
-            "band": judgement.band,
-            "complexity": judgement.complexity,
-            "domains": judgement.domains,
+            "band": assessment.band,
+            "complexity": assessment.complexity,
+            "domains": assessment.domains,
             "estimated_cost_usd": chosen and _rounded(chosen.likely_cost),
             "fallback_model": decision.given_up and name_of(decision.given_up.contestant, names),
             "model": chosen and name_of(chosen.contestant, names),
             "rationale": decision.rationale,
-            "requires_tools": judgement.requires_tools,
-            "risk_flags": judgement.risk_flags,
+            "requires_tools": assessment.requires_tools,
+            "risk_flags": assessment.risk_flags,
             "tier": (chosen and chosen.model.tier) or decision.wanted_tier,
         },
-        "candidates": [_candidate(each, names) for each in decision.candidates],
+        "candidates": [_candidate(candidate, names) for candidate in decision.candidates],
         "notes": notes + _warnings(chosen, task),
-        "router": basis_json(decision.basis) | {"similar": [_similar(each) for each in decision.similar]},
+        "router": basis_json(decision.basis)
+        | {"similar": [_similar(similar) for similar in decision.similar]},
         "suggested_tools": tools,
     }
 
@@ -63,7 +64,7 @@ def basis_in_words(basis: Basis) -> str:
 
 
 def _similar(similar: Similar) -> dict[str, Any]:
-    records = [each._asdict() for each in similar.records]
+    records = [result._asdict() for result in similar.records]
     return {"prompt": similar.prompt, "likeness": round(similar.likeness, 2), "results": records}
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from arena.calls import Limits
 from arena.core import Case, Contestant
-from arena.prompts import Band
+from arena.difficulty import Band
 from arena.providers import InputSize
 from arena.settings import Settings
 

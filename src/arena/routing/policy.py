@@ -7,17 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from arena.core import Contestant
+from arena.difficulty import TASK_KINDS
 from arena.leaderboard import words
-from arena.prompts import TASK_KINDS
 from arena.providers import Model, estimate_tokens, short_names
 from arena.ranking import Floats, fit, preference
 from arena.routing.candidates import Candidate, assess
 from arena.routing.decision import Basis, Decision, Step, decide, for_band, overruled
-from arena.routing.knowledge import Knowledge
 from arena.routing.learning import (
     BANDS,
     MIN_PROMPTS,
-    Field,
+    CandidateSet,
     Trial,
     by_prompt,
     by_ratings,
@@ -27,6 +26,7 @@ from arena.routing.learning import (
 )
 from arena.routing.limits import Task
 from arena.routing.roster import Member, costs_on, roster, with_answer_lengths
+from arena.routing.router_model import RouterModel
 from arena.routing.tiers import as_known_offline, tiered, with_keys
 from arena.settings import Settings
 
@@ -36,33 +36,33 @@ _LONGEST_MEASURED = 10_000  # characters; the predictor takes all longer prompts
 
 
 class Policy:
-    def __init__(self, settings: Settings, models: Sequence[Model], knowledge: Knowledge | None) -> None:
-        self.settings, self.models, self.knowledge = settings, models, knowledge
+    def __init__(self, settings: Settings, models: Sequence[Model], router_model: RouterModel | None) -> None:
+        self.settings, self.models, self.router_model = settings, models, router_model
         self.names = short_names(models)
         embedded = [model for model in models if model.provider not in settings.providers]
         hosted = [model for model in models if model.provider in settings.providers]
         self.tiers = tiered(embedded + as_known_offline(hosted, settings), settings)
         self.members: list[Member] = []
-        self.field: Field | None = None  # None until two members have enough votes
+        self.field: CandidateSet | None = None  # None until two members have enough votes
         self._trade = settings.router.quality_trade
         self._step: Step = "tiers"
-        if knowledge:
-            self._study(knowledge)
+        if router_model:
+            self._study(router_model)
 
-    def _study(self, knowledge: Knowledge) -> None:
-        learned, board = knowledge.learned, fit(knowledge.learned.pairs)
-        with_tier = {each.full_id: each for each in self.tiers}
-        usable = [with_tier.get(each.full_id, each) for each in with_keys(self.models, self.settings)]
-        members = roster(knowledge, board, usable)
-        seasoned = [each for each in members if each.prompts >= MIN_PROMPTS]
-        self.members = with_answer_lengths(seasoned if len(seasoned) > 1 else members, knowledge)
+    def _study(self, router_model: RouterModel) -> None:
+        learned, board = router_model.learned, fit(router_model.learned.pairs)
+        with_tier = {model.full_id: model for model in self.tiers}
+        usable = [with_tier.get(model.full_id, model) for model in with_keys(self.models, self.settings)]
+        members = roster(router_model, board, usable)
+        seasoned = [member for member in members if member.prompts >= MIN_PROMPTS]
+        self.members = with_answer_lengths(seasoned if len(seasoned) > 1 else members, router_model)
         self._strength = np.array(
-            [board.strength_of(learned.pairs.contestants[each.number]) for each in self.members]
+            [board.strength_of(learned.pairs.contestants[member.number]) for member in self.members]
         )
         if len(seasoned) < 2:
             return
-        field = self.field = Field(
-            learned, board, [each.number for each in seasoned], costs_on(learned, self.members)
+        field = self.field = CandidateSet(
+            learned, board, [member.number for member in seasoned], costs_on(learned, self.members)
         )
         if field.predicts:
             self._step, self._rate = "per_prompt", by_prompt.safe_rate(field, self._trade, field.everywhere)
@@ -74,7 +74,7 @@ class Policy:
 
     @property
     def basis(self) -> Basis:
-        known = self.knowledge
+        known = self.router_model
         return Basis(self._step, known.votes, known.model_labelled) if known and self.members else Basis()
 
     @property
@@ -91,11 +91,11 @@ class Policy:
 
     def decide(self, task: Task, accepts: Accepts) -> Decision:
         by_tier = decide(task, [model for model in self.tiers if accepts(model.contestant, model)])
-        band = by_tier.judgement.band
+        band = by_tier.assessment.band
         assessed = {
-            at: assess(each.contestant, each.model, task, band, each.answer_length)
-            for at, each in enumerate(self.members)
-            if accepts(each.contestant, each.model)
+            at: assess(member.contestant, member.model, task, band, member.answer_length)
+            for at, member in enumerate(self.members)
+            if accepts(member.contestant, member.model)
         }
         able = [at for at, candidate in assessed.items() if candidate.holds_prompt]
         if not able:
@@ -104,8 +104,8 @@ class Policy:
         scores = (preference(strength[:, None] - strength).sum(axis=1) - 0.5) / (len(strength) - 1)
         quality = quality_of(strength - strength[self.field.strongest if self.field else strength.argmax()])
         voted = {
-            at: replace(each, score=float(scores[at]), quality=float(quality[at]))
-            for at, each in assessed.items()
+            at: replace(candidate, score=float(scores[at]), quality=float(quality[at]))
+            for at, candidate in assessed.items()
         }
         step = self._step if choice is not None or len(able) > 1 else "tiers"
         if choice is None and not (by_tier.chosen and by_tier.chosen.holds_prompt):
@@ -125,16 +125,16 @@ class Policy:
         if len(able) < 2:
             return self._strength, None, "only one model with votes can take this prompt"
         places = list(able)
-        costs = np.array([float(each.likely_cost or 0) for each in able.values()])
+        costs = np.array([float(candidate.likely_cost or 0) for candidate in able.values()])
         preferred = by_tier.given_up or by_tier.chosen
         place = self._place(preferred.model if preferred else None, [self.members[at] for at in places])
         choice: int | None
         if self._step == "per_prompt":
             strength, choice, reason = self._by_prompt(self.field, task.case.prompt, places, costs)
         else:
-            strength, choice, reason = self._by_ratings(by_tier.judgement.kind, places, costs, place)
+            strength, choice, reason = self._by_ratings(by_tier.assessment.kind, places, costs, place)
         is_untried_and_dearer = preferred and place is None and (preferred.likely_cost or 0) > costs.max()
-        if by_tier.judgement.band == "high" and is_untried_and_dearer:
+        if by_tier.assessment.band == "high" and is_untried_and_dearer:
             return (
                 strength,
                 None,
@@ -143,7 +143,7 @@ class Policy:
         return strength, None if choice is None else places[choice], reason
 
     def _by_prompt(
-        self, field: Field, prompt: str, places: list[int], costs: Floats
+        self, field: CandidateSet, prompt: str, places: list[int], costs: Floats
     ) -> tuple[Floats, int, str]:
         strength = field.strength_on(terms_of(prompt), estimate_tokens(prompt[:_LONGEST_MEASURED]))
         if self._rate is None and field.strongest in places:
@@ -171,5 +171,5 @@ class Policy:
     @staticmethod
     def _place(model: Model | None, members: Sequence[Member]) -> int | None:
         """Of a model's efforts, the one with most votes."""
-        places = (at for at, each in enumerate(members) if model and each.model.full_id == model.full_id)
+        places = (at for at, member in enumerate(members) if model and member.model.full_id == model.full_id)
         return max(places, key=lambda at: members[at].prompts, default=None)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from arena.leaderboard import words
 from arena.providers import Model, name_of
 from arena.routing.decision import Basis
-from arena.routing.learning import MIN_PROMPTS, MIN_PROMPTS_TO_TEST, Outcome, Trial
+from arena.routing.learning import MIN_PROMPTS, MIN_PROMPTS_TO_TEST, CostAndQuality, Trial
 from arena.routing.policy import Policy
 
 WAYS = ("router", "best_mix", "always_strongest", "always_cheapest")
@@ -18,7 +18,7 @@ QUALITY_MEANS = (
 
 
 @dataclass(frozen=True)
-class Way:
+class Strategy:
     """One way to choose, and how it did."""
 
     name: str
@@ -34,7 +34,7 @@ class Way:
 
     @property
     def shares_in_words(self) -> str:
-        used = sorted((each for each in self.shares.items() if each[1]), key=lambda each: -each[1])
+        used = sorted((share for share in self.shares.items() if share[1]), key=lambda share: -share[1])
         return ", ".join(name if share == 1 else f"{name} {words.percent(share)}" for name, share in used)
 
 
@@ -45,9 +45,9 @@ class Backtest:
     strongest: Model | None
     summary: str
     is_better: bool = False  # than every prompt-blind mix
-    ways: dict[str, Way] = field(default_factory=dict)  # by the keys in WAYS
-    curve: list[Way] = field(default_factory=list)
-    mixes: list[Way] = field(default_factory=list)
+    ways: dict[str, Strategy] = field(default_factory=dict)  # by the keys in WAYS
+    curve: list[Strategy] = field(default_factory=list)
+    mixes: list[Strategy] = field(default_factory=list)
 
 
 def report(policy: Policy) -> Backtest:
@@ -61,13 +61,13 @@ def report(policy: Policy) -> Backtest:
             f"{MIN_PROMPTS} prompts each."
         )
         return Backtest(policy.basis, prompts, policy.strongest, summary)
-    names = [name_of(each.contestant, policy.names) for each in policy.members]
+    names = [name_of(member.contestant, policy.names) for member in policy.members]
     full_cost = trial.alone[voted.strongest].cost
 
-    def way(name: str, outcome: Outcome, shares: dict[str, float] | None = None) -> Way:
+    def way(name: str, outcome: CostAndQuality, shares: dict[str, float] | None = None) -> Strategy:
         saving = 1 - outcome.cost / full_cost if full_cost else None
         cost = Decimal(f"{1000 * outcome.cost:.6g}")
-        return Way(name, cost, outcome.quality, outcome.at_least, saving, shares or {})
+        return Strategy(name, cost, outcome.quality, outcome.at_least, saving, shares or {})
 
     cheapest = min(range(len(names)), key=lambda at: (trial.alone[at].cost, -trial.alone[at].quality))
     ways = {
@@ -79,8 +79,8 @@ def report(policy: Policy) -> Backtest:
         "always_cheapest": way("Always the cheapest", trial.alone[cheapest], {names[cheapest]: 1}),
     }
     summary = f"{_result(ways['router'], names[voted.strongest], prompts)} {_beside_the_mix(trial, ways)}"
-    curve = [way("", each) for each in trial.curve]
-    mixes = [way("", each) for each in trial.mix]
+    curve = [way("", point) for point in trial.curve]
+    mixes = [way("", point) for point in trial.mix]
     return Backtest(policy.basis, prompts, policy.strongest, summary, trial.is_better, ways, curve, mixes)
 
 
@@ -92,7 +92,7 @@ def saving_in_words(saving: float | None) -> str:
     return f"{percent}% less" if percent > 0 else f"{-percent}% more" if percent else "the same"
 
 
-def _result(router: Way, strongest: str, prompts: int) -> str:
+def _result(router: Strategy, strongest: str, prompts: int) -> str:
     start = f"On {words.counted(prompts, 'held-out prompt')}, the router"
     quality = f"an estimated {router.quality:.1%}"
     if router.saving is None:
@@ -102,10 +102,10 @@ def _result(router: Way, strongest: str, prompts: int) -> str:
     return f"{start} costs {saving} {than} always using {strongest}, at {quality} of its quality."
 
 
-def _beside_the_mix(trial: Trial, ways: dict[str, Way]) -> str:
+def _beside_the_mix(trial: Trial, ways: dict[str, Strategy]) -> str:
     if not trial.is_better:
         return "It is no better than a choice that ignores the prompt, as far as these votes show."
     if trial.best_mix.quality < trial.router.quality - 1e-9:
         return "No choice that ignores the prompt reaches that quality."
-    own, mix = (words.cost(ways[each].cost) for each in ("router", "best_mix"))
+    own, mix = (words.cost(ways[key].cost) for key in ("router", "best_mix"))
     return f"That is {own} for 1,000 prompts, against {mix} for the best mix that ignores the prompt."

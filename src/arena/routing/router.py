@@ -51,9 +51,9 @@ class Router:
         """
         policy = await self._present_policy(models)
         decision = policy.decide(task, accepts)
-        if asker is None or policy.knowledge is None:
+        if asker is None or policy.router_model is None:
             return decision
-        similar = await self._database.read(similar_prompts, policy.knowledge, task.case.prompt, asker)
+        similar = await self._database.read(similar_prompts, policy.router_model, task.case.prompt, asker)
         return replace(decision, similar=similar)
 
     async def backtest(self, models: Sequence[Model] | None = None) -> Backtest:
@@ -64,10 +64,14 @@ class Router:
     async def known_models(self) -> list[Model]:
         """Those known offline. Catalogs are read only if the votes are on models that only they can price."""
         await self._trainer.catch_up()
-        models, knowledge = offline_models(self._settings), self._trainer.knowledge
+        models, router_model = offline_models(self._settings), self._trainer.router_model
         priced = {(model.provider, model.id) for model in models if model.price}
-        voted = knowledge.contestants if knowledge else []
-        unpriced = {each.provider for each in voted if (each.provider, each.model_id) not in priced}
+        voted = router_model.contestants if router_model else []
+        unpriced = {
+            contestant.provider
+            for contestant in voted
+            if (contestant.provider, contestant.model_id) not in priced
+        }
         return await self._directory.models() if unpriced & self._settings.providers.keys() else models
 
     def keep_learning(self) -> None:
@@ -90,9 +94,9 @@ class Router:
 
     async def _rebuilt(self, models: Sequence[Model]) -> Policy:
         async with self._building:
-            held, knowledge = self._policy, self._trainer.knowledge
-            if held is None or held.knowledge is not knowledge or held.models != models:
-                held = self._policy = await asyncio.to_thread(Policy, self._settings, models, knowledge)
+            held, router_model = self._policy, self._trainer.router_model
+            if held is None or held.router_model is not router_model or held.models != models:
+                held = self._policy = await asyncio.to_thread(Policy, self._settings, models, router_model)
             return held
 
     async def _watch(self) -> None:

@@ -23,18 +23,20 @@ def tiered(models: Sequence[Model], settings: Settings) -> list[Model]:
     places = {f"{entry.provider}:{entry.name}": at for at, entry in enumerate(settings.models)}
     usable = with_keys(models, settings)
     # Tiers that the settings give stand even without a key: a prompt must not go to another provider unasked.
-    given = [each for each in usable if each.tier] or [
-        each for each in models if each.tier and each.full_id in places
+    given = [model for model in usable if model.tier] or [
+        model for model in models if model.tier and model.full_id in places
     ]
     if given:
         return sorted(given, key=lambda model: places.get(model.full_id, -1))
     listed = [model for model in usable if model.full_id in places]
-    return _tiered_by_price(listed or [each for each in usable if each.rated and each.text_only], settings)
+    return _tiered_by_price(
+        listed or [model for model in usable if model.rated and model.text_only], settings
+    )
 
 
 def as_known_offline(models: Sequence[Model], settings: Settings) -> list[Model]:
     """Of a live catalog, the models that an offline decision saw, so that the two agree. Else all."""
-    contexts = {each.full_id: each.context_tokens for each in tiered(offline_models(settings), settings)}
+    contexts = {model.full_id: model.context_tokens for model in tiered(offline_models(settings), settings)}
     return [
         replace(model, context_tokens=model.context_tokens or contexts[model.full_id])
         for model in models

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from arena.difficulty import TASK_KINDS
 from arena.leaderboard import Leaderboards, Selection
-from arena.prompts import TASK_KINDS
-from arena.routing.knowledge import Knowledge, load, save
 from arena.routing.learning import UNREAD, Features, features_of, learn, sketch_all, terms_of
-from arena.routing.lessons import Lessons, VotedPrompt, read_lessons, read_stamp
+from arena.routing.router_model import RouterModel, load, save
+from arena.routing.training_data import TrainingData, VotedPrompt, read_stamp, read_training_data
 from arena.settings import Settings
 from arena.store import Database
 
@@ -17,7 +17,7 @@ _PROMPTS_AT_A_TIME = 200  # between which a shutdown can cut in
 
 class Trainer:
     def __init__(self, settings: Settings, database: Database, leaderboards: Leaderboards) -> None:
-        self.knowledge: Knowledge | None = None
+        self.router_model: RouterModel | None = None
         self.stamp: str | None = None  # of the votes behind it
         self._database, self._leaderboards = database, leaderboards
         self._with_model_labelled = settings.router.model_labelled
@@ -33,34 +33,36 @@ class Trainer:
             # Read first, so that a vote that lands meanwhile makes the result stale and not wrong.
             stamp = await self.present_stamp()
             if stamp != self.stamp:
-                self.knowledge = await self._knowledge_at(stamp) if stamp else None
+                self.router_model = await self._router_model_at(stamp) if stamp else None
                 self.stamp = stamp
-                if self.knowledge is None:
+                if self.router_model is None:
                     with suppress(OSError):
                         self._path.unlink()
 
-    async def _knowledge_at(self, stamp: str) -> Knowledge | None:
+    async def _router_model_at(self, stamp: str) -> RouterModel | None:
         stored = await asyncio.to_thread(load, self._path)
         if stored and stored.stamp == stamp:
             return stored
         table = (await self._leaderboards.board(Selection())).table
-        lessons = await self._database.read(read_lessons, table, self._with_model_labelled)
-        if lessons is None:
+        training_data = await self._database.read(read_training_data, table, self._with_model_labelled)
+        if training_data is None:
             return None
         known, features = await asyncio.to_thread(_judged, stored), []
-        for start in range(0, len(lessons.prompts), _PROMPTS_AT_A_TIME):
-            prompts = lessons.prompts[start : start + _PROMPTS_AT_A_TIME]
+        for start in range(0, len(training_data.prompts), _PROMPTS_AT_A_TIME):
+            prompts = training_data.prompts[start : start + _PROMPTS_AT_A_TIME]
             features += await asyncio.to_thread(_features, prompts, known)
-        knowledge = await asyncio.to_thread(_learn, stamp, lessons, features)
-        await asyncio.to_thread(save, knowledge, self._path)
-        return knowledge
+        router_model = await asyncio.to_thread(_learn, stamp, training_data, features)
+        await asyncio.to_thread(save, router_model, self._path)
+        return router_model
 
 
-def _judged(earlier: Knowledge | None) -> dict[str | None, tuple[int, int, int]]:
+def _judged(earlier: RouterModel | None) -> dict[str | None, tuple[int, int, int]]:
     """Judging a prompt by the rules is the slow part of reading it, so earlier results are reused."""
     if earlier is None:
         return {}
-    columns = (each.tolist() for each in (earlier.learned.tokens, earlier.learned.band, earlier.learned.kind))
+    columns = (
+        column.tolist() for column in (earlier.learned.tokens, earlier.learned.band, earlier.learned.kind)
+    )
     return dict(zip(earlier.prompt_keys, zip(*columns, strict=True), strict=True))
 
 
@@ -78,15 +80,15 @@ def _features(
     return [read(prompt) for prompt in prompts]
 
 
-def _learn(stamp: str, lessons: Lessons, features: Sequence[Features]) -> Knowledge:
-    return Knowledge(
+def _learn(stamp: str, training_data: TrainingData, features: Sequence[Features]) -> RouterModel:
+    return RouterModel(
         stamp=stamp,
-        votes=lessons.votes,
-        model_labelled=lessons.model_labelled,
-        answer_tokens=lessons.answer_tokens,
-        prompt_keys=[None if each.text is None else each.key for each in lessons.prompts],
-        contestants=lessons.contestants,
-        comparisons=lessons.comparisons,
-        learned=learn(lessons.pairs, features),
-        sketches=sketch_all([each.terms for each in features]),
+        votes=training_data.votes,
+        model_labelled=training_data.model_labelled,
+        answer_tokens=training_data.answer_tokens,
+        prompt_keys=[None if prompt.text is None else prompt.key for prompt in training_data.prompts],
+        contestants=training_data.contestants,
+        comparisons=training_data.comparisons,
+        learned=learn(training_data.pairs, features),
+        sketches=sketch_all([feature.terms for feature in features]),
     )

@@ -140,7 +140,9 @@ def _validate(content: dict[str, Any], environment: Mapping[str, str], path: Pat
     try:
         return SettingsFile.model_validate(content)
     except ValidationError as error:
-        problems = (f"{variables.get(each['loc'][:2], path)}: {_explain(each)}" for each in error.errors())
+        problems = (
+            f"{variables.get(problem['loc'][:2], path)}: {_explain(problem)}" for problem in error.errors()
+        )
         raise SettingsError("\n".join(islice(problems, _MOST_PROBLEMS_TOLD))) from None
 
 

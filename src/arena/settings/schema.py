@@ -41,7 +41,7 @@ def _origin(address: str) -> str:
 
 
 def _split_at_commas(value: object) -> object:
-    return [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
+    return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
 
 
 Address = Annotated[str, AfterValidator(_http_address)]

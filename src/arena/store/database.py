@@ -20,7 +20,7 @@ from arena.store.long_locks import Release, try_lock
 from arena.store.outages import outages_explained
 from arena.store.shared_commits import SharedCommits
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 Arguments = TypeVarTuple("Arguments")
 
 _READERS = 4
@@ -66,13 +66,17 @@ class Database:
         finally:
             engine.dispose()
 
-    async def read(self, work: Callable[[Connection, *Arguments], Result], *arguments: *Arguments) -> Result:
+    async def read(
+        self, work: Callable[[Connection, *Arguments], Returned], *arguments: *Arguments
+    ) -> Returned:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(
             self._reads, _transact, self._reader, lambda db: work(db, *arguments)
         )
 
-    async def write(self, work: Callable[[Connection, *Arguments], Result], *arguments: *Arguments) -> Result:
+    async def write(
+        self, work: Callable[[Connection, *Arguments], Returned], *arguments: *Arguments
+    ) -> Returned:
         """All or nothing. It runs to its end even if the caller is cancelled."""
         done = asyncio.wrap_future(self._submit(lambda db: work(db, *arguments)))
         return await asyncio.shield(done)
@@ -114,7 +118,7 @@ def _transaction(engine: Engine) -> Iterator[Connection]:
         yield connection
 
 
-def _transact(engine: Engine, work: Callable[[Connection], Result]) -> Result:
+def _transact(engine: Engine, work: Callable[[Connection], Returned]) -> Returned:
     with _transaction(engine) as connection:
         return work(connection)
 

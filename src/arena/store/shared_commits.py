@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from arena.store.outages import is_outage
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 _LONGEST_GATHERING_SECONDS = 0.05
 
@@ -24,8 +24,8 @@ class SharedCommits:
         self._begin = begin
         self._waiting: deque[tuple[Callable[[Connection], Any], Future[Any]]] = deque()
 
-    def submit(self, work: Callable[[Connection], Result]) -> Future[Result]:
-        future: Future[Result] = Future()
+    def submit(self, work: Callable[[Connection], Returned]) -> Future[Returned]:
+        future: Future[Returned] = Future()
         self._waiting.append((work, future))
         self._thread.submit(self._commit_waiting)
         return future

@@ -207,7 +207,7 @@ comparisons = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("key", Text, nullable=False, unique=True),  # the same in every database, so imports can repeat
-    _required("source", Text),  # turn, unstored, suite, import, or a cover for a suite's calls
+    _required("source", Text),  # turn, unstored, suite, import, or cover: it hides a suite's calls
     _outlives("turn_id", "turns.id"),
     _outlives("voter_id", "users.id"),  # who is shown it, and may vote
     Column("prompt_key", Text),  # equal for equal prompts, whose votes are not independent
@@ -278,7 +278,7 @@ suites = Table(
     _json("progress"),  # of the latest run
 )
 
-# Two stored answers, dealt to one voter. The choice becomes a vote when the sitting ends.
+# Two stored answers, drawn for one voter. The choice becomes a vote when the review ends.
 showings = Table(
     "showings",
     metadata,

@@ -1,18 +1,20 @@
 """Saved prompts, answered ahead of time and voted on later. docs/suites.md is the manual."""
 
 from arena.suites.access import owners_for, suite_to_review, suites_to_review
-from arena.suites.answers import Written
+from arena.suites.answers import CaseAnswer
 from arena.suites.auditions import choose_current, queue_audition, suite_to_audition_on
 from arena.suites.batch import Batch, Progress
-from arena.suites.endings import delete_suite, end_sitting
+from arena.suites.endings import delete_suite, end_review
 from arena.suites.examples import Example, take_examples
 from arena.suites.files import prompts_in_file, prompts_in_text, read_file, starter_prompts
-from arena.suites.findings import Findings, Result, fresh_findings
+from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
 from arena.suites.judging import JudgeRequest, judging, quote_judging
 from arena.suites.planning import MAX_CONTESTANTS, RunRequest, asked_before
 from arena.suites.quotes import Quote, RunLimits
+from arena.suites.results import BoardResult, SuiteResults, fresh_results
+from arena.suites.reviews import MAX_REASON_CHARACTERS, Review, choose, resume_review, undo
 from arena.suites.running import BusyError, SuiteRuns, request_stop
-from arena.suites.saved import (
+from arena.suites.storage import (
     Added,
     Suite,
     add_cases,
@@ -23,39 +25,36 @@ from arena.suites.saved import (
     suite_by_id,
     suite_by_name,
 )
-from arena.suites.scrutiny import Scrutiny, agreement_in_words
-from arena.suites.sittings import MAX_REASON_CHARACTERS, Sitting, choose, deal, undo
 
 __all__ = [
     "MAX_CONTESTANTS",
     "MAX_REASON_CHARACTERS",
     "Added",
     "Batch",
+    "BoardResult",
     "BusyError",
+    "CaseAnswer",
     "Example",
-    "Findings",
+    "JudgeDiagnostics",
     "JudgeRequest",
     "Progress",
     "Quote",
-    "Result",
+    "Review",
     "RunLimits",
     "RunRequest",
-    "Scrutiny",
-    "Sitting",
     "Suite",
+    "SuiteResults",
     "SuiteRuns",
-    "Written",
     "add_cases",
     "agreement_in_words",
     "asked_before",
     "change_suite",
     "choose",
     "choose_current",
-    "deal",
     "delete_suite",
-    "end_sitting",
+    "end_review",
     "first_prompts",
-    "fresh_findings",
+    "fresh_results",
     "judging",
     "list_suites",
     "owners_for",
@@ -66,6 +65,7 @@ __all__ = [
     "quote_judging",
     "read_file",
     "request_stop",
+    "resume_review",
     "starter_prompts",
     "suite_by_id",
     "suite_by_name",

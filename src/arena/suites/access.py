@@ -6,7 +6,7 @@ from arena.accounts import Person
 from arena.errors import NotFoundError
 from arena.store import LOCAL_USER
 from arena.store.tables import suites, threads
-from arena.suites.saved import Suite, list_suites
+from arena.suites.storage import Suite, list_suites
 
 
 def owners_for(person: Person) -> list[str]:

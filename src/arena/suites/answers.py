@@ -11,10 +11,10 @@ from arena.core import Case, Contestant
 from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from, read_case
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, comparisons, entries, placings, responses, turns, votes
-from arena.suites.saved import SOURCE
+from arena.suites.storage import SOURCE
 from arena.voting import Answer, Ballot, Entry, masker_for, open_comparison, show
 
-Choice = Literal["a", "b", "tie", "all_bad"]
+PairChoice = Literal["a", "b", "tie", "all_bad"]
 
 BALLOTS: dict[str, Ballot] = {
     "a": Ballot(((0,), (1,))),
@@ -25,22 +25,22 @@ BALLOTS: dict[str, Ballot] = {
 SCORES = {"a": 1.0, "b": 0.0, "tie": 0.5}
 
 
-class Stored(NamedTuple):
+class StoredAnswer(NamedTuple):
     id: str
     turn_id: str
     contestant_id: int
 
 
 class PairVote(NamedTuple):
-    a: Stored
-    b: Stored
+    a: StoredAnswer
+    b: StoredAnswer
     choice: str
     voter_id: str | None = None
     reason: str | None = None
 
 
 @dataclass(frozen=True)
-class Written:
+class CaseAnswer:
     case: Case
     answer: Answer
 
@@ -49,7 +49,7 @@ def pair_key(a_id: str, b_id: str) -> str:
     return " ".join(sorted((a_id, b_id)))
 
 
-def stored_answers(connection: Connection, suite_id: str) -> dict[str, Stored]:
+def stored_answers(connection: Connection, suite_id: str) -> dict[str, StoredAnswer]:
     """By id, in the order of the prompts."""
     rows = connection.execute(
         select(responses.c.id, responses.c.turn_id, responses.c.contestant_id)
@@ -57,17 +57,17 @@ def stored_answers(connection: Connection, suite_id: str) -> dict[str, Stored]:
         .where(turns.c.thread_id == suite_id, responses.c.status == "completed")
         .order_by(turns.c.position, responses.c.seat)
     )
-    return {row[0]: Stored._make(row) for row in rows}
+    return {row[0]: StoredAnswer._make(row) for row in rows}
 
 
-def contestants_of(connection: Connection, answers: Iterable[Stored]) -> dict[int, Contestant]:
+def contestants_of(connection: Connection, answers: Iterable[StoredAnswer]) -> dict[int, Contestant]:
     known = all_contestants(connection)
-    return {key: known[key] for key in dict.fromkeys(each.contestant_id for each in answers)}
+    return {key: known[key] for key in dict.fromkeys(answer.contestant_id for answer in answers)}
 
 
 def read_written(
     connection: Connection, ids: Collection[str], hiding: Collection[Contestant] | None
-) -> dict[str, Written]:
+) -> dict[str, CaseAnswer]:
     """`hiding` holds all of the suite's contestants, so that what is masked says nothing of this pair."""
     rows = connection.execute(
         select(responses.c.id, *OUTPUT_COLUMNS, *CASE_COLUMNS)
@@ -81,7 +81,7 @@ def read_written(
             None if hiding is None else masker_for(hiding, (message.text for message in case.conversation))
         )
         answer = Answer("", "", "completed", output_from(row), None, None)
-        found[row.id] = Written(case, show(answer, masker))
+        found[row.id] = CaseAnswer(case, show(answer, masker))
     return found
 
 
@@ -97,8 +97,8 @@ def is_peoples_vote(suite_id: str) -> ColumnElement[bool]:
     return votes.c.comparison_id.in_(comparisons_of(suite_id)) & ~votes.c.by_model
 
 
-def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, Stored]) -> list[PairVote]:
-    """Of sittings that have ended, oldest first."""
+def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, StoredAnswer]) -> list[PairVote]:
+    """Of reviews that have ended, oldest first."""
     rows = connection.execute(
         select(votes.c.id, votes.c.voter_id, votes.c.reason, entries.c.response_id, placings.c.place)
         .join(placings)
@@ -119,14 +119,19 @@ def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, Stor
 
 
 def open_pair(
-    connection: Connection, key: str, a: Stored, b: Stored, voter_id: str | None, after_reveal: bool = False
+    connection: Connection,
+    key: str,
+    a: StoredAnswer,
+    b: StoredAnswer,
+    voter_id: str | None,
+    after_reveal: bool = False,
 ) -> int | None:
     """None if a comparison with this key is already there."""
     if connection.execute(select(comparisons.c.id).where(comparisons.c.key == key)).first():
         return None
     return open_comparison(
         connection,
-        [Entry(each.contestant_id, each.id) for each in (a, b)],
+        [Entry(answer.contestant_id, answer.id) for answer in (a, b)],
         source=SOURCE,
         voter_id=voter_id,
         blind=True,

@@ -7,8 +7,8 @@ from arena.errors import InvalidInputError
 from arena.leaderboard import Leaderboard
 from arena.store.contestants import contestant_id
 from arena.suites.answers import stored_answers
-from arena.suites.findings import Findings
-from arena.suites.saved import Suite, change_suite, list_suites, suite_by_name
+from arena.suites.results import SuiteResults
+from arena.suites.storage import Suite, change_suite, list_suites, suite_by_name
 
 
 def suite_to_audition_on(connection: Connection, name: str | None) -> Suite:
@@ -24,32 +24,36 @@ def suite_to_audition_on(connection: Connection, name: str | None) -> Suite:
 
 
 def choose_current(
-    findings: Findings, overall: Leaderboard, candidate: Contestant, typed: str | None
+    results: SuiteResults, overall: Leaderboard, candidate: Contestant, typed: str | None
 ) -> tuple[Contestant, str]:
     """The contestant to beat, and why it is that one."""
-    named = {key: each.contestant for key, each in findings.entrants.items()}
-    others = {each.full_id: each for each in named.values() if each.full_id != candidate.full_id}
+    named = {key: entrant.contestant for key, entrant in results.entrants.items()}
+    others = {
+        contestant.full_id: contestant
+        for contestant in named.values()
+        if contestant.full_id != candidate.full_id
+    }
     if not others:
         raise InvalidInputError(
-            f'No other model has answered "{findings.suite.name}". Run it on your current one.'
+            f'No other model has answered "{results.suite.name}". Run it on your current one.'
         )
-    choices = ", ".join(each.handle for each in others.values())
+    choices = ", ".join(other.handle for other in others.values())
     if typed is not None:
         if found := find_named(typed, others.values()):
             return found, "as you asked"
         raise InvalidInputError(f'"{typed[:200]}" has no answers to audition against. These have: {choices}.')
-    current, earlier = (named.get(each) for each in findings.suite.audition or (0, 0))
+    current, earlier = (named.get(key) for key in results.suite.audition or (0, 0))
     if current and earlier and earlier.full_id == candidate.full_id:
         return current, "as before"
     boards = (
-        (findings.people.board, "on this suite"),
+        (results.people.board, "on this suite"),
         (overall, "on the leaderboard"),
-        *((result.board, "by model-labelled votes") for _, result in findings.judges),
+        *((result.board, "by model-labelled votes") for _, result in results.judges),
     )
     for board, where in boards:
-        if answered := [each for each in board.standings if each.contestant.full_id in others]:
+        if answered := [standing for standing in board.standings if standing.contestant.full_id in others]:
             first, *rest = answered
-            is_level = any(round(each.rating.rating) == round(first.rating.rating) for each in rest)
+            is_level = any(round(standing.rating.rating) == round(first.rating.rating) for standing in rest)
             among = "" if first is board.standings[0] else " among the others with stored answers"
             lead = "shares the lead" if is_level else "leads"
             return first.contestant, f"which {lead} {where}{among}"
@@ -61,7 +65,7 @@ def choose_current(
 def queue_audition(
     connection: Connection, suite_id: str, current: Contestant, candidate: Contestant
 ) -> tuple[int, int]:
-    """Every voter is dealt these two first, and the suite's verdict is now about them."""
-    current_id, candidate_id = (contestant_id(connection, each) for each in (current, candidate))
+    """Every voter is shown these two first, and the suite's verdict is now about them."""
+    current_id, candidate_id = (contestant_id(connection, contestant) for contestant in (current, candidate))
     change_suite(connection, suite_id, {"current_id": current_id, "candidate_id": candidate_id})
     return current_id, candidate_id

@@ -8,7 +8,7 @@ from decimal import Decimal
 from time import monotonic
 from typing import Literal
 
-from arena.calls import STOPPED, Call, Order, Outcome
+from arena.calls import STOPPED, Call, CallSpec, Outcome
 from arena.errors import ArenaError, BudgetError
 from arena.leaderboard.words import counted
 from arena.money import dollars
@@ -25,12 +25,12 @@ Ending = Literal["finished", "stopped", "over_budget", "failed"]
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    order: Order
-    start: Callable[[], Awaitable[Call]]  # reserves the order's money, and sends it
+    spec: CallSpec
+    start: Callable[[], Awaitable[Call]]  # reserves the call's money, and sends it
 
     @property
     def model(self) -> str:
-        return self.order.contestant.variant.name if self.order.contestant.variant else self.order.model.id
+        return self.spec.contestant.variant.name if self.spec.contestant.variant else self.spec.model.id
 
 
 @dataclass
@@ -104,10 +104,10 @@ class Batch:
             self._running[call.outcome] = self._waiting.popleft(), call, monotonic()
 
     def _check_cap(self, job: Job) -> None:
-        in_flight = sum(each.order.worst_case for each, _, _ in self._running.values())
-        if self.progress.spend.cost + in_flight + job.order.worst_case > self._cap:
+        in_flight = sum(job.spec.worst_case for job, _, _ in self._running.values())
+        if self.progress.spend.cost + in_flight + job.spec.worst_case > self._cap:
             raise BudgetError(
-                f"The next call could cost {dollars(job.order.worst_case, at_most=True)}, "
+                f"The next call could cost {dollars(job.spec.worst_case, at_most=True)}, "
                 f"which would pass the cap of {dollars(self._cap)}."
             )
 
@@ -121,14 +121,14 @@ class Batch:
             pause = max(self._resume_at - monotonic(), 0) if self.progress.is_paused else None
             await asyncio.wait([stopped, *self._running], timeout=pause, return_when=asyncio.FIRST_COMPLETED)
             stopped.cancel()
-        for outcome in [each for each in self._running if each.done()]:
+        for outcome in [task for task in self._running if task.done()]:
             self._take(*self._running.pop(outcome))
 
     def _take(self, job: Job, call: Call, started_at: float) -> None:
         try:
             outcome = call.outcome.result()
         except ArenaError as error:
-            self.progress.spend += Spend(1, job.order.worst_case, job.order.worst_case > 0)
+            self.progress.spend += Spend(1, job.spec.worst_case, job.spec.worst_case > 0)
             self._end("failed", error.message)
             return
         self.progress.spend += Spend(1, outcome.metrics.cost, outcome.metrics.cost_is_bound)
@@ -164,7 +164,7 @@ class Batch:
         elif refusal and refusal.kind in ("connection", "timeout", "server", "model_not_found"):
             self._failures_in_a_row[job.model] += 1
             if self._failures_in_a_row[job.model] >= MAX_FAILURES_IN_A_ROW:
-                self._waiting = deque(each for each in self._waiting if each.model != job.model)
+                self._waiting = deque(waiting for waiting in self._waiting if waiting.model != job.model)
                 self.progress.why = self.progress.why or (
                     f"{job.model} failed {MAX_FAILURES_IN_A_ROW} times in a row, and was asked no more."
                 )

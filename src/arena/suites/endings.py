@@ -1,4 +1,4 @@
-"""Ends sittings: their choices become votes, and the voter learns the names."""
+"""Ends reviews: their choices become votes, and the voter learns the names."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,8 +10,8 @@ from arena.store import now
 from arena.store.cases import delete_unused_attachments
 from arena.store.tables import showings, threads, turns
 from arena.suites.answers import BALLOTS, contestants_of, open_pair, stored_answers
-from arena.suites.covers import lift_covers
-from arena.suites.sittings import in_sitting, take_turns, waiting_votes
+from arena.suites.hidden_calls import reveal_calls
+from arena.suites.reviews import in_review, lock_review, waiting_votes
 from arena.voting import record_vote, reveal
 
 ABANDONED_AFTER = timedelta(hours=12)
@@ -27,10 +27,10 @@ class Revealed:
     reason: str | None
 
 
-def end_sitting(connection: Connection, suite_id: str, voter_id: str) -> list[Revealed]:
-    """Skipped comparisons stay nameless. Those that were only dealt go back, to be shuffled again."""
-    take_turns(connection, suite_id, voter_id)
-    present = in_sitting(suite_id, voter_id)
+def end_review(connection: Connection, suite_id: str, voter_id: str) -> list[Revealed]:
+    """Skipped comparisons stay nameless. Those that were only drawn go back, to be shuffled again."""
+    lock_review(connection, suite_id, voter_id)
+    present = in_review(suite_id, voter_id)
     rows = connection.execute(
         select(showings).where(present, showings.c.choice.in_(BALLOTS)).order_by(showings.c.position)
     ).all()
@@ -46,7 +46,7 @@ def end_sitting(connection: Connection, suite_id: str, voter_id: str) -> list[Re
             )
             reveal(connection, comparison_id)
         excerpt = select(func.substr(turns.c.prompt, 1, _EXCERPT_CHARACTERS)).where(turns.c.id == a.turn_id)
-        sides = (names[each.contestant_id].label for each in (a, b))
+        sides = (names[answer.contestant_id].label for answer in (a, b))
         revealed.append(
             Revealed(
                 connection.execute(excerpt).scalar_one(), next(sides), next(sides), row.choice, row.reason
@@ -55,11 +55,11 @@ def end_sitting(connection: Connection, suite_id: str, voter_id: str) -> list[Re
     connection.execute(delete(showings).where(present, showings.c.choice.is_(None)))
     connection.execute(update(showings).where(present).values(ended_at=now()))
     if rows:
-        lift_covers(connection, suite_id)
+        reveal_calls(connection, suite_id)
     return revealed
 
 
-def end_abandoned_sittings(connection: Connection) -> None:
+def end_abandoned_reviews(connection: Connection) -> None:
     """So that votes count even if their voter never comes back."""
     idle = (
         select(showings.c.suite_id, showings.c.voter_id)
@@ -69,13 +69,13 @@ def end_abandoned_sittings(connection: Connection) -> None:
         .order_by(showings.c.suite_id, showings.c.voter_id)
     )
     for suite_id, voter_id in connection.execute(idle).all():
-        end_sitting(connection, suite_id, voter_id)
+        end_review(connection, suite_id, voter_id)
 
 
 def delete_suite(connection: Connection, suite_id: str) -> None:
-    """The text goes. Votes, those of open sittings too, and the ledger stay."""
+    """The text goes. Votes, those of open reviews too, and the ledger stay."""
     for voter_id in sorted(waiting_votes(connection, suite_id)):
-        end_sitting(connection, suite_id, voter_id)
-    lift_covers(connection, suite_id)
+        end_review(connection, suite_id, voter_id)
+    reveal_calls(connection, suite_id)
     connection.execute(delete(threads).where(threads.c.id == suite_id))
     delete_unused_attachments(connection)

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, select
 
 from arena.store import upsert
 from arena.store.tables import named_answers, responses, showings
-from arena.suites.answers import PairVote, Stored, Written, pair_key, read_written
-from arena.suites.findings import Findings
-from arena.suites.sittings import in_sitting, take_turns
+from arena.suites.answers import CaseAnswer, PairVote, StoredAnswer, pair_key, read_written
+from arena.suites.results import SuiteResults
+from arena.suites.reviews import in_review, lock_review
 
 MAX_EXAMPLES = 4
 
@@ -19,42 +19,42 @@ MAX_EXAMPLES = 4
 @dataclass(frozen=True)
 class Example:
     names: tuple[str, str]  # the preferred one first
-    written: tuple[Written, Written]
+    written: tuple[CaseAnswer, CaseAnswer]
     preferred_by: int
     votes: int
     reasons: list[str]
     judge: str | None  # None if people voted
 
 
-def take_examples(connection: Connection, findings: Findings, reader_id: str) -> list[Example]:
+def take_examples(connection: Connection, results: SuiteResults, reader_id: str) -> list[Example]:
     """Wins and losses of the contestant in question, in turn. A judge's serve only if people gave none.
 
     It notes what the reader has now seen by name, and leaves out the prompts of their open sitting.
     """
-    take_turns(connection, findings.suite.id, reader_id)
+    lock_review(connection, results.suite.id, reader_id)
     on_the_table = select(responses.c.turn_id).join(showings, showings.c.a_id == responses.c.id)
-    kept_blind = set(
-        connection.execute(on_the_table.where(in_sitting(findings.suite.id, reader_id))).scalars()
-    )
+    kept_blind = set(connection.execute(on_the_table.where(in_review(results.suite.id, reader_id))).scalars())
     sources = [
-        (None, findings.votes, findings.people),
-        *((each.judge.name, each.votes, result) for each, result in findings.judges),
+        (None, results.votes, results.people),
+        *((diagnostics.judge.name, diagnostics.votes, result) for diagnostics, result in results.judges),
     ]
     for judge, votes, result in sources:
         subject = result.board.ids.get(result.switch.candidate.handle) if result.switch else None
-        if telling := _telling([each for each in votes if each.a.turn_id not in kept_blind], subject):
+        if telling := _telling([vote for vote in votes if vote.a.turn_id not in kept_blind], subject):
             rows = [
-                {"response_id": each.id, "voter_id": reader_id} for cast in telling for each in cast[0][:2]
+                {"response_id": answer.id, "voter_id": reader_id}
+                for cast in telling
+                for answer in cast[0][:2]
             ]
             connection.execute(upsert(connection, named_answers).on_conflict_do_nothing(), rows)
-            return [_example(connection, findings, cast, judge) for cast in telling]
+            return [_example(connection, results, cast, judge) for cast in telling]
     return []
 
 
-def _outcome(cast: Sequence[PairVote]) -> tuple[Stored, Stored, int, int]:
+def _outcome(cast: Sequence[PairVote]) -> tuple[StoredAnswer, StoredAnswer, int, int]:
     """The preferred answer, the other, the votes for it, and its lead."""
     a, b = cast[0].a, cast[0].b
-    winners = [each.a if each.choice == "a" else each.b for each in cast if each.choice in ("a", "b")]
+    winners = [vote.a if vote.choice == "a" else vote.b for vote in cast if vote.choice in ("a", "b")]
     won, lost = (a, b) if winners.count(a) >= winners.count(b) else (b, a)
     return won, lost, winners.count(won), winners.count(won) - winners.count(lost)
 
@@ -64,23 +64,23 @@ def _telling(votes: Sequence[PairVote], subject: int | None) -> list[list[PairVo
     for vote in votes:
         by_pair[pair_key(vote.a.id, vote.b.id)].append(vote)
     decided = [cast for cast in by_pair.values() if _outcome(cast)[3]]
-    decided.sort(key=lambda cast: (any(each.reason for each in cast), _outcome(cast)[3]), reverse=True)
+    decided.sort(key=lambda cast: (any(vote.reason for vote in cast), _outcome(cast)[3]), reverse=True)
     wins, losses = (
         [cast for cast in decided if _outcome(cast)[:2][side].contestant_id == subject] for side in (0, 1)
     )
     by_prompt: dict[str, list[PairVote]] = {}
-    for cast in [*(each for two in zip_longest(losses, wins) for each in two if each), *decided]:
+    for cast in [*(chosen for two in zip_longest(losses, wins) for chosen in two if chosen), *decided]:
         by_prompt.setdefault(cast[0].a.turn_id, cast)
     return list(by_prompt.values())[:MAX_EXAMPLES]
 
 
 def _example(
-    connection: Connection, findings: Findings, cast: Sequence[PairVote], judge: str | None
+    connection: Connection, results: SuiteResults, cast: Sequence[PairVote], judge: str | None
 ) -> Example:
     won, lost, preferred_by, _ = _outcome(cast)
     written = read_written(connection, [won.id, lost.id], None)
-    first, second = (findings.entrants[each.contestant_id].contestant.label for each in (won, lost))
-    reasons = [each.reason for each in cast if each.reason]
+    first, second = (results.entrants[answer.contestant_id].contestant.label for answer in (won, lost))
+    reasons = [vote.reason for vote in cast if vote.reason]
     return Example(
         (first, second), (written[won.id], written[lost.id]), preferred_by, len(cast), reasons, judge
     )

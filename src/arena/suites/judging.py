@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from arena.calls import Call, CatalogSnapshot, Gate, Limits, Order, Outcome, Terms, prepare
+from arena.calls import Call, CallSpec, CatalogSnapshot, Gate, Limits, Outcome, Terms, prepare
 from arena.core import Contestant
 from arena.errors import InvalidInputError
 from arena.providers import Reply
@@ -20,7 +20,7 @@ from arena.store.contestants import contestant_id
 from arena.store.tables import judgements, judges, responses, turns
 from arena.suites.answers import (
     BALLOTS,
-    Stored,
+    StoredAnswer,
     contestants_of,
     open_pair,
     pair_key,
@@ -28,7 +28,7 @@ from arena.suites.answers import (
     stored_answers,
 )
 from arena.suites.batch import Batch, Job
-from arena.suites.judge_wording import Question
+from arena.suites.judge_prompt import Question
 from arena.suites.quotes import Quote, RunLimits, check_sendable, quote_for
 from arena.suites.running import BusyError
 from arena.tabular import storable
@@ -77,11 +77,11 @@ class JudgeRequest:
         return Judge(self.contestant, storable(self.criteria).strip())
 
 
-class _Asked(NamedTuple):
-    a: Stored
-    b: Stored
+class _JudgeCall(NamedTuple):
+    a: StoredAnswer
+    b: StoredAnswer
     question: Question
-    order: Order
+    spec: CallSpec
     is_fitted: bool
 
 
@@ -103,11 +103,11 @@ async def quote_judging(gate: Gate, request: JudgeRequest) -> Quote:
     asked, kept = await _planned(gate, request)
     return quote_for(
         gate,
-        [each.order for each in asked],
+        [call.spec for call in asked],
         kept,
         _LIKELY_REPLY_TOKENS,
         request.limits,
-        any(each.is_fitted for each in asked),
+        any(call.is_fitted for call in asked),
     )
 
 
@@ -119,58 +119,60 @@ async def judging(gate: Gate, request: JudgeRequest, cap: Decimal) -> AsyncItera
         raise BusyError("This judge is already working on this suite.")
     try:
         asked, _ = await _planned(gate, request)
-        check_sendable(each.order for each in asked)
-        jobs = [Job(each.order, partial(_launch, gate, request.judge, each)) for each in asked]
+        check_sendable(call.spec for call in asked)
+        jobs = [Job(call.spec, partial(_launch, gate, request.judge, call)) for call in asked]
         yield Batch(jobs, cap, request.limits.concurrency)
     finally:
         release()
 
 
-async def _planned(gate: Gate, request: JudgeRequest) -> tuple[list[_Asked], int]:
+async def _planned(gate: Gate, request: JudgeRequest) -> tuple[list[_JudgeCall], int]:
     return await gate.database.read(_plan, request, await gate.directory.snapshot([request.contestant]))
 
 
 def _plan(
     connection: Connection, request: JudgeRequest, catalog: CatalogSnapshot
-) -> tuple[list[_Asked], int]:
+) -> tuple[list[_JudgeCall], int]:
     """Also gives the number of judgements that need not be asked for again."""
     answers = stored_answers(connection, request.suite_id)
     hiding = contestants_of(connection, answers.values()).values()
     made = judgements_of(connection, request.suite_id, request.judge.id)
     kept = {pair for pair, choice in made.items() if choice or not request.retries_unreadable}
     compared = (
-        each for each in answers.values() if request.among is None or each.contestant_id in request.among
+        answer
+        for answer in answers.values()
+        if request.among is None or answer.contestant_id in request.among
     )
     limits = Limits(request.limits.max_tokens, request.limits.lifts_ceiling, DEFAULT_OUTPUT_LIMIT)
     terms = Terms(request.user_id, SOURCE, limits)
-    asked: list[_Asked] = []
+    asked: list[_JudgeCall] = []
     possible = already = 0
-    for _, group in groupby(compared, lambda each: each.turn_id):
+    for _, group in groupby(compared, lambda answer: answer.turn_id):
         pairs = list(_in_both_orders(list(group)))
         missing = [(a, b) for a, b in pairs if (a.id, b.id) not in kept]
         possible, already = possible + len(pairs), already + len(pairs) - len(missing)
         if missing and len(asked) + len(missing) <= MAX_CALLS_IN_A_PASS:
-            written = read_written(connection, {each.id for pair in missing for each in pair}, hiding)
+            written = read_written(connection, {answer.id for pair in missing for answer in pair}, hiding)
             for a, b in missing:
                 question = Question(written[a.id], written[b.id], request.judge.criteria)
-                (order,), limit = prepare(question.as_case(), [request.contestant], catalog, terms)
-                asked.append(_Asked(a, b, question, order, limit.is_fitted))
+                (spec,), limit = prepare(question.as_case(), [request.contestant], catalog, terms)
+                asked.append(_JudgeCall(a, b, question, spec, limit.is_fitted))
     if not possible:
         raise InvalidInputError("No prompt of this suite has two answers yet. Run it on two models first.")
     return asked, already
 
 
-def _in_both_orders(answers: list[Stored]) -> Iterator[tuple[Stored, Stored]]:
+def _in_both_orders(answers: list[StoredAnswer]) -> Iterator[tuple[StoredAnswer, StoredAnswer]]:
     for a, b in combinations(answers, 2):
         yield from ((a, b), (b, a))
 
 
-async def _launch(gate: Gate, judge: Judge, asked: _Asked) -> Call:
-    (ticket,) = await gate.database.write(gate.ledger.reserve, [asked.order])
-    return gate.send(ticket, partial(_save, judge, asked))
+async def _launch(gate: Gate, judge: Judge, asked: _JudgeCall) -> Call:
+    (reservation,) = await gate.database.write(gate.ledger.reserve, [asked.spec])
+    return gate.send(reservation, partial(_save, judge, asked))
 
 
-def _save(judge: Judge, asked: _Asked, connection: Connection, reply: Reply, outcome: Outcome) -> None:
+def _save(judge: Judge, asked: _JudgeCall, connection: Connection, reply: Reply, outcome: Outcome) -> None:
     a, b = asked.a, asked.b
     # A reply with no text was paid for like any other that cannot be read.
     if outcome.failure and outcome.failure.code != "EMPTY_RESPONSE":
@@ -195,7 +197,7 @@ def _save(judge: Judge, asked: _Asked, connection: Connection, reply: Reply, out
         _vote(connection, judge, a, b, both_orders(said["choice"], swapped_choice))
 
 
-def _vote(connection: Connection, judge: Judge, a: Stored, b: Stored, choice: str) -> None:
+def _vote(connection: Connection, judge: Judge, a: StoredAnswer, b: StoredAnswer, choice: str) -> None:
     if comparison_id := open_pair(connection, _digest(judge.id, pair_key(a.id, b.id)), a, b, None):
         record_vote(
             connection, comparison_id, None, BALLOTS[choice], (0, 1), judge=Signature(judge.id, judge.name)

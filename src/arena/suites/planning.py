@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
-from arena.calls import CatalogSnapshot, Limits, Order, OutputLimit, Terms, prepare
+from arena.calls import CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
 from arena.core import Case, Contestant
 from arena.errors import InvalidInputError
 from arena.store.cases import case_from
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, responses, turns
 from arena.suites.quotes import RunLimits
-from arena.suites.saved import SOURCE, suite_by_id
+from arena.suites.storage import SOURCE, suite_by_id
 
 MAX_CONTESTANTS = 12
 
@@ -28,13 +28,13 @@ class RunRequest:
     answered_by: Contestant | None = None  # only the cases that it has answered
 
 
-class Wanted(NamedTuple):
+class PlannedCall(NamedTuple):
     turn_id: str
-    order: Order
+    spec: CallSpec
 
 
 class Plan(NamedTuple):
-    wanted: list[Wanted]  # prompt by prompt, so that a run cut short leaves whole comparisons
+    wanted: list[PlannedCall]  # prompt by prompt, so that a run cut short leaves whole comparisons
     kept: int
     unable: int  # answers that no model will be asked for, since it cannot take the case
     limit: OutputLimit  # the suite's
@@ -69,11 +69,11 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
     settled = suite_by_id(connection, request.suite_id).max_tokens if has_been_run else None
     limit = _suite_limit(settled, request, lacking, catalog)
     planned = [
-        Wanted(gap.turn.id, order)
+        PlannedCall(gap.turn.id, spec)
         for gap in lacking
-        for order in _orders(gap, limit.tokens, request, catalog)
+        for spec in _specs(gap, limit.tokens, request, catalog)
     ]
-    wanted = [call for call in planned if not call.order.is_beyond_its_model]
+    wanted = [call for call in planned if not call.spec.is_beyond_its_model]
     return Plan(wanted, kept, len(planned) - len(wanted), limit)
 
 
@@ -81,7 +81,7 @@ def asked_before(connection: Connection, suite_id: str) -> list[str]:
     """The full ids of the contestants that were ever sent a prompt of this suite."""
     contestants = all_contestants(connection)
     ids = select(responses.c.contestant_id).join(turns).where(turns.c.thread_id == suite_id).distinct()
-    return sorted(contestants[each].full_id for each in connection.execute(ids).scalars())
+    return sorted(contestants[contestant_id].full_id for contestant_id in connection.execute(ids).scalars())
 
 
 def _output_tokens(connection: Connection, suite_id: str) -> dict[str, dict[Contestant, int | None]]:
@@ -118,12 +118,12 @@ def _suite_limit(
     return limit
 
 
-def _orders(gap: _Lacking, suite_limit: int, request: RunRequest, catalog: CatalogSnapshot) -> list[Order]:
+def _specs(gap: _Lacking, suite_limit: int, request: RunRequest, catalog: CatalogSnapshot) -> list[CallSpec]:
     """A limit that has been used may only be lowered to one that would have cut no stored answer."""
     written = [tokens for contestant, tokens in gap.stored.items() if not contestant.is_recorded]
     allowed = gap.turn.max_tokens if written else suite_limit
     terms = Terms(request.user_id, SOURCE, Limits(allowed, request.limits.lifts_ceiling))
-    orders, limit = prepare(gap.case, gap.newcomers, catalog, terms)
+    specs, limit = prepare(gap.case, gap.newcomers, catalog, terms)
     if any((tokens or allowed) > limit.tokens for tokens in written) and limit.tokens < allowed:
         smallest = min(
             gap.newcomers, key=lambda newcomer: prepare(gap.case, [newcomer], catalog, terms).limit
@@ -133,4 +133,4 @@ def _orders(gap: _Lacking, suite_limit: int, request: RunRequest, catalog: Catal
             "where a stored answer was allowed more and may have used it. To compare them fairly, make "
             "another suite."
         )
-    return orders
+    return specs

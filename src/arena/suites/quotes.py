@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from arena.calls import Gate, Order, fitted_in_words
+from arena.calls import CallSpec, Gate, fitted_in_words
 from arena.errors import InvalidInputError
 from arena.leaderboard.words import counted
 from arena.money import dollars
@@ -58,28 +58,28 @@ class Quote:
 
 
 def quote_for(
-    gate: Gate, orders: Sequence[Order], kept: int, likely_tokens: int, limits: RunLimits, is_fitted: bool
+    gate: Gate, specs: Sequence[CallSpec], kept: int, likely_tokens: int, limits: RunLimits, is_fitted: bool
 ) -> Quote:
-    """Refuses orders that could never be sent."""
-    for order in orders:
-        gate.ledger.check_ceiling(order, order.worst_case)
+    """Refuses calls that could never be sent."""
+    for spec in specs:
+        gate.ledger.check_ceiling(spec, spec.worst_case)
     return Quote(
-        len(orders),
+        len(specs),
         kept,
-        sum((_likely_cost(order, likely_tokens) for order in orders), Decimal(0)),
-        sum((order.worst_case for order in orders), Decimal(0)),
-        max((order.request.max_tokens for order in orders), default=0),
+        sum((_likely_cost(spec, likely_tokens) for spec in specs), Decimal(0)),
+        sum((spec.worst_case for spec in specs), Decimal(0)),
+        max((spec.request.max_tokens for spec in specs), default=0),
         limits.max_cost,
         gate.ledger.ceiling if is_fitted else None,
     )
 
 
-def check_sendable(orders: Iterable[Order]) -> None:
-    for order in orders:
-        if order.obstacle:
-            raise InvalidInputError(f"{order.model.id}: {order.obstacle.message}")
+def check_sendable(specs: Iterable[CallSpec]) -> None:
+    for spec in specs:
+        if spec.obstacle:
+            raise InvalidInputError(f"{spec.model.id}: {spec.obstacle.message}")
 
 
-def _likely_cost(order: Order, output_tokens: int) -> Decimal:
-    usage = Usage(order.size.likely, min(output_tokens, order.request.max_tokens))
-    return order.price.cost(usage) or Decimal(0)
+def _likely_cost(spec: CallSpec, output_tokens: int) -> Decimal:
+    usage = Usage(spec.size.likely, min(output_tokens, spec.request.max_tokens))
+    return spec.price.cost(usage) or Decimal(0)

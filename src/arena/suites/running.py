@@ -17,10 +17,10 @@ from arena.store import new_id, now
 from arena.store.contestants import contestant_id
 from arena.store.tables import responses, suites, turns
 from arena.suites.batch import Batch, Job, Progress
-from arena.suites.covers import cover_for
-from arena.suites.planning import Plan, RunRequest, Wanted, asked_before, plan_run
+from arena.suites.hidden_calls import hidden_comparison_for
+from arena.suites.planning import Plan, PlannedCall, RunRequest, asked_before, plan_run
 from arena.suites.quotes import Quote, check_sendable, quote_for
-from arena.suites.saved import change_suite, suite_by_id, touch
+from arena.suites.storage import change_suite, suite_by_id, touch
 from arena.threads import UNANSWERED, Generations
 
 _BEAT_SECONDS = 0.5
@@ -40,10 +40,10 @@ class SuiteRuns:
 
     async def quote(self, request: RunRequest) -> Quote:
         plan = await self._plan(request)
-        orders = [each.order for each in plan.wanted]
+        specs = [call.spec for call in plan.wanted]
         likely = LIKELY_ANSWER["medium"]
         quote = await asyncio.to_thread(
-            quote_for, self._gate, orders, plan.kept, likely, request.limits, plan.limit.is_fitted
+            quote_for, self._gate, specs, plan.kept, likely, request.limits, plan.limit.is_fitted
         )
         return replace(quote, unable=plan.unable)
 
@@ -52,8 +52,8 @@ class SuiteRuns:
         release = await self._lock(request.suite_id)
         try:
             plan = await self._plan(request)
-            check_sendable(call.order for call in plan.wanted)
-            jobs = [Job(each.order, partial(self._launch, request.suite_id, each)) for each in plan.wanted]
+            check_sendable(call.spec for call in plan.wanted)
+            jobs = [Job(call.spec, partial(self._launch, request.suite_id, call)) for call in plan.wanted]
             batch = Batch(jobs, cap, request.limits.concurrency)
             await self._database.write(_take_over, request, plan, batch.progress)
         except BaseException:
@@ -81,9 +81,9 @@ class SuiteRuns:
         catalog = await self._gate.directory.snapshot(request.contestants)
         return await self._database.read(plan_run, request, catalog)
 
-    async def _launch(self, suite_id: str, wanted: Wanted) -> Call:
-        response_id, cover_id = await self._database.write(_make_room, suite_id, wanted)
-        return await self._generations.launch(response_id, cover_id, wanted.order)
+    async def _launch(self, suite_id: str, wanted: PlannedCall) -> Call:
+        response_id, comparison_id = await self._database.write(_add_response, suite_id, wanted)
+        return await self._generations.launch(response_id, comparison_id, wanted.spec)
 
     async def _run(self, suite_id: str, batch: Batch, release: Callable[[], None]) -> Progress:
         try:
@@ -125,19 +125,19 @@ def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress
     abandoned = update(responses).where(responses.c.turn_id.in_(its_turns), responses.c.status == "streaming")
     connection.execute(abandoned.values(status="pending", attempt=None, lease_until=None))
     change_suite(connection, suite_id, {"max_tokens": plan.limit.tokens, "stop_requested": False})
-    if {each.full_id for each in request.contestants} - set(asked_before(connection, suite_id)):
+    if {contestant.full_id for contestant in request.contestants} - set(asked_before(connection, suite_id)):
         # With a newcomer, the suite's verdict is no longer about the last audition.
         change_suite(connection, suite_id, {"current_id": None, "candidate_id": None})
     touch(connection, suite_id)
     _publish(connection, suite_id, _as_json(progress, has_ended=False))
 
 
-def _make_room(connection: Connection, suite_id: str, wanted: Wanted) -> tuple[str, int]:
-    """Gives the ids of the response and of the cover for its call."""
+def _add_response(connection: Connection, suite_id: str, wanted: PlannedCall) -> tuple[str, int]:
+    """Gives the ids of the response and of the hidden comparison that its call belongs to."""
     suite_by_id(connection, suite_id)  # it may have been deleted meanwhile
-    turn_id, order = wanted
-    connection.execute(update(turns).where(turns.c.id == turn_id).values(max_tokens=order.request.max_tokens))
-    who = contestant_id(connection, order.contestant)
+    turn_id, spec = wanted
+    connection.execute(update(turns).where(turns.c.id == turn_id).values(max_tokens=spec.request.max_tokens))
+    who = contestant_id(connection, spec.contestant)
     of_turn = responses.c.turn_id == turn_id
     found = connection.execute(
         select(responses.c.id).where(of_turn, responses.c.contestant_id == who)
@@ -146,4 +146,4 @@ def _make_room(connection: Connection, suite_id: str, wanted: Wanted) -> tuple[s
         found, seat = new_id(), connection.execute(select(func.count()).where(of_turn)).scalar_one()
         row = {"id": found, "turn_id": turn_id, "seat": seat, "contestant_id": who}
         connection.execute(insert(responses), row | UNANSWERED)
-    return found, cover_for(connection, turn_id)
+    return found, hidden_comparison_for(connection, turn_id)

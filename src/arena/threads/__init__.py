@@ -1,7 +1,6 @@
 """Threads and their turns: creating them, generating the responses, reading them back."""
 
 from arena.threads.claims import UNANSWERED
-from arena.threads.following import CallFeed, Frame, follow, frames
 from arena.threads.generation import Generations
 from arena.threads.listing import (
     ThreadSummary,
@@ -14,6 +13,7 @@ from arena.threads.listing import (
 from arena.threads.planning import MAX_CONTESTANTS, MAX_PROMPT_CHARACTERS, TurnRequest
 from arena.threads.reading import Thread, Turn, read_answer, read_thread
 from arena.threads.records import IS_SUITE
+from arena.threads.streaming import CallFeed, Frame, follow, frames
 from arena.threads.turn_votes import reveal_turn, vote_on_turn
 from arena.threads.turns import Estimate, Turns
 from arena.threads.unstored import UnstoredTurn

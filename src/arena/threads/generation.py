@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from sqlalchemy import Connection, select
 
-from arena.calls import STOPPED, Call, Failure, Gate, Limits, Order, Subject, Terms, Ticket, prepare
+from arena.calls import STOPPED, Call, CallSpec, Failure, Gate, Limits, Reservation, Subject, Terms, prepare
 from arena.errors import (
     ArenaError,
     BlockedError,
@@ -73,16 +73,16 @@ class Generations:
         )
         terms = Terms(user_id, turn.source, limits, secret=turn.hidden, subject=subject)
         histories = [thread.history(response.seat, turn.position)] * len(contestants)
-        order, *as_rivals = prepare(turn.case, contestants, catalog, terms, histories).orders
-        if order.obstacle:
-            await self.database.write(self._fail_unsent, response_id, self._unsendable(order.obstacle, turn))
+        spec, *as_rivals = prepare(turn.case, contestants, catalog, terms, histories).specs
+        if spec.obstacle:
+            await self.database.write(self._fail_unsent, response_id, self._unsendable(spec.obstacle, turn))
             return
         dearest = max((rival.worst_case for rival in as_rivals if rival.model.price), default=None)
         try:
             await self._gate.events.screen(CallAsked(user_id, turn.case.prompt))
             with figures_withheld(turn.picked and turn.hidden):
                 # Once money is reserved the call must be started, or it would never be settled.
-                await asyncio.shield(self.launch(response_id, turn.comparison_id, order, dearest))
+                await asyncio.shield(self.launch(response_id, turn.comparison_id, spec, dearest))
         except (BudgetError, BlockedError) as error:
             code = error.code if isinstance(error, RateLimitError | BlockedError) else "REQUEST_BLOCKED"
             refusal = Failure(code, error.message, neutral=True)
@@ -110,7 +110,7 @@ class Generations:
         if isinstance(error, UnsupportedError):
             return Failure(error.code, error.message)
         keyless = self._gate.directory.keyless_provider
-        providers = {each.contestant.provider for each in turn.responses}
+        providers = {response.contestant.provider for response in turn.responses}
         if len(providers) > 1 and all(map(keyless, providers)):
             return Failure(
                 error.code, "The API key is missing. Add your providers' keys to .env.", neutral=True
@@ -119,14 +119,14 @@ class Generations:
         return Failure(error.code, error.message, neutral=len(providers) == 1)
 
     async def launch(
-        self, response_id: str, comparison_id: int, order: Order, dearest: Decimal | None = None
+        self, response_id: str, comparison_id: int, spec: CallSpec, dearest: Decimal | None = None
     ) -> Call:
         """Claims the response, reserves its money and sends it. It must not be cancelled."""
-        held, ticket = await self.database.write(
-            self._claim_and_reserve, response_id, comparison_id, order, dearest
+        held, reservation = await self.database.write(
+            self._claim_and_reserve, response_id, comparison_id, spec, dearest
         )
         call = self._gate.send(
-            ticket, lambda connection, reply, outcome: claims.finish(connection, held, reply, outcome)
+            reservation, lambda connection, reply, outcome: claims.finish(connection, held, reply, outcome)
         )
         self._running[response_id] = (held, call)
         call.outcome.add_done_callback(lambda _: self._forget(held))
@@ -139,21 +139,21 @@ class Generations:
         connection: Connection,
         response_id: str,
         comparison_id: int,
-        order: Order,
+        spec: CallSpec,
         dearest: Decimal | None,
-    ) -> tuple[Claim, Ticket]:
+    ) -> tuple[Claim, Reservation]:
         ledger = self._gate.ledger
         held, last_call = claims.claim(connection, response_id)
         if last_call:
-            if ticket := ledger.redeem(connection, last_call, order):
-                return held, ticket
+            if reservation := ledger.redeem(connection, last_call, spec):
+                return held, reservation
             ledger.release(connection, last_call)
         if dearest is not None:
             # Judged as the dearest contestant would be, so that a refusal says nothing about this one.
-            ledger.check(connection, [order], [dearest])
-        (ticket,) = ledger.reserve(connection, [order], comparison_id)
-        claims.link_call(connection, response_id, ticket.call_id)
-        return held, ticket
+            ledger.check(connection, [spec], [dearest])
+        (reservation,) = ledger.reserve(connection, [spec], comparison_id)
+        claims.link_call(connection, response_id, reservation.call_id)
+        return held, reservation
 
     def _forget(self, held: Claim) -> None:
         if held.response_id in self._running and self._running[held.response_id][0] == held:

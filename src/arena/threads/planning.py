@@ -1,4 +1,4 @@
-"""Turns what a person asked for into one fair order for each seat."""
+"""Turns what a person asked for into one fair call for each seat."""
 
 import re
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class TurnRequest:
 def seat(contestants: Sequence[Contestant], thread: ThreadRecord | None) -> dict[int, Contestant]:
     """A contestant named again gets its most recent seat back, and with it its history."""
     newest_first = reversed(thread.turns) if thread else ()
-    free = {each.seat: each.contestant for turn in newest_first for each in turn.responses}
+    free = {response.seat: response.contestant for turn in newest_first for response in turn.responses}
     new_seats = count(max(free, default=-1) + 1)
     seated = {}
     for contestant in contestants:
@@ -66,7 +66,7 @@ def case_of(request: TurnRequest, thread: ThreadRecord | None) -> Case:
     return request.case.with_(system=system if system and system.strip() else None)
 
 
-def plan_orders(
+def plan_specs(
     user_id: str,
     request: TurnRequest,
     seated: dict[int, Contestant],

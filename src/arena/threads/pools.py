@@ -6,10 +6,10 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from arena.calls import CatalogSnapshot, Order, fit_output_limit
+from arena.calls import CallSpec, CatalogSnapshot, fit_output_limit
 from arena.core import Contestant
 from arena.errors import BudgetError
-from arena.threads.planning import TurnRequest, plan_orders, seat
+from arena.threads.planning import TurnRequest, plan_specs, seat
 from arena.threads.records import ThreadRecord
 
 _WITHOUT_FIGURES = {
@@ -38,7 +38,9 @@ def figures_withheld(is_hidden_pick: bool) -> Iterator[None]:
 
 
 class PoolPlan(NamedTuple):
-    dearest: list[list[Order]]  # for each output limit that a pick may share, the dearest pick; dearest first
+    dearest: list[
+        list[CallSpec]
+    ]  # for each output limit that a pick may share, the dearest pick; dearest first
     fitted_tokens: int | None  # the limit that suits the dearest of the pool, and so tells nothing of a pick
 
 
@@ -50,10 +52,8 @@ def plan_pool(
     thread: ThreadRecord | None,
     catalog: CatalogSnapshot,
 ) -> PoolPlan:
-    orders = plan_orders(user_id, replace(request, blind=True), seat(pool, thread), thread, catalog).orders
-    alone = [
-        fit_output_limit([(order.model, order.size)], request.limits, catalog.settings) for order in orders
-    ]
+    specs = plan_specs(user_id, replace(request, blind=True), seat(pool, thread), thread, catalog).specs
+    alone = [fit_output_limit([(spec.model, spec.size)], request.limits, catalog.settings) for spec in specs]
     fitted = min((limit.tokens for limit in alone if limit.is_fitted), default=None)
     own_limits = [min(limit.tokens, fitted or limit.tokens) for limit in alone]
     picks = []
@@ -61,17 +61,17 @@ def plan_pool(
         able = [
             # A refusal may name a member of the pool, since it says nothing of the pick.
             replace(
-                order,
-                request=replace(order.request, max_tokens=limit),
-                terms=replace(order.terms, secret=False),
+                spec,
+                request=replace(spec.request, max_tokens=limit),
+                terms=replace(spec.terms, secret=False),
             )
-            for order, own in zip(orders, own_limits, strict=True)
+            for spec, own in zip(specs, own_limits, strict=True)
             if own >= limit
         ]
         if len(able) >= count:
-            picks.append(sorted(able, key=lambda order: order.worst_case, reverse=True)[:count])
+            picks.append(sorted(able, key=lambda spec: spec.worst_case, reverse=True)[:count])
     return PoolPlan(sorted(picks, key=worst_case_of, reverse=True), fitted)
 
 
-def worst_case_of(orders: Sequence[Order]) -> Decimal:
-    return sum((each.worst_case for each in orders), Decimal(0))
+def worst_case_of(specs: Sequence[CallSpec]) -> Decimal:
+    return sum((spec.worst_case for spec in specs), Decimal(0))

@@ -15,7 +15,7 @@ from arena.store import now
 from arena.store.cases import case_from, output_from
 from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from
 from arena.store.tables import calls, comparisons, contestants, entries, responses, suites, threads, turns
-from arena.voting import LABELS, Answer, Identity, Masker, masker_for
+from arena.voting import LABELS, Answer, Authorship, Masker, masker_for
 
 INTERRUPTED = Failure("PROVIDER_ERROR", "Arena stopped before this answer was finished.", neutral=True)
 
@@ -41,7 +41,7 @@ _RESPONSES = (
     .where(turns.c.thread_id == bindparam("id"))
     .order_by(turns.c.position, entries.c.position)
 )
-_ONE_TURN = tuple(each.where(turns.c.id == bindparam("turn_id")) for each in (_TURNS, _RESPONSES))
+_ONE_TURN = tuple(statement.where(turns.c.id == bindparam("turn_id")) for statement in (_TURNS, _RESPONSES))
 _EARLIER_PROMPTS = (
     select(turns.c.prompt)
     .where(turns.c.thread_id == bindparam("id"), turns.c.position < bindparam("position"))
@@ -96,7 +96,10 @@ class ThreadRecord:
 
     def response(self, response_id: str) -> tuple[TurnRecord, ResponseRecord]:
         return next(
-            (turn, each) for turn in self.turns for each in turn.responses if each.answer.id == response_id
+            (turn, response)
+            for turn in self.turns
+            for response in turn.responses
+            if response.answer.id == response_id
         )
 
     def history(self, seat: int, before: int) -> tuple[Message, ...]:
@@ -112,9 +115,9 @@ class ThreadRecord:
     def masker(self, turn: TurnRecord) -> Masker | None:
         if not turn.hidden:
             return None
-        prompts = (each.case.prompt for each in self.turns[: turn.position])
+        prompts = (earlier.case.prompt for earlier in self.turns[: turn.position])
         written = [turn.case.system, *self.earlier_prompts, *prompts]
-        return masker_for((each.contestant for each in turn.responses), written)
+        return masker_for((response.contestant for response in turn.responses), written)
 
 
 def load_thread(
@@ -181,6 +184,6 @@ def _response(row: Row[*tuple[Any, ...]]) -> ResponseRecord:
         status, failure = "failed", INTERRUPTED
     has_ended = status in ("completed", "failed") and row.state not in (None, "held")
     contestant = contestant_from(row)
-    identity = Identity(contestant, Metrics.from_row(row) if has_ended else None)
+    identity = Authorship(contestant, Metrics.from_row(row) if has_ended else None)
     answer = Answer(row.id, LABELS[row.position], status, output_from(row), failure, identity)
     return ResponseRecord(answer, contestant, row.seat)

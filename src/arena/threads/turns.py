@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from sqlalchemy import Connection, insert, update
 
-from arena.calls import Gate, Order
+from arena.calls import CallSpec, Gate
 from arena.core import Case, Contestant
 from arena.errors import BudgetError, ConflictError
 from arena.events import PromptSent
@@ -18,7 +18,7 @@ from arena.store.contestants import contestant_id
 from arena.store.tables import responses, threads, turns
 from arena.threads.claims import UNANSWERED, link_call
 from arena.threads.listing import title_from
-from arena.threads.planning import TurnRequest, case_of, plan_orders, seat
+from arena.threads.planning import TurnRequest, case_of, plan_specs, seat
 from arena.threads.pools import figures_withheld, plan_pool, worst_case_of
 from arena.threads.reading import Thread, read_thread
 from arena.threads.records import ThreadRecord, load_thread
@@ -38,15 +38,15 @@ class _Plan:
     user_id: str
     request: TurnRequest
     case: Case
-    orders: dict[int, Order]  # by seat
+    specs: dict[int, CallSpec]  # by seat
     max_tokens: int
     fitted_tokens: int | None
     position: int
     picked: bool
 
     @property
-    def sendable(self) -> dict[int, Order]:
-        return {at: order for at, order in self.orders.items() if order.obstacle is None}
+    def sendable(self) -> dict[int, CallSpec]:
+        return {at: spec for at, spec in self.specs.items() if spec.obstacle is None}
 
 
 class Turns:
@@ -59,18 +59,18 @@ class Turns:
         with figures_withheld(plan.picked):
             thread = await self._gate.database.write(self._store, plan)
         turn = thread.turns[-1]
-        named = [each.identity.contestant.model_id for each in turn.answers if each.identity]
+        named = [answer.identity.contestant.model_id for answer in turn.answers if answer.identity]
         await self._gate.events.publish(PromptSent(user_id, thread.id, turn.id, len(turn.answers), named))
         return thread
 
     async def estimate(self, user_id: str, request: TurnRequest) -> Estimate:
         """The most that the turn can cost, and the refusal that it would meet now."""
         plan = await self._plan(user_id, request)
-        orders, total, refusal = list(plan.sendable.values()), None, None
+        specs, total, refusal = list(plan.sendable.values()), None, None
         try:
-            total = worst_case_of(orders)
+            total = worst_case_of(specs)
             with figures_withheld(plan.picked):
-                await self._check(orders)
+                await self._check(specs)
         except BudgetError as error:
             refusal = error
         if plan.picked and request.contestants is None:
@@ -90,14 +90,14 @@ class Turns:
             )
             total = worst_case_of(dearest[0])
             limit = dearest[0][0].request.max_tokens if len(dearest) == 1 else None
-            for orders in dearest:
-                await self._check(orders)
+            for specs in dearest:
+                await self._check(specs)
         except BudgetError as error:
             return Estimate(total, limit, error, fitted)
         return Estimate(total, limit, None, fitted)
 
-    async def _check(self, orders: Sequence[Order]) -> None:
-        await self._gate.database.read(self._gate.ledger.check, orders, [each.worst_case for each in orders])
+    async def _check(self, specs: Sequence[CallSpec]) -> None:
+        await self._gate.database.read(self._gate.ledger.check, specs, [spec.worst_case for spec in specs])
 
     async def _thread(self, user_id: str, request: TurnRequest) -> ThreadRecord | None:
         if request.thread_id is None:
@@ -113,13 +113,13 @@ class Turns:
             if picked := last.picked and last.hidden:
                 request = replace(request, limits=replace(request.limits, usual_tokens=last.fitted_tokens))
         catalog = await self._gate.directory.snapshot(seated.values())
-        orders, limit = plan_orders(user_id, request, seated, thread, catalog)
+        specs, limit = plan_specs(user_id, request, seated, thread, catalog)
         fitted = limit.tokens if limit.is_fitted else None
         if picked:
             # Only the pool's limit may be told.
             fitted = None if request.limits.max_tokens else request.limits.usual_tokens
         position = len(thread.turns) + 1 if thread else 1
-        by_seat = dict(zip(seated, orders, strict=True))
+        by_seat = dict(zip(seated, specs, strict=True))
         return _Plan(
             user_id, request, case_of(request, thread), by_seat, limit.tokens, fitted, position, picked
         )
@@ -128,10 +128,10 @@ class Turns:
         request = plan.request
         thread_id, earlier = _touch_thread(connection, plan)
         turn_id = _insert_turn(connection, thread_id, plan)
-        response_ids = {at: new_id() for at in plan.orders}
+        response_ids = {at: new_id() for at in plan.specs}
         shown = {
-            at: Entry(contestant_id(connection, plan.orders[at].contestant), response_ids[at])
-            for at in _label_order(list(plan.orders), request.blind, earlier)
+            at: Entry(contestant_id(connection, plan.specs[at].contestant), response_ids[at])
+            for at in _label_order(list(plan.specs), request.blind, earlier)
         }
         rows = [
             {

@@ -7,19 +7,19 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, update
 
-from arena.calls import Call, CatalogSnapshot, Gate, Order, Ticket
+from arena.calls import Call, CallSpec, CatalogSnapshot, Gate, Reservation
 from arena.errors import ConflictError
 from arena.store import now
 from arena.store.contestants import contestant_id
 from arena.store.tables import comparisons
-from arena.threads.following import CallFeed, Frame, frames
-from arena.threads.planning import TurnRequest, plan_orders, seat
+from arena.threads.planning import TurnRequest, plan_specs, seat
+from arena.threads.streaming import CallFeed, Frame, frames
 from arena.voting import (
     LABELS,
     Answer,
+    Authorship,
     Ballot,
     Entry,
-    Identity,
     Status,
     masker_for,
     open_comparison,
@@ -36,10 +36,10 @@ class UnstoredTurn:
         self._gate = gate
         self._user_id = user_id
         seated = seat(request.contestants or (), None)
-        self._orders, self.limit = plan_orders(user_id, request, seated, None, catalog)
+        self._specs, self.limit = plan_specs(user_id, request, seated, None, catalog)
         self._masker = None
         if request.blind:
-            random.SystemRandom().shuffle(self._orders)
+            random.SystemRandom().shuffle(self._specs)
             written = [request.case.system, request.case.prompt]
             self._masker = masker_for(seated.values(), written)
         self._comparison_id: int | None = None
@@ -47,8 +47,8 @@ class UnstoredTurn:
 
     async def start(self) -> list[AsyncIterator[Frame]]:
         """Sends all of the calls or none. Gives their frames, in label order."""
-        self._comparison_id, tickets = await self._gate.database.write(self._reserve)
-        self._calls = [self._gate.send(ticket) for ticket in tickets]
+        self._comparison_id, reservations = await self._gate.database.write(self._reserve)
+        self._calls = [self._gate.send(reservation) for reservation in reservations]
         return [frames(CallFeed(call), self._masker) for call in self._calls]
 
     async def answers(self) -> list[Answer]:
@@ -61,7 +61,7 @@ class UnstoredTurn:
 
     async def vote(self, ballot: Ballot) -> None:
         # The database cannot check this, since it never saw the answers.
-        finished = {at for at, each in enumerate(await self.answers()) if each.status == "completed"}
+        finished = {at for at, answer in enumerate(await self.answers()) if answer.status == "completed"}
         if self._comparison_id is None or len(finished) < 2 or not finished.issuperset(ballot.places):
             raise ConflictError("A vote needs two finished answers, and names no other.", code="VOTE_REFUSED")
         await self._gate.database.write(record_vote, self._comparison_id, self._user_id, ballot, finished)
@@ -77,19 +77,19 @@ class UnstoredTurn:
         await self.stop()
         await self.reveal()
 
-    def _reserve(self, connection: Connection) -> tuple[int | None, list[Ticket]]:
+    def _reserve(self, connection: Connection) -> tuple[int | None, list[Reservation]]:
         _reveal_abandoned(connection)
         comparison_id = None
         if self._masker:
-            shown = [_entry(connection, order) for order in self._orders]
+            shown = [_entry(connection, spec) for spec in self._specs]
             comparison_id = open_comparison(
                 connection, shown, source="unstored", voter_id=self._user_id, blind=True
             )
-        return comparison_id, self._gate.ledger.reserve(connection, self._orders, comparison_id)
+        return comparison_id, self._gate.ledger.reserve(connection, self._specs, comparison_id)
 
 
-def _entry(connection: Connection, order: Order) -> Entry:
-    return Entry(contestant_id(connection, order.contestant), None)
+def _entry(connection: Connection, spec: CallSpec) -> Entry:
+    return Entry(contestant_id(connection, spec.contestant), None)
 
 
 def _reveal_abandoned(connection: Connection) -> None:
@@ -106,6 +106,6 @@ def _answer(label: str, call: Call) -> Answer:
     outcome = call.outcome.result() if call.outcome.done() else None
     failure = outcome.failure if outcome else None
     status: Status = "failed" if failure else "completed" if outcome else "streaming"
-    contestant = call.ticket.order.contestant
-    identity = Identity(contestant, outcome.metrics if outcome else None)
+    contestant = call.reservation.spec.contestant
+    identity = Authorship(contestant, outcome.metrics if outcome else None)
     return Answer(label, label, status, call.reply.output, failure, identity)

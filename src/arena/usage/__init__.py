@@ -1,13 +1,13 @@
 """The ledger as people read it. Calls of a hidden comparison only ever appear as one sum."""
 
-from arena.usage.history import CallRecord, History, call_history
+from arena.usage.history import CallHistory, CallRecord, call_history
 from arena.usage.routed import ROUTED_SOURCE, routed_traffic
 from arena.usage.spending import ModelSpend, Spend, Spending, hidden_spend, spending, spent_today
 
 __all__ = [
     "ROUTED_SOURCE",
+    "CallHistory",
     "CallRecord",
-    "History",
     "ModelSpend",
     "Spend",
     "Spending",

@@ -46,12 +46,14 @@ class CallRecord:
 
 
 @dataclass(frozen=True)
-class History:
+class CallHistory:
     calls: list[CallRecord]
     has_more: bool
 
 
-def call_history(connection: Connection, limit: int, page: int = 1, user_id: str | None = None) -> History:
+def call_history(
+    connection: Connection, limit: int, page: int = 1, user_id: str | None = None
+) -> CallHistory:
     rows = connection.execute(
         _CALLS.where(counted(user_id)).limit(limit + 1).offset((page - 1) * limit)
     ).all()
@@ -68,4 +70,4 @@ def call_history(connection: Connection, limit: int, page: int = 1, user_id: str
         )
         for row in rows[:limit]
     ]
-    return History(records, len(rows) > limit)
+    return CallHistory(records, len(rows) > limit)

@@ -41,7 +41,7 @@ def routed_traffic(connection: Connection, user_id: str | None, price: Price | N
     rest = Spend(others, their_cost or Decimal(0), bounds > 0)
     if not count or price is None:
         return RoutedTraffic(count, cost or Decimal(0), None, rest)
-    read, written, cached = (int(each or 0) for each in sums)
+    read, written, cached = (int(total or 0) for total in sums)
     # A sum of prompts is not one long prompt, so only the plain rates apply.
     plain = Price(
         price.input, price.output, price.cache_read, per_request=count * (price.per_request or Decimal(0))

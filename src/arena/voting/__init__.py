@@ -1,6 +1,6 @@
 """Comparisons, what a voter may see of them, and votes."""
 
-from arena.voting.blindness import IS_HIDDEN_CALL, Answer, Identity, Status, for_a_guest, masker_for, show
+from arena.voting.blindness import IS_HIDDEN_CALL, Answer, Authorship, Status, for_a_guest, masker_for, show
 from arena.voting.comparisons import LABELS, Entry, open_comparison, reveal, reveal_thread
 from arena.voting.frames import EvenFrames
 from arena.voting.masking import Masker
@@ -11,10 +11,10 @@ __all__ = [
     "IS_STANDING_VOTE",
     "LABELS",
     "Answer",
+    "Authorship",
     "Ballot",
     "Entry",
     "EvenFrames",
-    "Identity",
     "Masker",
     "Signature",
     "Status",

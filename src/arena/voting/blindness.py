@@ -25,7 +25,7 @@ _HIDDEN_FAILURE = Failure(
 
 
 @dataclass(frozen=True)
-class Identity:
+class Authorship:
     """All that could tie an answer to its model."""
 
     contestant: Contestant
@@ -40,13 +40,18 @@ class Answer:
     status: Status
     output: Output
     failure: Failure | None
-    identity: Identity | None
+    identity: Authorship | None
 
 
 def masker_for(contestants: Iterable[Contestant], written: Iterable[str | None]) -> Masker:
     """One masker serves every answer of a comparison, so that what gets masked tells nothing."""
     names = sorted(
-        {name for each in contestants for name in (each.provider, each.model_id, each.name) if name}
+        {
+            name
+            for contestant in contestants
+            for name in (contestant.provider, contestant.model_id, contestant.name)
+            if name
+        }
     )
     return Masker(names, "\n".join(text for text in written if text))
 
@@ -58,17 +63,17 @@ def show(answer: Answer, masker: Masker | None) -> Answer:
     output, failure = answer.output, answer.failure
     # An answer that broke off may end in half a name, which a stream holds back.
     is_whole = answer.status == "completed" and not output.hit_limit
-    veiled = Output(
+    masked = Output(
         masker.mask(output.text) if is_whole else masker.stream().feed(output.text),
-        tool_calls=_veiled_calls(output.tool_calls, masker) if answer.status == "completed" else (),
+        tool_calls=_masked_calls(output.tool_calls, masker) if answer.status == "completed" else (),
         # A limit spent on reasoning marks a reasoner.
         finish="length" if output.hit_limit and failure is None else None,
     )
     failure = failure if failure is None or failure.neutral else _HIDDEN_FAILURE
-    return replace(answer, output=veiled, failure=failure, identity=None)
+    return replace(answer, output=masked, failure=failure, identity=None)
 
 
-def _veiled_calls(tool_calls: Iterable[ToolCall], masker: Masker) -> tuple[ToolCall, ...]:
+def _masked_calls(tool_calls: Iterable[ToolCall], masker: Masker) -> tuple[ToolCall, ...]:
     """A call's id, and the spacing of its JSON, name the vendor."""
     return tuple(
         ToolCall(f"call_{number}", masker.mask(call.name), masker.mask(tidy_arguments(call.arguments)))

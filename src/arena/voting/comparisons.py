@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, insert, select, update
 
 from arena.core import Case
-from arena.prompts import task_kind
+from arena.difficulty import task_kind
 from arena.store import new_id, now
 from arena.store.tables import comparisons, entries, turns
 

@@ -12,7 +12,7 @@ from arena import leaderboard
 from arena.calls import ModelDirectory
 from arena.core import Contestant
 from arena.errors import InvalidInputError
-from arena.leaderboard import Elsewhere, Group, Leaderboard, Result, find_contestant
+from arena.leaderboard import Elsewhere, Group, Leaderboard, MeetingResult, find_contestant
 from arena.pages import price_points
 from arena.rendering import charts
 from arena.web.api.leaderboard import BoardQuery, Text
@@ -48,7 +48,7 @@ class PageQuery(BoardQuery):
 class PromptsQuery(PageQuery):
     model: Text
     rival: Text
-    result: Result | None = None
+    result: MeetingResult | None = None
     page: int = Field(1, ge=1)
 
 
@@ -117,7 +117,7 @@ async def _pair_to_judge(
 
 
 async def _settle_leaders(group: Group, directory: ModelDirectory) -> str | None:
-    first, second = (each.contestant for each in group.standings[:2])
+    first, second = (standing.contestant for standing in group.standings[:2])
     return None if group.board.best else await _settle(first, second, directory)
 
 

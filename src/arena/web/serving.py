@@ -22,7 +22,7 @@ _SPARE_LISTENERS = 0 if sys.platform == "win32" else 15
 
 class Server(uvicorn.Server):
     def __init__(self, workspace: Workspace) -> None:
-        proxies = [str(each) for each in workspace.settings.team.trusted_proxies]
+        proxies = [str(trusted_proxy) for trusted_proxy in workspace.settings.team.trusted_proxies]
         config = uvicorn.Config(
             create_app(workspace),
             lifespan="off",

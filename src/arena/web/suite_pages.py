@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from arena import suites
-from arena.pages import findings_context, report_name
+from arena.pages import report_name, results_context
 from arena.ranking import DEFAULT_MARGIN
 from arena.web.api.suites import OwnSuite, ReviewableSuite
 from arena.web.context import CurrentWorkspace, UserId, Viewer
@@ -33,7 +33,7 @@ async def suite_page(
         page,
         request,
         "suites/suite.html",
-        **findings_context(await workspace.suites.findings(suite.id, DEFAULT_MARGIN), DEFAULT_MARGIN),
+        **results_context(await workspace.suites.results(suite.id, DEFAULT_MARGIN), DEFAULT_MARGIN),
         is_own=viewer.may_automate and suite.owner_id in suites.owners_for(viewer),
         prompts=await workspace.suites.first_prompts(suite.id, _PROMPTS_LISTED, _EXCERPT_CHARACTERS),
         asked_before=await workspace.suites.asked_before(suite.id),

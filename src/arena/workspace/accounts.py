@@ -28,7 +28,7 @@ def _enrol(
     return Enrolled(link, accounts.issue_token(connection, person.id, "From arena users add"))
 
 
-def _sign_in_with(connection: Connection, identity: accounts.Identity, settings: OidcSettings) -> str:
+def _sign_in_with(connection: Connection, identity: accounts.OidcIdentity, settings: OidcSettings) -> str:
     """Gives the session's secret."""
     return accounts.start_session(connection, accounts.admit(connection, identity, settings).id)
 

@@ -13,16 +13,16 @@ from arena.leaderboard import Leaderboards, Selection
 from arena.pages import render_report
 from arena.suites import (
     Batch,
+    BoardResult,
     BusyError,
-    Findings,
+    JudgeDiagnostics,
     JudgeRequest,
     Progress,
     Quote,
-    Result,
     RunLimits,
     RunRequest,
-    Scrutiny,
     Suite,
+    SuiteResults,
     SuiteRuns,
 )
 from arena.workspace.operations import Operations, reading, writing
@@ -67,8 +67,8 @@ class AuditionRequest:
 class Audition(NamedTuple):
     answered: Spent
     judged: Progress | None = None
-    findings: Findings | None = None  # None if the candidate was not asked, or has no answer
-    by_judge: tuple[Scrutiny, Result] | None = None
+    results: SuiteResults | None = None  # None if the candidate was not asked, or has no answer
+    by_judge: tuple[JudgeDiagnostics, BoardResult] | None = None
 
 
 class Suites(Operations):
@@ -94,14 +94,14 @@ class Suites(Operations):
     async def open_to_team(self, suite_id: str, is_open: bool) -> None:
         await self._database.write(suites.change_suite, suite_id, {"open_to_team": is_open})
 
-    async def findings(self, suite_id: str, margin: float) -> Findings:
-        return await suites.fresh_findings(self._database, suite_id, margin)
+    async def results(self, suite_id: str, margin: float) -> SuiteResults:
+        return await suites.fresh_results(self._database, suite_id, margin)
 
-    async def report(self, suite_id: str, reader_id: str, margin: float) -> tuple[Findings, str]:
+    async def report(self, suite_id: str, reader_id: str, margin: float) -> tuple[SuiteResults, str]:
         """Gives its HTML, and notes which answers the reader has now seen by name."""
-        findings = await self.findings(suite_id, margin)
-        examples = await self._database.write(suites.take_examples, findings, reader_id)
-        return findings, await asyncio.to_thread(render_report, findings, examples, margin)
+        results = await self.results(suite_id, margin)
+        examples = await self._database.write(suites.take_examples, results, reader_id)
+        return results, await asyncio.to_thread(render_report, results, examples, margin)
 
     async def quote(self, request: RunRequest) -> Quote:
         return await self._runs.quote(request)
@@ -130,7 +130,7 @@ class Suites(Operations):
     async def audition(self, request: AuditionRequest, supervisor: Supervisor) -> Audition:
         """Only the candidate is paid for. Its comparisons with the current one are then reviewed first."""
         suite, candidate, limits = request.suite, request.candidate, request.limits
-        before, overall = await self.findings(suite.id, request.margin), await self._boards.board(Selection())
+        before, overall = await self.results(suite.id, request.margin), await self._boards.board(Selection())
         current, why = suites.choose_current(before, overall, candidate, request.against)
         supervisor.tell(f'{candidate.name} against {current.name} ({why}), on "{suite.name}".')
         answered = await self.run(
@@ -141,20 +141,20 @@ class Suites(Operations):
             return Audition(answered)
         rivals = await self._database.write(suites.queue_audition, suite.id, current, candidate)
         if request.judge is None or (progress and progress.ending != "finished"):
-            return Audition(answered, None, await self.findings(suite.id, request.margin))
+            return Audition(answered, None, await self.results(suite.id, request.margin))
         if progress and limits.max_cost:
             limits = replace(limits, max_cost=max(limits.max_cost - progress.spend.cost, Decimal(0)))
         asked = JudgeRequest(suite.id, request.user_id, request.judge, limits, request.criteria, among=rivals)
         judged = (await self.judge(asked, supervisor)).progress
-        after = await self.findings(suite.id, request.margin)
+        after = await self.results(suite.id, request.margin)
         return Audition(answered, judged, after, after.of_judge(asked.judge))
 
 
 class Reviews(Operations):
-    deal = writing(suites.deal)
+    resume = writing(suites.resume_review)
     choose = writing(suites.choose)
     undo = writing(suites.undo)
-    end = writing(suites.end_sitting)
+    end = writing(suites.end_review)
 
 
 async def _spend(

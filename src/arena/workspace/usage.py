@@ -5,18 +5,18 @@ from datetime import date
 from sqlalchemy import Connection
 
 from arena import calls, usage
-from arena.usage import History, Spend, Spending
+from arena.usage import CallHistory, Spend, Spending
 from arena.workspace.operations import Operations, reading
 
 
-def _history(connection: Connection, limit: int, page: int) -> tuple[History, Spend | None]:
+def _history(connection: Connection, limit: int, page: int) -> tuple[CallHistory, Spend | None]:
     """Everyone's calls, and the sum of those that are not listed."""
     return usage.call_history(connection, limit, page), usage.hidden_spend(connection)
 
 
 def _overview(
     connection: Connection, user_id: str, since: date, limit: int, page: int
-) -> tuple[Spending, Spend, History]:
+) -> tuple[Spending, Spend, CallHistory]:
     """One person's spend since that day, their spend today and their calls, all of one moment."""
     return (
         usage.spending(connection, user_id, since),

@@ -19,7 +19,7 @@ from arena.exchange.council.layout import (
     session_folders,
 )
 from arena.exchange.council.reading import record_on
-from arena.exchange.council.rounds import Json, Round, load_round, sole_ranks
+from arena.exchange.council.rounds import JsonObject, Round, load_round, sole_ranks
 from arena.exchange.voted import Voted, voted_comparisons
 from arena.store import now
 from arena.store.tables import comparisons, votes
@@ -61,7 +61,7 @@ def add_rounds(
     return count
 
 
-def _replaces(vote: Voted, old: Json) -> bool:
+def _replaces(vote: Voted, old: JsonObject) -> bool:
     """Only a vote that was not blind can change."""
     return old.get("blind") is False and vote.voted_at.isoformat() > str(old.get("timestamp"))
 
@@ -75,20 +75,20 @@ class _Votes:
         array: list[Any] = _load(root / VOTES_ARRAY, list) or []
         self._lines = read_text(self.path).split("\n") if has_lines else None
         self._items = array if self._lines is None else [record_on(line) for line in self._lines]
-        self.records: dict[str, Json] = {
-            str(each.get("round_id")): each for each in (*array, *self._items) if isinstance(each, dict)
+        self.records: dict[str, JsonObject] = {
+            str(vote.get("round_id")): vote for vote in (*array, *self._items) if isinstance(vote, dict)
         }
         if any(self._items) and not any(
-            isinstance(each, dict) and "round_id" in each for each in self._items
+            isinstance(item, dict) and "round_id" in item for item in self._items
         ):
             raise InvalidInputError(f"{self.path} is not the Council's votes file. Choose another folder.")
         self._places = {
-            str(each.get("round_id")): at for at, each in enumerate(self._items) if isinstance(each, dict)
+            str(item.get("round_id")): at for at, item in enumerate(self._items) if isinstance(item, dict)
         }
         if self._lines and not self._lines[-1]:
             self._lines.pop()
 
-    def put(self, record: Json) -> None:
+    def put(self, record: JsonObject) -> None:
         round_id = record["round_id"]
         record = self.records.get(round_id, {}) | record
         items: list[Any] = self._items if self._lines is None else self._lines
@@ -106,19 +106,19 @@ class _Totals:
 
     def __init__(self, root: Path) -> None:
         self.path = root / META
-        blank: Json = {"schema_version": 2, "updated_at": None, "total_rounds": 0, "model_totals": {}}
+        blank: JsonObject = {"schema_version": 2, "updated_at": None, "total_rounds": 0, "model_totals": {}}
         found = _load(self.path, dict)
         if not found and not (root / VOTES_LINES).exists():
             blank |= {"schema_version": 1, "round_summaries": []}
-        self._meta: Json = blank | (found or {})
+        self._meta: JsonObject = blank | (found or {})
         try:
             msgspec.convert(self._meta["total_rounds"], int)
-            msgspec.convert(self._meta["model_totals"], dict[str, Json])
-            msgspec.convert(self._meta.get("round_summaries", []), list[Json])
+            msgspec.convert(self._meta["model_totals"], dict[str, JsonObject])
+            msgspec.convert(self._meta.get("round_summaries", []), list[JsonObject])
         except ValueError as error:
             raise _damaged(self.path, str(error)) from None
 
-    def count(self, new: Round, old: Json | None) -> None:
+    def count(self, new: Round, old: JsonObject | None) -> None:
         meta = self._meta
         meta["updated_at"] = now().isoformat()
         if old:
@@ -133,19 +133,19 @@ class _Totals:
         self._count_ranks(new.ranking, 1)
         if (summaries := meta.get("round_summaries")) is not None:
             if old:
-                summaries[:] = [each for each in summaries if each.get("round_id") != new.id]
+                summaries[:] = [summary for summary in summaries if summary.get("round_id") != new.id]
             summaries.append(new.summary())
 
     def content(self) -> bytes:
         return _indented(self._meta)
 
-    def _count_ranks(self, ranking: list[Json], step: int) -> None:
-        for each in sole_ranks(ranking):
-            self._add(each, f"rank_{each['rank']}_count", step)
-            if each["rank"] == 1:
-                self._add(each, "wins", step)
+    def _count_ranks(self, ranking: list[JsonObject], step: int) -> None:
+        for sole_rank in sole_ranks(ranking):
+            self._add(sole_rank, f"rank_{sole_rank['rank']}_count", step)
+            if sole_rank["rank"] == 1:
+                self._add(sole_rank, "wins", step)
 
-    def _add(self, panel: Json, name: str, amount: float) -> None:
+    def _add(self, panel: JsonObject, name: str, amount: float) -> None:
         blank = {key: panel[key] for key in ("model_label", "provider_key")} | dict.fromkeys(_COUNTS, 0)
         totals = self._meta["model_totals"].setdefault(panel["model_id"], blank | {"total_cost": 0.0})
         totals[name] = round((totals.get(name) or 0) + amount, 8)

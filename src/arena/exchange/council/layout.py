@@ -42,5 +42,5 @@ def is_council_file(path: Path) -> bool:
 def session_folders(root: Traversable) -> dict[str, Traversable]:
     """By round id, oldest first."""
     sessions = root / SESSIONS
-    folders = sorted(sessions.iterdir(), key=lambda each: each.name) if sessions.is_dir() else []
-    return {each.name.rpartition("_")[2]: each for each in folders if each.is_dir()}
+    folders = sorted(sessions.iterdir(), key=lambda child: child.name) if sessions.is_dir() else []
+    return {folder.name.rpartition("_")[2]: folder for folder in folders if folder.is_dir()}

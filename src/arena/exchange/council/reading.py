@@ -13,8 +13,15 @@ from arena.calls import Metrics
 from arena.errors import InvalidInputError
 from arena.exchange.council.layout import META, VOTES_ARRAY, VOTES_LINES, key_of, session_folders
 from arena.exchange.council.records import MetaFile, Panel, PanelsFile, RoundFile, VoteFile, VoteRecord
-from arena.exchange.foreign import Record, typed
-from arena.exchange.incoming import Incoming, IncomingAnswer, Placings, Reading, Report, count_of
+from arena.exchange.foreign import ForeignRecord, typed
+from arena.exchange.incoming import (
+    ImportReport,
+    Incoming,
+    IncomingAnswer,
+    IncomingPlacings,
+    ParsedImport,
+    count_of,
+)
 from arena.tabular import json_records, read_text
 
 _KIND = "LLM Council Arena's files"
@@ -37,9 +44,11 @@ def record_on(line: str) -> dict[str, Any] | None:
     return None
 
 
-def read_votes_file(name: str, text: str) -> Reading:
-    reading = Reading(Report(_KIND), is_council=True)
-    for vote in {each.round_id: each for each in _votes_in(name, text, reading.report)}.values():
+def read_votes_file(name: str, text: str) -> ParsedImport:
+    reading = ParsedImport(ImportReport(_KIND), is_council=True)
+    for vote in {
+        vote_record.round_id: vote_record for vote_record in _votes_in(name, text, reading.report)
+    }.values():
         _add(reading, vote, (), {})
     reading.report.notes.append(
         "The votes file holds no answers and does not say which failed. Importing its folder adds both."
@@ -47,8 +56,8 @@ def read_votes_file(name: str, text: str) -> Reading:
     return reading
 
 
-def read_folder(root: Traversable) -> Reading:
-    reading = Reading(Report(_KIND), is_council=True)
+def read_folder(root: Traversable) -> ParsedImport:
+    reading = ParsedImport(ImportReport(_KIND), is_council=True)
     report = reading.report
     votes = {
         vote.round_id: vote
@@ -58,7 +67,7 @@ def read_folder(root: Traversable) -> Reading:
     }
     folders, unvoted = session_folders(root), 0
     summaries = (_load(root / META, MetaFile, report) or MetaFile()).round_summaries
-    errored = {each.round_id: each.errored_slots for each in summaries}
+    errored = {summary.round_id: summary.errored_slots for summary in summaries}
     for round_id in dict.fromkeys([*votes, *folders]):
         if round_id not in folders:
             _add(reading, votes[round_id], errored.get(round_id, ()), {})
@@ -75,7 +84,7 @@ def read_folder(root: Traversable) -> Reading:
     return reading
 
 
-def _votes_in(name: str, text: str, report: Report) -> Iterator[VoteRecord]:
+def _votes_in(name: str, text: str, report: ImportReport) -> Iterator[VoteRecord]:
     if text.lstrip().startswith("["):
         try:
             records: list[tuple[int, Any]] = list(json_records(text))
@@ -90,7 +99,7 @@ def _votes_in(name: str, text: str, report: Report) -> Iterator[VoteRecord]:
             report.skip("the record is cut short or is not a vote", f"{name}, line {line}")
 
 
-def _load(path: Traversable, kind: type[Record], report: Report) -> Record | None:
+def _load(path: Traversable, kind: type[ForeignRecord], report: ImportReport) -> ForeignRecord | None:
     if not path.is_file():
         return None
     try:
@@ -101,7 +110,7 @@ def _load(path: Traversable, kind: type[Record], report: Report) -> Record | Non
         return None
 
 
-def _vote_in(folder: Traversable, round_id: str, facts: RoundFile, report: Report) -> VoteRecord | None:
+def _vote_in(folder: Traversable, round_id: str, facts: RoundFile, report: ImportReport) -> VoteRecord | None:
     """For a round that never reached the votes file."""
     vote = _load(folder / "vote.json", VoteFile, report)
     if vote is None or vote.round_id != round_id:
@@ -110,24 +119,26 @@ def _vote_in(folder: Traversable, round_id: str, facts: RoundFile, report: Repor
     return VoteRecord(round_id, vote.display_mapping, vote.ranking, vote.submitted_at, *asked, vote.blind)
 
 
-def _panels_in(folder: Traversable, report: Report) -> dict[int, Panel]:
+def _panels_in(folder: Traversable, report: ImportReport) -> dict[int, Panel]:
     found = _load(folder / "generation.json", PanelsFile, report) or _load(
         folder / "histories.json", PanelsFile, report
     )
-    return {each.selection_slot: each for each in found.panels} if found else {}
+    return {panel.selection_slot: panel for panel in found.panels} if found else {}
 
 
-def _add(reading: Reading, vote: VoteRecord, errored: Collection[int], panels: dict[int, Panel]) -> None:
+def _add(reading: ParsedImport, vote: VoteRecord, errored: Collection[int], panels: dict[int, Panel]) -> None:
     seats, place = vote.display_order, f"round {vote.round_id}"
     slots = [seat.selection_slot for seat in seats]
-    ranks = {each.selection_slot: each.rank for each in vote.ranking}
+    ranks = {rank.selection_slot: rank.rank for rank in vote.ranking}
     if len(set(slots)) < len(slots) or len(ranks) < len(vote.ranking) or not set(ranks) <= set(slots):
         reading.report.skip("its ranking does not fit its panels", place)
         return
     answers = []
     if set(slots) <= set(panels):
         answers = [_answer(vote.round_id, panels[slot], slot in errored) for slot in slots]
-        errored = [each.seat for each in answers if each.error is not None or not each.content.strip()]
+        errored = [
+            answer.seat for answer in answers if answer.error is not None or not answer.content.strip()
+        ]
     placings = _placings({at: ranks.get(slot) for at, slot in enumerate(slots) if slot not in errored})
     if len(placings) < 2 or (ranks and not any(place for _, place in placings)):
         reading.report.skip("fewer than two answers were finished", place)
@@ -150,17 +161,23 @@ def _add(reading: Reading, vote: VoteRecord, errored: Collection[int], panels: d
     )
 
 
-def _placings(ranks: dict[int, int | None]) -> Placings:
+def _placings(ranks: dict[int, int | None]) -> IncomingPlacings:
     """Closes the gap that a failed answer leaves."""
     levels = sorted({rank for rank in ranks.values() if rank})
     return tuple((at, rank and levels.index(rank) + 1) for at, rank in ranks.items())
 
 
 def _answer(round_id: str, panel: Panel, errored: bool) -> IncomingAnswer:
-    said = (each.content for each in panel.message_history if each.role == "assistant" and not each.metadata)
+    said = (
+        council_message.content
+        for council_message in panel.message_history
+        if council_message.role == "assistant" and not council_message.metadata
+    )
     failed = errored or panel.status != "complete"
     thoughts = panel.reasoning_details
-    reasoning = [each.summary for each in thoughts if each.summary] or [each.text or "" for each in thoughts]
+    reasoning = [thought.summary for thought in thoughts if thought.summary] or [
+        thought.text or "" for thought in thoughts
+    ]
     return IncomingAnswer(
         f"{round_id} {panel.selection_slot}",
         panel.selection_slot,

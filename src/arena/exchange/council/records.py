@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from arena.exchange.council.layout import ROUND_ID
-from arena.exchange.foreign import Count, Figure, Usage
+from arena.exchange.foreign import Count, Figure, ForeignUsage
 from arena.voting import LABELS
 
 RoundId = Annotated[str, Meta(pattern=ROUND_ID)]
@@ -44,13 +44,13 @@ class VoteFile(Struct):
     blind: bool = True
 
 
-class Prompt(Struct):
+class CouncilPrompt(Struct):
     text: str = ""
     system_prompt: str | None = None
 
 
 class RoundFile(Struct):
-    prompt: Prompt = field(default_factory=Prompt)
+    prompt: CouncilPrompt = field(default_factory=CouncilPrompt)
     errored_slots: list[int] = []
 
 
@@ -73,7 +73,7 @@ class Stats(Struct):
     total_generation_time: Figure | None = None
 
 
-class Message(Struct):
+class CouncilMessage(Struct):
     role: str
     content: str = ""
     metadata: dict[str, object] | None = None
@@ -87,13 +87,13 @@ class Panel(Struct):
     error: str | None = None
     final_response: str = ""
     reasoning_details: list[Thought] = []
-    usage: Usage = field(default_factory=Usage)
+    usage: ForeignUsage = field(default_factory=ForeignUsage)
     stats: Stats = field(default_factory=Stats)
     finish_reason: str | None = None
     cost: Figure | None = None
     completion_tokens: Count | None = None
     reasoning_tokens: Count | None = None
-    message_history: list[Message] = []
+    message_history: list[CouncilMessage] = []
 
 
 class PanelsFile(Struct):

@@ -14,7 +14,7 @@ from arena.exchange.voted import Voted
 from arena.store.tables import calls, responses
 from arena.voting import LABELS
 
-Json = dict[str, Any]
+JsonObject = dict[str, Any]
 _Answer = Row[*tuple[Any, ...]]
 
 _ANSWERS = select(responses, calls.c.finish, *METRIC_COLUMNS).outerjoin_from(responses, calls)
@@ -31,21 +31,21 @@ class Round:
     folder_name: str
 
     @cached_property
-    def mapping(self) -> list[Json]:
-        seats = [each.seat for each in self.answers] or list(range(len(self.vote.contestants)))
+    def mapping(self) -> list[JsonObject]:
+        seats = [answer.seat for answer in self.answers] or list(range(len(self.vote.contestants)))
         return [
             {
                 "response_label": f"Response {LABELS[at]}",
                 "selection_slot": sorted(seats).index(seats[at]),
-                "model_id": each.model_id,
-                "model_label": each.name,
-                "provider_key": each.model_id.partition("/")[0],
+                "model_id": contestant.model_id,
+                "model_label": contestant.name,
+                "provider_key": contestant.model_id.partition("/")[0],
             }
-            for at, each in enumerate(self.vote.contestants)
+            for at, contestant in enumerate(self.vote.contestants)
         ]
 
     @cached_property
-    def ranking(self) -> list[Json]:
+    def ranking(self) -> list[JsonObject]:
         """Tied answers share a rank. Those left out are absent, unless only one is, which is then last."""
         places = {at: place for at, place in self.vote.places.items() if place}
         ranks = {at: 1 + sum(other < place for other in places.values()) for at, place in places.items()}
@@ -55,24 +55,24 @@ class Round:
         return [{"rank": ranks[at], **self.mapping[at]} for at in sorted(ranks, key=ranks.__getitem__)]
 
     @cached_property
-    def panels(self) -> list[Json]:
+    def panels(self) -> list[JsonObject]:
         return [self._panel(at) for at in self._slot_order]
 
-    def record(self) -> Json:
+    def record(self) -> JsonObject:
         return {
             "timestamp": self.vote.voted_at.isoformat(),
             "round_id": self.id,
             "prompt_text": self._prompt,
             "prompt_sha256": self._sha256,
             "system_prompt": self.vote.system_prompt or "",
-            "selected_models": [_only(each, *_PANEL_KEYS) for each in self.panels],
+            "selected_models": [_only(panel, *_PANEL_KEYS) for panel in self.panels],
             "display_order": self.mapping,
             "ranking": self.ranking,
             "session_dir": self._session_dir,
             **self._openness,
         }
 
-    def summary(self) -> Json:
+    def summary(self) -> JsonObject:
         return {
             "round_id": self.id,
             "created_at": self.vote.asked_at.isoformat(),
@@ -80,18 +80,18 @@ class Round:
             "prompt_sha256": self._sha256,
             "session_dir": self._session_dir,
             "selected_models": [
-                _only(each, "selection_slot", "model_id", "model_label") for each in self.panels
+                _only(panel, "selection_slot", "model_id", "model_label") for panel in self.panels
             ],
             "ranking": self.ranking,
             "errored_slots": self._slots("error"),
         }
 
-    def session_files(self) -> dict[str, Json]:
+    def session_files(self) -> dict[str, JsonObject]:
         if not self.answers:
             return {}
         histories = [
-            _only(each, *_PANEL_KEYS) | {"message_history": _history(self._prompt, each)}
-            for each in self.panels
+            _only(panel, *_PANEL_KEYS) | {"message_history": _history(self._prompt, panel)}
+            for panel in self.panels
         ]
         files = {
             "round.json": self._facts(),
@@ -99,7 +99,7 @@ class Round:
             "histories.json": {"panels": histories},
             "generation.json": {"panels": self.panels},
         }
-        return {name: {"schema_version": 1, "round_id": self.id, **each} for name, each in files.items()}
+        return {name: {"schema_version": 1, "round_id": self.id, **file} for name, file in files.items()}
 
     @property
     def _prompt(self) -> str:
@@ -114,7 +114,7 @@ class Round:
         return f"{SESSIONS}/{self.folder_name}" if self.answers else None
 
     @property
-    def _openness(self) -> Json:
+    def _openness(self) -> JsonObject:
         """The Council's own votes are all blind, so any other must say that it is not."""
         return {} if self.vote.blind else {"blind": False}
 
@@ -123,11 +123,11 @@ class Round:
         return sorted(range(len(self.mapping)), key=lambda at: self.mapping[at]["selection_slot"])
 
     def _slots(self, status: str) -> list[int]:
-        return [each["selection_slot"] for each in self.panels if each["status"] == status]
+        return [panel["selection_slot"] for panel in self.panels if panel["status"] == status]
 
-    def _facts(self) -> Json:
+    def _facts(self) -> JsonObject:
         vote, system = self.vote, self.vote.system_prompt or ""
-        longest = timedelta(milliseconds=max(each.duration_ms or 0 for each in self.answers))
+        longest = timedelta(milliseconds=max(answer.duration_ms or 0 for answer in self.answers))
         messages = (("system", system), ("user", self._prompt))
         return {
             "created_at": vote.asked_at.isoformat(),
@@ -140,8 +140,8 @@ class Round:
             "errored_slots": self._slots("error"),
         }
 
-    def _ballot(self) -> Json:
-        labels = {each["rank"]: each["response_label"] for each in sole_ranks(self.ranking)}
+    def _ballot(self) -> JsonObject:
+        labels = {sole_rank["rank"]: sole_rank["response_label"] for sole_rank in sole_ranks(self.ranking)}
         choices = _CHOICES[: max(3, len(self.mapping))]
         return {
             "submitted_at": self.vote.voted_at.isoformat(),
@@ -151,7 +151,7 @@ class Round:
             **self._openness,
         }
 
-    def _panel(self, at: int) -> Json:
+    def _panel(self, at: int) -> JsonObject:
         answer = self.answers[at] if self.answers else None
         finished, effort = at in self.vote.places, self.vote.contestants[at].effort
         reasoning = answer.reasoning if answer else ""
@@ -171,21 +171,25 @@ class Round:
 
 def load_round(connection: Connection, round_id: str, vote: Voted, folder_name: str | None) -> Round:
     found = {row.id: row for row in connection.execute(_ANSWERS.where(responses.c.id.in_(vote.response_ids)))}
-    answers = [found[each] for each in vote.response_ids] if len(found) == len(vote.response_ids) else []
+    answers = (
+        [found[response_id] for response_id in vote.response_ids]
+        if len(found) == len(vote.response_ids)
+        else []
+    )
     return Round(round_id, vote, answers, folder_name or f"{vote.voted_at:%Y%m%dT%H%M%SZ}_{round_id}")
 
 
-def sole_ranks(ranking: list[Json]) -> list[Json]:
+def sole_ranks(ranking: list[JsonObject]) -> list[JsonObject]:
     """Those that no tie shares."""
-    ranks = [each["rank"] for each in ranking]
-    return [each for each in ranking if ranks.count(each["rank"]) == 1]
+    ranks = [ranked["rank"] for ranked in ranking]
+    return [ranked for ranked in ranking if ranks.count(ranked["rank"]) == 1]
 
 
-def _only(values: Json, *keys: str) -> Json:
+def _only(values: JsonObject, *keys: str) -> JsonObject:
     return {key: values[key] for key in keys}
 
 
-def _figures(call: _Answer | None) -> Json:
+def _figures(call: _Answer | None) -> JsonObject:
     if call is None or call.cost is None:
         unknown = ("finish_reason", "cost", "completion_tokens", "reasoning_tokens")
         return {"usage": {}, "stats": {}, **dict.fromkeys(unknown)}
@@ -208,8 +212,8 @@ def _figures(call: _Answer | None) -> Json:
     }
 
 
-def _history(prompt: str, panel: Json) -> list[Json]:
-    def aside(content: str, title: str, **more: str) -> Json:
+def _history(prompt: str, panel: JsonObject) -> list[JsonObject]:
+    def aside(content: str, title: str, **more: str) -> JsonObject:
         return {
             "role": "assistant",
             "content": content,

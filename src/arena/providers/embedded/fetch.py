@@ -13,14 +13,14 @@ from huggingface_hub.utils import WeakFileLock, tqdm  # type: ignore[attr-define
 from arena.errors import ArenaError
 from arena.providers.embedded.convert import CHECKPOINT_FILES, convert_checkpoint
 from arena.providers.embedded.progress import State
-from arena.providers.embedded.sources import Source, shards_of
+from arena.providers.embedded.sources import ModelSource, shards_of
 
-Report = Callable[[State, int, int], None]
+OnLoadProgress = Callable[[State, int, int], None]
 
 PREFERRED_QUANTS = ("Q4_K_M", "Q8_0")
 
 
-def fetch(source: Source, report: Report) -> Path:
+def fetch(source: ModelSource, report: OnLoadProgress) -> Path:
     """The GGUF file to load. A model's folder appears by one rename, so one that exists is complete."""
     if source.kind == "file":
         return Path(source.location)
@@ -34,7 +34,7 @@ def fetch(source: Source, report: Report) -> Path:
     return min(folder.glob("*.[gG][gG][uU][fF]"))
 
 
-def choose_files(source: Source, listing: Sequence[str]) -> list[str]:
+def choose_files(source: ModelSource, listing: Sequence[str]) -> list[str]:
     """The parts of the one GGUF model in a repository that the source asks for."""
     models = sorted(
         name
@@ -53,7 +53,7 @@ def choose_files(source: Source, listing: Sequence[str]) -> list[str]:
     raise ArenaError(f"{source.location} has no {missing}. Name one of its files: {', '.join(models[:30])}.")
 
 
-def _build(source: Source, folder: Path, report: Report) -> None:
+def _build(source: ModelSource, folder: Path, report: OnLoadProgress) -> None:
     scratch = folder.with_suffix(".partial")
     shutil.rmtree(scratch, ignore_errors=True)  # what a killed process left
     downloads, model = scratch / "downloads", scratch / "model"
@@ -78,7 +78,7 @@ def _build(source: Source, folder: Path, report: Report) -> None:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _download(repo: str, files: Sequence[str], folder: Path, report: Report) -> int:
+def _download(repo: str, files: Sequence[str], folder: Path, report: OnLoadProgress) -> int:
     sizes = [get_hf_file_metadata(hf_hub_url(repo, name)).size or 0 for name in files]
     total = sum(sizes)
     for count, name in enumerate(files):
@@ -90,7 +90,7 @@ def _download(repo: str, files: Sequence[str], folder: Path, report: Report) -> 
     return total
 
 
-def _byte_counter(report: Report, before: int, size: int, total: int) -> type[tqdm]:
+def _byte_counter(report: OnLoadProgress, before: int, size: int, total: int) -> type[tqdm]:
     """The Hub's client tells its progress only to a progress bar, so this is one that draws nothing.
 
     It counts bytes received and bytes written apart, and either may be ahead.

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import xllamacpp  # type: ignore[import-untyped]
 
-from arena.providers.embedded.sources import Source
+from arena.providers.embedded.sources import ModelSource
 
 PARALLEL_REQUESTS = 2
 ERRORS_ONLY = 1
@@ -18,7 +18,7 @@ ERRORS_ONLY = 1
 class LlamaServer:
     """Serves for as long as this object lives."""
 
-    def __init__(self, source: Source, weights: Path, api_key: str, threads: int) -> None:
+    def __init__(self, source: ModelSource, weights: Path, api_key: str, threads: int) -> None:
         self._api_key = api_key
         self._server = xllamacpp.Server(_parameters(source, weights, api_key, threads))
         self.address: str = self._server.listening_address
@@ -30,7 +30,7 @@ class LlamaServer:
             return int(json.load(connection.getresponse())["default_generation_settings"]["n_ctx"])
 
 
-def _parameters(source: Source, weights: Path, api_key: str, threads: int) -> Any:
+def _parameters(source: ModelSource, weights: Path, api_key: str, threads: int) -> Any:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(weights)
     parameters.model_alias = {source.id}
@@ -50,7 +50,7 @@ def _parameters(source: Source, weights: Path, api_key: str, threads: int) -> An
     return parameters
 
 
-def _steady(sampling: Any, source: Source) -> None:
+def _steady(sampling: Any, source: ModelSource) -> None:
     """Tiny models ramble when hot and loop when cool, so penalise repeated words and passages (DRY)."""
     sampling.temp = 0.5
     sampling.top_p = 0.9

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 
 from arena.providers.embedded.progress import State
-from arena.providers.embedded.sources import Source
+from arena.providers.embedded.sources import ModelSource
 
 # Updates share one pipe with whatever the libraries print.
 UPDATE_MARK = b"arena-update "
 
 
 @dataclass(frozen=True)
-class Job:
-    source: Source
+class WorkerJob:
+    source: ModelSource
     api_key: str = field(repr=False)
     threads: int
 

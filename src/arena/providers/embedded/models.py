@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from arena.errors import ArenaError, NotFoundError
-from arena.providers.embedded.progress import Progress, combine
+from arena.providers.embedded.progress import LoadProgress, combine
 from arena.providers.embedded.runner import Runner
 from arena.providers.embedded.sources import parse_sources
 from arena.providers.models import Model
@@ -41,7 +41,7 @@ class EmbeddedModels:
                 if runner is None or runner.progress.state == "failed":
                     self._runners = self._runners | {source.id: Runner(source, threads)}
 
-    def progress(self) -> Progress:
+    def progress(self) -> LoadProgress:
         return combine([(runner.source.name, runner.progress) for runner in self._runners.values()])
 
     def models(self) -> list[Model]:

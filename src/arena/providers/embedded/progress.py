@@ -8,7 +8,7 @@ State = Literal["idle", "downloading", "converting", "loading", "ready", "failed
 
 
 @dataclass(frozen=True)
-class Progress:
+class LoadProgress:
     """The byte counts are those of the download, and stay 0 when everything was on disk."""
 
     state: State
@@ -17,20 +17,20 @@ class Progress:
     total_bytes: int = 0
 
 
-IDLE = Progress("idle", "The embedded models are not running.")
+IDLE = LoadProgress("idle", "The embedded models are not running.")
 _WORK_IN_ORDER: tuple[State, ...] = ("downloading", "converting", "loading")
 
 
-def combine(by_name: Sequence[tuple[str, Progress]]) -> Progress:
+def combine(by_name: Sequence[tuple[str, LoadProgress]]) -> LoadProgress:
     """The earliest stage that any model is at. A failure shows once nothing else is under way."""
-    done = sum(each.done_bytes for _, each in by_name)
-    total = sum(each.total_bytes for _, each in by_name)
+    done = sum(progress.done_bytes for _, progress in by_name)
+    total = sum(progress.total_bytes for _, progress in by_name)
     if not by_name:
         return IDLE
     for state in _WORK_IN_ORDER:
-        if names := [name for name, each in by_name if each.state == state]:
-            return Progress(state, f"{state.capitalize()} {' and '.join(names)}.", done, total)
-    if failures := [each.message for _, each in by_name if each.state == "failed"]:
-        return Progress("failed", " ".join(failures), done, total)
+        if names := [name for name, progress in by_name if progress.state == state]:
+            return LoadProgress(state, f"{state.capitalize()} {' and '.join(names)}.", done, total)
+    if failures := [progress.message for _, progress in by_name if progress.state == "failed"]:
+        return LoadProgress("failed", " ".join(failures), done, total)
     ready = " and ".join(name for name, _ in by_name)
-    return Progress("ready", f"{ready} {'is' if len(by_name) == 1 else 'are'} ready.", done, total)
+    return LoadProgress("ready", f"{ready} {'is' if len(by_name) == 1 else 'are'} ready.", done, total)

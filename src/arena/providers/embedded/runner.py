@@ -17,9 +17,9 @@ from dataclasses import replace
 import msgspec
 
 from arena.errors import ArenaError
-from arena.providers.embedded.messages import UPDATE_MARK, Job, Update
-from arena.providers.embedded.progress import Progress
-from arena.providers.embedded.sources import Source
+from arena.providers.embedded.messages import UPDATE_MARK, Update, WorkerJob
+from arena.providers.embedded.progress import LoadProgress
+from arena.providers.embedded.sources import ModelSource
 
 FAILURE_CODE = "EMBEDDED_MODEL_FAILED"
 MAX_CAUSE_LENGTH = 1500
@@ -34,11 +34,11 @@ _FAILURES = {
 
 
 class Runner:
-    def __init__(self, source: Source, threads: int) -> None:
+    def __init__(self, source: ModelSource, threads: int) -> None:
         self.source = source
         self.api_key = secrets.token_urlsafe(32)
         self.context_tokens = source.context_tokens
-        self.progress = Progress("loading", "")
+        self.progress = LoadProgress("loading", "")
         self._address = ""
         self._settled: Future[None] = Future()
         self._settled.set_running_or_notify_cancel()  # so a waiter that gives up cannot cancel it for all
@@ -50,7 +50,7 @@ class Runner:
             stderr=subprocess.STDOUT,
             start_new_session=True,  # out of reach of the terminal's Ctrl-C
         )
-        job = Job(source, self.api_key, threads)
+        job = WorkerJob(source, self.api_key, threads)
         self._watcher = threading.Thread(target=self._watch, args=(job,), name=source.id, daemon=True)
         self._watcher.start()
 
@@ -65,7 +65,7 @@ class Runner:
         self._process.kill()
         self._watcher.join(timeout=5)
 
-    def _watch(self, job: Job) -> None:
+    def _watch(self, job: WorkerJob) -> None:
         process = self._process
         assert process.stdin is not None
         assert process.stdout is not None
@@ -90,7 +90,7 @@ class Runner:
         if update.state == "ready":
             self._address, self.context_tokens = update.address, update.context_tokens
         if update.total_bytes:
-            self.progress = Progress(update.state, "", update.done_bytes, update.total_bytes)
+            self.progress = LoadProgress(update.state, "", update.done_bytes, update.total_bytes)
         else:
             self.progress = replace(self.progress, state=update.state)
         if update.state == "ready":

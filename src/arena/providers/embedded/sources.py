@@ -25,7 +25,7 @@ _HUB_SOURCE = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
+class ModelSource:
     """`location` is a file's path, or a Hugging Face repository with `selector` naming a file or a quant."""
 
     id: str
@@ -42,8 +42,8 @@ class Source:
         return hashlib.sha256(os.fsencode(f"{self.location}\n{self.selector}")).hexdigest()[:8]
 
 
-def _smollm(size: str, tier: Tier) -> Source:
-    return Source(
+def _smollm(size: str, tier: Tier) -> ModelSource:
+    return ModelSource(
         id=f"smollm2-{size.lower()}",
         name=f"SmolLM2 {size}",
         kind="smollm",
@@ -57,7 +57,7 @@ def _smollm(size: str, tier: Tier) -> Source:
 DEFAULT_SOURCES = (_smollm("135M", "haiku"), _smollm("360M", "opus"))
 
 
-def parse_sources(texts: Sequence[str]) -> tuple[Source, ...]:
+def parse_sources(texts: Sequence[str]) -> tuple[ModelSource, ...]:
     if not texts:
         return DEFAULT_SOURCES
     if len(texts) > MAX_SOURCES:
@@ -82,7 +82,7 @@ def shards_of(filename: str) -> list[str]:
     return [f"{stem}-{number:05}-of-{shard[2]}{shard[3]}" for number in range(1, int(shard[2]) + 1)]
 
 
-def _parse(text: str) -> Source:
+def _parse(text: str) -> ModelSource:
     if not text or len(text) > MAX_SOURCE_LENGTH or "\0" in text:
         raise InvalidInputError("Name a GGUF file, or a Hugging Face repository as owner/repo.")
     hub = _HUB_SOURCE.fullmatch(_HUB_ADDRESS.sub("", text))
@@ -106,7 +106,7 @@ def _means_a_file(text: str) -> bool:
     return text.lower().endswith(".gguf") and ("/" not in rest or os.path.isdir(first))  # noqa: PTH112
 
 
-def _file_source(text: str) -> Source:
+def _file_source(text: str) -> ModelSource:
     # Links stay unresolved: model caches link to blobs without a name, away from their other parts.
     path = Path(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
     parts = [path.parent / name for name in shards_of(path.name)]
@@ -133,6 +133,6 @@ def _stem(filename: str) -> str:
     return re.sub(r"\.gguf$", "", _SHARD.sub("", filename), flags=re.IGNORECASE) or "model"
 
 
-def _named(name: str, kind: Literal["file", "hub"], location: str, selector: str = "") -> Source:
+def _named(name: str, kind: Literal["file", "hub"], location: str, selector: str = "") -> ModelSource:
     # ":" and "@" have a meaning in a contestant's name.
-    return Source(re.sub(r"[^\w.-]+", "-", name.lower()), name, kind, location, selector)
+    return ModelSource(re.sub(r"[^\w.-]+", "-", name.lower()), name, kind, location, selector)

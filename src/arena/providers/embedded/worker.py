@@ -1,6 +1,6 @@
 """The process that fetches and serves one model.
 
-It reads a `Job` from standard input, writes an `Update` a line, and ends when standard input closes,
+It reads a `WorkerJob` from standard input, writes an `Update` a line, and ends when standard input closes,
 which also happens when Arena is killed.
 """
 
@@ -12,13 +12,13 @@ import threading
 import msgspec
 
 from arena.errors import ArenaError
-from arena.providers.embedded.messages import UPDATE_MARK, Job, Update
+from arena.providers.embedded.messages import UPDATE_MARK, Update, WorkerJob
 from arena.providers.embedded.progress import State
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Arena decides when its models stop
-    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
+    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=WorkerJob)
     # On Windows, a read that waits on standard input itself blocks the loading of native libraries.
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -27,7 +27,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _serve(job: Job) -> None:
+def _serve(job: WorkerJob) -> None:
     try:
         from arena.providers.embedded.fetch import fetch
         from arena.providers.embedded.llama import LlamaServer

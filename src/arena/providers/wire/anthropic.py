@@ -8,7 +8,7 @@ import msgspec
 from arena.providers.errors import as_object
 from arena.providers.reply import Reply, Usage
 from arena.providers.wire.decoding import decode, token_count
-from arena.providers.wire.reader import Reader
+from arena.providers.wire.reader import StreamReader
 from arena.settings import Provider
 
 
@@ -39,7 +39,7 @@ class _Event(msgspec.Struct, gc=False):
 _DECODER = msgspec.json.Decoder(_Event, float_hook=Decimal)
 
 
-class MessagesReader(Reader):
+class MessagesReader(StreamReader):
     think_tags = False
 
     def __init__(self, provider: Provider, reply: Reply, max_tokens: int) -> None:

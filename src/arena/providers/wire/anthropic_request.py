@@ -38,7 +38,7 @@ def check(request: Request) -> None:
 
 def request_body(provider: Provider, request: Request) -> dict[str, Any]:
     case = request.case
-    system = "\n\n".join(each.text for each in case.conversation if each.role == "system")
+    system = "\n\n".join(message.text for message in case.conversation if message.role == "system")
     stop = case.sampling.get("stop")
     body = {
         "model": request.model.id,
@@ -59,16 +59,16 @@ def request_body(provider: Provider, request: Request) -> dict[str, Any]:
 def _messages(case: Case) -> list[dict[str, Any]]:
     """The results of parallel calls must come back in one message."""
     messages: list[dict[str, Any]] = []
-    spoken = (each for each in case.messages if each.role != "system")
-    for role, run in groupby(spoken, key=lambda each: each.role):
+    spoken = (message for message in case.messages if message.role != "system")
+    for role, run in groupby(spoken, key=lambda message: message.role):
         if role == "tool":
             results = [
-                {"type": "tool_result", "tool_use_id": each.tool_call_id, "content": _content(each)}
-                for each in run
+                {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": _content(message)}
+                for message in run
             ]
             messages.append({"role": "user", "content": results})
         else:
-            messages += [{"role": role, "content": _content(each)} for each in run]
+            messages += [{"role": role, "content": _content(message)} for message in run]
     return messages
 
 
@@ -106,15 +106,15 @@ def _input(call: ToolCall) -> dict[str, Any]:
 def _tools(case: Case) -> dict[str, Any]:
     if not case.tools:
         return {}
-    wish = case.tool_choice
+    asked = case.tool_choice
     choice: dict[str, Any] = (
-        {"type": "tool", "name": wish.name}
-        if isinstance(wish, ToolDefinition)
-        else {"type": _TOOL_CHOICES[wish]}
+        {"type": "tool", "name": asked.name}
+        if isinstance(asked, ToolDefinition)
+        else {"type": _TOOL_CHOICES[asked]}
     )
-    if not case.parallel_tool_calls and wish != "none":
+    if not case.parallel_tool_calls and asked != "none":
         choice["disable_parallel_tool_use"] = True
-    return {"tools": [_tool(each) for each in case.tools], "tool_choice": choice}
+    return {"tools": [_tool(tool) for tool in case.tools], "tool_choice": choice}
 
 
 def _tool(tool: ToolDefinition) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from arena.providers.errors import as_object
 from arena.providers.prices import read_amount
 from arena.providers.reply import Reply, Usage
 from arena.providers.wire.decoding import decode, token_count
-from arena.providers.wire.reader import Reader
+from arena.providers.wire.reader import StreamReader
 from arena.settings import Provider
 
 _MAX_BELIEVABLE_COST_USD = 10_000
@@ -42,7 +42,7 @@ _DECODER = msgspec.json.Decoder(_Chunk, float_hook=Decimal)
 _NO_CHOICE = _Choice()
 
 
-class ChatCompletionsReader(Reader):
+class ChatCompletionsReader(StreamReader):
     think_tags = True
 
     def __init__(self, provider: Provider, reply: Reply, max_tokens: int) -> None:

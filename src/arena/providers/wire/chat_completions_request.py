@@ -45,7 +45,7 @@ def _given(**fields: Any) -> dict[str, Any]:
 
 
 def _message(message: Message) -> dict[str, Any]:
-    content = message.content if isinstance(message.content, str) else [_part(each) for each in message.parts]
+    content = message.content if isinstance(message.content, str) else [_part(part) for part in message.parts]
     calls = [tool_call_json(call) for call in message.tool_calls]
     return {
         "role": message.role,
@@ -70,21 +70,21 @@ def _shape(shape: ToolDefinition | JsonSchema, schema_field: str) -> dict[str, A
 def _tools(case: Case) -> dict[str, Any]:
     if not case.tools:
         return {}
-    wish = case.tool_choice
+    asked = case.tool_choice
     return _given(
-        tools=[{"type": "function", "function": _shape(each, "parameters")} for each in case.tools],
-        tool_choice={"type": "function", "function": {"name": wish.name}}
-        if isinstance(wish, ToolDefinition)
-        else wish,
+        tools=[{"type": "function", "function": _shape(tool, "parameters")} for tool in case.tools],
+        tool_choice={"type": "function", "function": {"name": asked.name}}
+        if isinstance(asked, ToolDefinition)
+        else asked,
         parallel_tool_calls=None if case.parallel_tool_calls else False,
     )
 
 
 def _response_format(case: Case) -> dict[str, Any]:
-    wish = case.json_output
-    if isinstance(wish, JsonSchema):
-        return {"response_format": {"type": "json_schema", "json_schema": _shape(wish, "schema")}}
-    return {"response_format": {"type": "json_object"}} if wish else {}
+    asked = case.json_output
+    if isinstance(asked, JsonSchema):
+        return {"response_format": {"type": "json_schema", "json_schema": _shape(asked, "schema")}}
+    return {"response_format": {"type": "json_object"}} if asked else {}
 
 
 def _openrouter_options(request: Request, parameters: dict[str, Any]) -> dict[str, Any]:

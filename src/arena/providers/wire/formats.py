@@ -12,7 +12,7 @@ from arena.providers.wire import (
     chat_completions_request,
     listings,
 )
-from arena.providers.wire.reader import Reader
+from arena.providers.wire.reader import StreamReader
 from arena.settings import Provider
 from arena.settings.hosts import WireName
 
@@ -23,7 +23,7 @@ class WireFormat:
     models_path: str
     headers: Callable[[Provider], dict[str, str]]
     request_body: Callable[[Provider, Request], dict[str, Any]]
-    reader: type[Reader]
+    reader: type[StreamReader]
     describe_model: listings.Describe
     lacks: tuple[str, ...] = ()  # what it has no way to say, in the words of `Model.lacks`
     check: Callable[[Request], None] = lambda _: None  # refuses the rest that it cannot say

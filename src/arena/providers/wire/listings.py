@@ -75,14 +75,14 @@ def _with_abilities(model: Model, entry: ListedModel) -> Model:
     parameters = _list(entry.get("supported_parameters"))
     images = ("images",) if "image" in _modalities(entry, "input") else ()
     # A catalog that lists nothing rules out nothing.
-    lacks = [each for each in _REFUSABLE if parameters and each not in parameters]
+    lacks = [feature for feature in _REFUSABLE if parameters and feature not in parameters]
     if not images and as_object(entry.get("architecture")).get("input_modalities"):
         lacks.append("images")
     return replace(
         model,
         lacks=tuple(lacks),
-        capabilities=(*(each for each in _CAPABILITIES if each in parameters), *images),
-        text_only=all(each == "text" for each in _modalities(entry, "output")),
+        capabilities=(*(capability for capability in _CAPABILITIES if capability in parameters), *images),
+        text_only=all(modality == "text" for modality in _modalities(entry, "output")),
     )
 
 
@@ -178,7 +178,7 @@ def _efforts(entry: ListedModel) -> tuple[Effort, ...]:
     else:
         listed = (
             None
-            if any(each in _EFFORT_PARAMETERS for each in _list(entry.get("supported_parameters")))
+            if any(parameter in _EFFORT_PARAMETERS for parameter in _list(entry.get("supported_parameters")))
             else []
         )
     offered = tuple(effort for effort in EFFORTS if listed is None or effort in _list(listed))
@@ -193,4 +193,4 @@ def _preselected_effort(entry: ListedModel, offered: tuple[Effort, ...]) -> Effo
         declared = as_object(defaults.get("reasoning")).get("effort") or defaults.get("reasoning_effort")
     is_off = reasoning.get("default_enabled") is False or declared == "none"
     wishes = ("none",) if is_off and reasoning.get("mandatory") is not True else (declared, "medium")
-    return next((effort for wish in wishes for effort in offered if effort == wish), None)
+    return next((effort for asked in wishes for effort in offered if effort == asked), None)

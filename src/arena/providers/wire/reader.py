@@ -12,7 +12,7 @@ from arena.settings import Provider
 _LEADING = b" \t\r\n\xef\xbb\xbf"  # white space and a byte order mark
 
 
-class Reader(ABC):
+class StreamReader(ABC):
     """Fills a reply from the body of one HTTP 200. Raises ProviderError for an error inside it."""
 
     think_tags: ClassVar[bool]

@@ -45,10 +45,10 @@ def labels(spots: Sequence[Spot]) -> Iterator[Markup]:
 
 def _fitted_labels(placed: Sequence[Spot], width: int) -> Iterator[Markup]:
     """A label with no free place is left out. Its point still has a title."""
-    centres = [(each.x * width / 100, each.y * _HEIGHT / 100) for each in placed]
+    centres = [(spot.x * width / 100, spot.y * _HEIGHT / 100) for spot in placed]
     taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in centres]
-    for each, (x, y) in zip(placed, centres, strict=True):
-        if not (name := each.name):
+    for spot, (x, y) in zip(placed, centres, strict=True):
+        if not (name := spot.name):
             continue
         text = name if len(name) <= _LONGEST_LABEL else f"{name[:10]}…{name[11 - _LONGEST_LABEL :]}"
         length = len(text) * _CHARACTER_WIDTH
@@ -60,7 +60,7 @@ def _fitted_labels(placed: Sequence[Spot], width: int) -> Iterator[Markup]:
                 taken.append(box)
                 yield Markup(
                     '<text class="label" x="{}%" y="{}%" dx="{}" dy="{}" text-anchor="{}">{}</text>'
-                ).format(each.x, each.y, dx, dy, "start" if dx > 0 else "end", text)
+                ).format(spot.x, spot.y, dx, dy, "start" if dx > 0 else "end", text)
                 break
 
 

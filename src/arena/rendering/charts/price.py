@@ -33,25 +33,25 @@ class _Placed(NamedTuple):
 
 def price_chart(points: Sequence[PricePoint]) -> Markup:
     """Cost is on a logarithmic axis, where free has a column of its own."""
-    paid = [math.log10(each.cost) for each in points if each.cost]
+    paid = [math.log10(point.cost) for point in points if point.cost]
     has_free = len(paid) < len(points)
     across = Scale(
         math.floor(min(paid, default=0)), math.floor(max(paid, default=0)) + 1, 17 + 15 * has_free, 94
     )
-    up = Scale.around((end for each in points for end in (each.lower, each.upper)), BOTTOM, TOP)
+    up = Scale.around((end for point in points for end in (point.lower, point.upper)), BOTTOM, TOP)
     free_at = _FREE_AT if paid else 54
     placed = [
-        _Placed(each, across.at(math.log10(each.cost)) if each.cost else free_at, up.at(each.rating))
-        for each in points
+        _Placed(point, across.at(math.log10(point.cost)) if point.cost else free_at, up.at(point.rating))
+        for point in points
     ]
     powers = (
         range(int(across.low), int(across.high) + 1, 1 + int(across.high - across.low) // 5) if paid else ()
     )
     columns = [(free_at, "Free")] * has_free + [
-        (across.at(each), f"${Decimal(10) ** each:,f}") for each in powers
+        (across.at(power), f"${Decimal(10) ** power:,f}") for power in powers
     ]
     rows = [(up.at(tick), f"{tick:.0f}") for tick in up.ticks(6)]
-    in_order = sorted(placed, key=lambda each: (not each.point.on_frontier, -each.point.rating))
+    in_order = sorted(placed, key=lambda placed: (not placed.point.on_frontier, -placed.point.rating))
     spots = [
         Spot(point.name if point.on_frontier or len(placed) <= _CROWD else "", x, y)
         for point, x, y in in_order
@@ -61,8 +61,10 @@ def price_chart(points: Sequence[PricePoint]) -> Markup:
 
 
 def _description(points: Sequence[PricePoint]) -> str:
-    frontier = sorted((each for each in points if each.on_frontier), key=lambda each: each.cost)
-    steps = "; ".join(f"{each.name}, rated {each.rating:.0f} at {dollars(each.cost)}" for each in frontier)
+    frontier = sorted((point for point in points if point.on_frontier), key=lambda point: point.cost)
+    steps = "; ".join(
+        f"{point.name}, rated {point.rating:.0f} at {dollars(point.cost)}" for point in frontier
+    )
     return f"Rating against the cost of 1,000 answers. Highest rated for their cost, cheapest first: {steps}."
 
 
@@ -71,12 +73,12 @@ def _marks(placed: Sequence[_Placed], up: Scale) -> Iterator[Markup]:
         yield Markup('<line class="whisker" x1="{0}%" x2="{0}%" y1="{1}%" y2="{2}%"/>').format(
             x, up.at(point.lower), up.at(point.upper)
         )
-    frontier = sorted((each for each in placed if each.point.on_frontier), key=lambda each: each.x)
+    frontier = sorted((spot for spot in placed if spot.point.on_frontier), key=lambda placed: placed.x)
     for a, b in pairwise(frontier):
         yield Markup('<line class="frontier" x1="{}%" y1="{}%" x2="{}%" y2="{}%"/>').format(
             a.x, a.y, b.x, b.y
         )
-    for point, x, y in sorted(placed, key=lambda each: each.point.on_frontier):
+    for point, x, y in sorted(placed, key=lambda placed: placed.point.on_frontier):
         yield Markup(
             '<circle class="point{}" cx="{}%" cy="{}%" r="5"><title>{}: {:.0f}, {}</title></circle>'
         ).format("" if point.on_frontier else " beaten", x, y, point.name, point.rating, dollars(point.cost))

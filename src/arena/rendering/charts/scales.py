@@ -24,5 +24,5 @@ class Scale:
         """Round values within the scale."""
         least_step = (self.high - self.low) / most
         decade = 10 ** math.floor(math.log10(least_step))
-        step = next(decade * each for each in (1, 2, 5, 10) if decade * each > least_step)
-        return [step * each for each in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+        step = next(decade * multiple for multiple in (1, 2, 5, 10) if decade * multiple > least_step)
+        return [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]

@@ -25,8 +25,8 @@ def trade_off_chart(
     router: Point, others: Sequence[Point], curve: Sequence[Point], mixes: Sequence[Point], description: str
 ) -> Markup:
     everything = [router, *others, *curve, *mixes]
-    across = Scale(0, max(float(each.cost) for each in everything) or 1, 15, 94)
-    percents = [100 * each.quality for each in everything]
+    across = Scale(0, max(float(point.cost) for point in everything) or 1, 15, 94)
+    percents = [100 * point.quality for point in everything]
     up = Scale(min(percents) - 2, max(percents) + 2, BOTTOM, TOP)
 
     def spot(point: Point) -> Spot:
@@ -51,6 +51,6 @@ def trade_off_chart(
         *lines("mix", mixes),
         *lines("curve", curve),
         *map(mark, [*others, router]),
-        *labels([spot(each) for each in (router, *others)]),
+        *labels([spot(point) for point in (router, *others)]),
     ]
     return chart("trade-off", description, parts)

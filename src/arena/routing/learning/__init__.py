@@ -2,8 +2,14 @@
 
 from arena.routing.learning import by_prompt, by_ratings
 from arena.routing.learning.backtest import MIN_PROMPTS_TO_TEST, Trial, try_out
+from arena.routing.learning.candidate_set import (
+    MIN_PROMPTS,
+    CandidateSet,
+    CostAndQuality,
+    prompts_voted_on,
+    quality_of,
+)
 from arena.routing.learning.features import BANDS, UNREAD, Features, features_of, terms_of
-from arena.routing.learning.field import MIN_PROMPTS, Field, Outcome, prompts_voted_on, quality_of
 from arena.routing.learning.predictor import Predictor
 from arena.routing.learning.similarity import Sketches, likeness, sketch_all
 from arena.routing.learning.training import Learned, learn
@@ -13,10 +19,10 @@ __all__ = [
     "MIN_PROMPTS",
     "MIN_PROMPTS_TO_TEST",
     "UNREAD",
+    "CandidateSet",
+    "CostAndQuality",
     "Features",
-    "Field",
     "Learned",
-    "Outcome",
     "Predictor",
     "Sketches",
     "Trial",

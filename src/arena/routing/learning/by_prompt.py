@@ -5,7 +5,7 @@ from bisect import bisect_left
 import numpy as np
 
 from arena.ranking import Floats, Indices
-from arena.routing.learning.field import Field, Mask
+from arena.routing.learning.candidate_set import CandidateSet, PromptMask
 
 # The trade is kept on average. One prompt may bear this many times as much, and no more.
 MOST_ON_ONE_PROMPT = 5
@@ -18,16 +18,16 @@ def values(quality: Floats, costs: Floats, rate: float, trade: float) -> Floats:
     return np.where(too_poor, -np.inf, quality - rate * costs)
 
 
-def choices(field: Field, rate: float | None, trade: float) -> Indices:
+def choices(candidates: CandidateSet, rate: float | None, trade: float) -> Indices:
     """For each voted prompt, by its held-out prediction."""
     if rate is None:
-        return np.full(len(field.costs), field.strongest)
-    return np.asarray(values(field.held_out_quality, field.costs, rate, trade).argmax(axis=1))
+        return np.full(len(candidates.costs), candidates.strongest)
+    return np.asarray(values(candidates.held_out_quality, candidates.costs, rate, trade).argmax(axis=1))
 
 
-def rates(field: Field, count: int) -> list[float]:
+def rates(candidates: CandidateSet, count: int) -> list[float]:
     """In quality for a dollar, from zero to where the cheapest always wins, spaced by the choices changed."""
-    quality, costs = field.held_out_quality, field.costs
+    quality, costs = candidates.held_out_quality, candidates.costs
     gains, extras = quality[:, :, None] - quality[:, None], costs[:, :, None] - costs[:, None]
     is_dilemma = (gains > 0) & (extras > 0)
     if not is_dilemma.any():
@@ -36,12 +36,12 @@ def rates(field: Field, count: int) -> list[float]:
     return [0.0, *np.unique(turning_points * 1.000001).tolist()]
 
 
-def safe_rate(field: Field, trade: float, among: Mask) -> float | None:
+def safe_rate(candidates: CandidateSet, trade: float, among: PromptMask) -> float | None:
     """The thriftiest rate that keeps the quality with a margin, or None if none does."""
 
     def falls_short(rate: float) -> bool:
-        return field.outcome(choices(field, rate, trade), among).at_least < 1 - trade - 1e-9
+        return candidates.outcome(choices(candidates, rate, trade), among).at_least < 1 - trade - 1e-9
 
-    tried = rates(field, _RATES_TRIED)
+    tried = rates(candidates, _RATES_TRIED)
     first_short = bisect_left(tried, True, key=falls_short)
     return tried[first_short - 1] if first_short else None

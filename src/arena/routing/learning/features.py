@@ -6,11 +6,11 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.prompts import TASK_KINDS, Band, judge_prompt
-from arena.prompts.words import fold, split_words
+from arena.difficulty import TASK_KINDS, Band, assess_prompt
+from arena.difficulty.words import fold, split_words
 from arena.providers import estimate_tokens
 
-Terms = NDArray[np.int32]
+TermIds = NDArray[np.int32]
 
 BUCKETS = 2**18
 BANDS: tuple[Band, ...] = get_args(Band)
@@ -22,7 +22,7 @@ _PAIR_MULTIPLIER = 1_000_003
 
 
 class Features(NamedTuple):
-    terms: Terms
+    terms: TermIds
     tokens: int
     band: int  # of BANDS
     kind: int  # of TASK_KINDS
@@ -33,12 +33,12 @@ UNREAD = Features(np.zeros(0, np.int32), 200, BANDS.index("medium"), NO_KIND)
 
 
 def features_of(prompt: str) -> Features:
-    judgement = judge_prompt(prompt)
-    band, kind = BANDS.index(judgement.band), TASK_KINDS.index(judgement.kind)
+    assessment = assess_prompt(prompt)
+    band, kind = BANDS.index(assessment.band), TASK_KINDS.index(assessment.kind)
     return Features(terms_of(prompt), estimate_tokens(prompt), band, kind)
 
 
-def terms_of(prompt: str) -> Terms:
+def terms_of(prompt: str) -> TermIds:
     """Sorted, and each once."""
     if len(prompt) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
         prompt = f"{prompt[:_HEAD_CHARACTERS]}\n{prompt[-_TAIL_CHARACTERS:]}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arena.ranking import Floats, Indices, Pairs, fit, preference
-from arena.routing.learning.features import BUCKETS, Features, Terms
+from arena.routing.learning.features import BUCKETS, Features, TermIds
 
 PENALTY = 6.0  # chosen on training rows by `python -m benchmarks.router --tune`
 _LENGTH, _CONSTANT = BUCKETS, BUCKETS + 1  # two more columns, after the hashed ones
@@ -17,10 +17,10 @@ _MOST_STEPS, _TOLERANCE = 30, 0.02
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    columns: Terms  # sorted
+    columns: TermIds  # sorted
     weights: Floats  # a row for each column, and in it a number for each contestant
 
-    def shifts(self, terms: Terms, tokens: int) -> Floats:
+    def shifts(self, terms: TermIds, tokens: int) -> Floats:
         columns, values = _row(terms, tokens)
         at = np.searchsorted(self.columns, columns)
         return np.asarray((values * (self.columns[at] == columns)) @ self.weights[at])
@@ -35,7 +35,7 @@ class Design:
     def __init__(self, pairs: Pairs, prompts: Sequence[Features]) -> None:
         self._pairs, self._prompts = pairs, prompts
         count = len(pairs.contestants)
-        rows = [_row(each.terms, each.tokens) for each in prompts]
+        rows = [_row(features.terms, features.tokens) for features in prompts]
         # A term that only one prompt has says nothing of any other.
         kept = np.bincount(np.concatenate([columns for columns, _ in rows]), minlength=_CONSTANT + 1) > 1
         kept[[_LENGTH, _CONSTANT]] = True
@@ -59,7 +59,7 @@ class Design:
         expected = preference(strength[pairs.a] - strength[pairs.b])
         weight = np.zeros(len(pairs))
         weight[rows] = pairs.weight[rows]
-        weight *= np.array([len(each.terms) > 0 for each in self._prompts])[pairs.prompt]
+        weight *= np.array([len(features.terms) > 0 for features in self._prompts])[pairs.prompt]
         # However often a prompt was voted on, it is one example of its kind.
         meetings = np.bincount(np.concatenate([self._a, self._b]), np.tile(weight, 2))
         weight /= np.maximum(1, np.maximum(meetings[self._a], meetings[self._b]))
@@ -85,7 +85,7 @@ class Design:
         return np.bincount(self._slots, np.repeat(of_cells, self._lengths) * self._values, size).astype(float)
 
 
-def _row(terms: Terms, tokens: int) -> tuple[Indices, Floats]:
+def _row(terms: TermIds, tokens: int) -> tuple[Indices, Floats]:
     """The terms have unit length together."""
     values = np.full(len(terms) + 2, max(1, len(terms)) ** -0.5)
     values[-2:] = _LENGTH_SCALE * min(3, math.log((tokens + 1) / _USUAL_TOKENS)), 1

@@ -40,7 +40,7 @@ def learn(pairs: Pairs, prompts: Sequence[Features], penalty: float = PENALTY) -
             np.flatnonzero(fold[pairs.prompt] != number), penalty
         )
         held_out[fold == number] = design.shifts(predictor, np.flatnonzero(fold == number))
-    held_out[[not len(each.terms) for each in prompts]] = 0
-    tokens, band, kind = np.array([(each.tokens, each.band, each.kind) for each in prompts]).T
+    held_out[[not len(features.terms) for features in prompts]] = 0
+    tokens, band, kind = np.array([(features.tokens, features.band, features.kind) for features in prompts]).T
     _, predictor = design.train(np.arange(len(pairs)), penalty)
     return Learned(pairs, tokens, band, kind, fold, held_out, fold_strengths, predictor)

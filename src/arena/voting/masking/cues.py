@@ -2,8 +2,8 @@
 
 import re
 
-from arena.voting.masking.names import Kind
-from arena.voting.masking.reading import Name, Reader
+from arena.voting.masking.names import NameKind
+from arena.voting.masking.reading import FoundName, NameScanner
 
 # Stands for an earlier self-naming in the text before a name.
 SELF = "\ue000"
@@ -132,7 +132,7 @@ _AFTER_OPENING = (". ", "here ", "speaking ", "at your service ", "an ai ", *_CO
 _END = (". ",)
 
 
-def speaks_of_itself(before: str, name: Name, end: int, reader: Reader, *, in_prompt: bool) -> bool:
+def speaks_of_itself(before: str, name: FoundName, end: int, reader: NameScanner, *, in_prompt: bool) -> bool:
     """Whether a name, which ends at `end` with its version, is given as the writer's own or its maker's."""
     is_near_start = len(before) < CONTEXT
     before = _MARKUP.sub("", before.casefold()).replace("’", "'").replace("\r", "")
@@ -146,14 +146,14 @@ def speaks_of_itself(before: str, name: Name, end: int, reader: Reader, *, in_pr
     if _MAKER_FIELD.search(before):
         return True
     is_versioned = end > name.end
-    if name.kind >= Kind.MODELS and (_FIELD.search(near) or (is_versioned and _INDEFINITE.search(near))):
+    if name.kind >= NameKind.MODELS and (_FIELD.search(near) or (is_versioned and _INDEFINITE.search(near))):
         return True
     expected: tuple[str, ...] = () if _ARTICLE.search(near) else _MADE_ME
     expected += (_I if _AS.search(near) else ()) + (_A_MACHINE if _INDEFINITE.search(near) else ())
-    if (is_first_person and name.kind >= Kind.MODELS) or _MADE_BY_IN_JAPANESE.search(near):
+    if (is_first_person and name.kind >= NameKind.MODELS) or _MADE_BY_IN_JAPANESE.search(near):
         expected += _COPULA
     # Standing alone, "Mercury." and "Step 1." are no self-naming.
-    if name.kind >= (Kind.MODELS if is_versioned else Kind.CONTEXTUAL):
+    if name.kind >= (NameKind.MODELS if is_versioned else NameKind.CONTEXTUAL):
         if _LONE_DASH.search(near) and "\n- " not in before[:-3] and reader.ends_text(end):
             return True
         if _SIGN_OFF.search(near):
@@ -163,5 +163,5 @@ def speaks_of_itself(before: str, name: Name, end: int, reader: Reader, *, in_pr
     return reader.is_followed_by(end, expected)
 
 
-def _is_title(reader: Reader, end: int) -> bool:
+def _is_title(reader: NameScanner, end: int) -> bool:
     return reader.ends_line(end) and not reader.ends_text(end)

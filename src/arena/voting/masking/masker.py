@@ -6,8 +6,8 @@ from functools import cached_property
 
 from arena.marks import MASK
 from arena.voting.masking.cues import CONTEXT, SELF, speaks_of_itself
-from arena.voting.masking.names import GAP, LETTER, TOKEN, Kind, contestant_names, known_names
-from arena.voting.masking.reading import Name, Reader, UndecidedError
+from arena.voting.masking.names import GAP, LETTER, TOKEN, NameKind, contestant_names, known_names
+from arena.voting.masking.reading import FoundName, NameScanner, UndecidedError
 
 _NUMBERING = re.compile(r"\s\d{2,}")  # of a poem or a piece of music: too high for a version
 
@@ -77,7 +77,7 @@ class MaskStream:
             shown.append(self._let_through(text[done : token.start()]))
             done = token.start()
             try:
-                read, masked = self._read(Reader(text, finished, known, own), done)
+                read, masked = self._read(NameScanner(text, finished, known, own), done)
             except UndecidedError:
                 safe = done
                 break
@@ -91,13 +91,13 @@ class MaskStream:
         self._before = (self._before + text)[-CONTEXT:]
         return text
 
-    def _read(self, reader: Reader, start: int) -> tuple[int, bool]:
+    def _read(self, reader: NameScanner, start: int) -> tuple[int, bool]:
         """Where the name at `start` ends (at `start`, if there is none), and whether to mask it."""
         name = reader.name_at(start)
         if name is None:
             return start, False
         written = reader.text[start : name.end]
-        if name.kind is Kind.ORDINARY or (name.kind is Kind.EVERYDAY and written.islower()):
+        if name.kind is NameKind.ORDINARY or (name.kind is NameKind.EVERYDAY and written.islower()):
             return name.end, False
         end = reader.end_of_suffixes(name.end, any_capitalised=False)
         in_prompt = self._masker.prompt_mentions(name.key)
@@ -114,11 +114,11 @@ class MaskStream:
         return name.end, False
 
 
-def _is_unmistakable(name: Name, written: str) -> bool:
+def _is_unmistakable(name: FoundName, written: str) -> bool:
     """Names like "Llama 3" and "llama-3" can only be a model, unlike "the llama 3 apples" or "Sonnet 18"."""
     suffixes = written[name.end - name.start :]
-    if name.kind is Kind.MODELS and suffixes:
+    if name.kind is NameKind.MODELS and suffixes:
         if _NUMBERING.fullmatch(suffixes):
             return False
         return not (written[0].islower() and suffixes[0].isspace() and "." not in suffixes)
-    return name.kind is Kind.DISTINCTIVE
+    return name.kind is NameKind.DISTINCTIVE

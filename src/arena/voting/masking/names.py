@@ -19,7 +19,7 @@ _CYRILLIC = re.compile("[а-я]$")
 _CASE_ENDINGS = ("а", "у", "е", "ом")
 
 
-class Kind(IntEnum):
+class NameKind(IntEnum):
     """How readily a name is masked; `names.toml` explains each. A name listed twice takes the later kind."""
 
     EVERYDAY = 1
@@ -37,7 +37,7 @@ def key_of(name: str) -> str:
 class Names:
     """Names by key, with what a reader of unfinished text needs: every beginning of a key."""
 
-    def __init__(self, entries: Iterable[tuple[str, Kind]], variants: Iterable[str]) -> None:
+    def __init__(self, entries: Iterable[tuple[str, NameKind]], variants: Iterable[str]) -> None:
         self.kinds = {
             key: kind for name, kind in sorted(entries, key=lambda entry: entry[1]) for key in _keys(name)
         }
@@ -63,7 +63,7 @@ def _lists() -> dict[str, list[str]]:
 
 @cache
 def known_names() -> Names:
-    entries = [(name, kind) for kind in Kind for name in _lists()[kind.name.lower()]]
+    entries = [(name, kind) for kind in NameKind for name in _lists()[kind.name.lower()]]
     return Names(entries, _lists()["variants"])
 
 
@@ -75,18 +75,18 @@ def contestant_names(raw_names: frozenset[str]) -> Names:
     return Names(entries, words.difference(_lists()["generic"]))
 
 
-def _spellings(raw: str) -> Iterator[tuple[str, Kind]]:
+def _spellings(raw: str) -> Iterator[tuple[str, NameKind]]:
     """From "northwind/kestrel-2:free": the whole, "kestrel-2", "northwind" and "kestrel"."""
     for part in {raw, *re.split(r"[/\\:()]", raw)}:
         words = [word for word in _WORD.findall(part) if not _is_generic(word)]
         if _is_an_id(part):
-            yield part, Kind.DISTINCTIVE
+            yield part, NameKind.DISTINCTIVE
         elif words:
-            yield part, Kind.CONTEXTUAL
+            yield part, NameKind.CONTEXTUAL
         for word in words:
             yield word, _kind_of_word(word)
     for short in re.findall(r"(?:^|/|: )([A-Za-z]{1,2}\d+)", raw):
-        yield short, Kind.CONTEXTUAL
+        yield short, NameKind.CONTEXTUAL
 
 
 def _is_generic(word: str) -> bool:
@@ -100,11 +100,11 @@ def _is_an_id(part: str) -> bool:
     if all(token.isdigit() or _is_generic(token) for token in tokens):
         return "/" in part and len(tokens) > 1
     if len(tokens) == 2 and "/" not in part:
-        return tokens[1].isdigit() and _kind_of_word(tokens[0]) >= Kind.MODELS
+        return tokens[1].isdigit() and _kind_of_word(tokens[0]) >= NameKind.MODELS
     return len(tokens) > 1
 
 
-def _kind_of_word(word: str) -> Kind:
+def _kind_of_word(word: str) -> NameKind:
     if known := known_names().kinds.get(key_of(word)):
-        return max(known, Kind.CONTEXTUAL)
-    return Kind.DISTINCTIVE if re.search("[a-z][A-Z]", word) else Kind.MODELS
+        return max(known, NameKind.CONTEXTUAL)
+    return NameKind.DISTINCTIVE if re.search("[a-z][A-Z]", word) else NameKind.MODELS

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from arena.voting.masking.names import GAP, TOKEN, Kind, Names
+from arena.voting.masking.names import GAP, TOKEN, NameKind, Names
 
 MAX_SUFFIXES = 10
 _LOOKAHEAD = 64
@@ -23,15 +23,15 @@ class UndecidedError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Name:
+class FoundName:
     key: str
-    kind: Kind
+    kind: NameKind
     start: int
     end: int
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
+class NameScanner:
     """Each method gives what it would give on the finished text, or raises UndecidedError."""
 
     text: str
@@ -39,7 +39,7 @@ class Reader:
     known: Names
     own: Names
 
-    def name_at(self, start: int) -> Name | None:
+    def name_at(self, start: int) -> FoundName | None:
         """The longest name that begins here."""
         found, key, position = None, "", start
         while token := TOKEN.match(self.text, position):
@@ -49,7 +49,7 @@ class Reader:
             if token.end() == len(self.text) and not self.finished and not _stands_alone(token[0]):
                 raise UndecidedError
             if kind := max(self.known.kinds.get(key, 0), self.own.kinds.get(key, 0)):
-                found = Name(key, Kind(kind), start, token.end())
+                found = FoundName(key, NameKind(kind), start, token.end())
             key += " "
             if not self._begins_a_name(key):
                 break
@@ -123,7 +123,7 @@ class Reader:
             return False
         if len(piece) == 1:
             return piece.isupper() or not joint.isspace()
-        if self.known.kinds.get(word, Kind.EVERYDAY) > Kind.EVERYDAY:
+        if self.known.kinds.get(word, NameKind.EVERYDAY) > NameKind.EVERYDAY:
             return True
         return any_capitalised and piece[0].isupper()
 

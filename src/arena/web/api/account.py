@@ -50,7 +50,7 @@ async def account_page(request: Request, workspace: CurrentWorkspace, user_id: U
 @router.get("/api/account")
 async def account(workspace: CurrentWorkspace, viewer: Viewer) -> AccountJson:
     tokens = await workspace.accounts.list_tokens(viewer.id)
-    return AccountJson(**vars(viewer), tokens=[TokenJson(**vars(each)) for each in tokens])
+    return AccountJson(**vars(viewer), tokens=[TokenJson(**vars(token)) for token in tokens])
 
 
 @router.post("/api/account/tokens", status_code=201)

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from arena.leaderboard import (
     MAX_MARGIN,
     BoardSummary,
-    Kind,
     Period,
     Selection,
     SwitchSummary,
+    VoteKind,
     Voter,
     find_contestant,
     judge_switch,
@@ -28,7 +28,9 @@ Text = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 
 class BoardQuery(BaseModel):
-    votes: Kind = Field(default="blind", description="Blind or open votes by people, or model-labelled ones.")
+    votes: VoteKind = Field(
+        default="blind", description="Blind or open votes by people, or model-labelled ones."
+    )
     voter: Voter = "everyone"
     task: Text = Field(default="", description="A kind of task, or a file's category.")
     period: Period = "all"

@@ -68,12 +68,12 @@ async def catalog(workspace: CurrentWorkspace, viewer: Viewer) -> CatalogJson:
     return CatalogJson(
         models=[
             _model_json(
-                each,
-                names[each.full_id],
-                each.full_id in unpriced and viewer.is_admin,
-                not directory.keyless_provider(each.provider),
+                model,
+                names[model.full_id],
+                model.full_id in unpriced and viewer.is_admin,
+                not directory.keyless_provider(model.provider),
             )
-            for each in models
+            for model in models
         ],
         defaults=[model.full_id for model in defaults],
         problems=directory.problems,

@@ -36,7 +36,7 @@ async def admin_page(request: Request, workspace: CurrentWorkspace) -> HTMLRespo
 
 @router.get("/api/people")
 async def people(workspace: CurrentWorkspace) -> list[PersonJson]:
-    return [PersonJson(**vars(each)) for each in await workspace.accounts.list_people()]
+    return [PersonJson(**vars(person)) for person in await workspace.accounts.list_people()]
 
 
 @router.post("/api/people", status_code=201)

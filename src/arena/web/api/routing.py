@@ -61,18 +61,19 @@ async def try_prompt(body: PromptBody, workspace: CurrentWorkspace, viewer: View
         rationale=list(decision.rationale),
         candidates=[
             CandidateJson(
-                model=name_of(each.contestant, names),
-                score=each.score,
-                quality=each.quality,
-                estimated_cost_usd=each.likely_cost,
-                is_over_ceiling=each.is_over_ceiling,
+                model=name_of(candidate.contestant, names),
+                score=candidate.score,
+                quality=candidate.quality,
+                estimated_cost_usd=candidate.likely_cost,
+                is_over_ceiling=candidate.is_over_ceiling,
             )
-            for each in decision.ranked
+            for candidate in decision.ranked
         ],
         similar=[
             SimilarJson(
-                prompt=each.prompt, results=[PastResultJson(**record._asdict()) for record in each.records]
+                prompt=similar.prompt,
+                results=[PastResultJson(**record._asdict()) for record in similar.records],
             )
-            for each in decision.similar
+            for similar in decision.similar
         ],
     )

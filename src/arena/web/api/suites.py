@@ -50,7 +50,7 @@ class AddBody(Body):
         return self
 
 
-class ChangeBody(Body):
+class SuiteChangeBody(Body):
     open_to_team: bool
 
 
@@ -101,7 +101,7 @@ def _suite_json(suite: Suite, *, is_own: bool = True) -> SuiteJson:
 async def list_suites(workspace: CurrentWorkspace, viewer: Viewer) -> list[SuiteJson]:
     """Yours, and those that are open to the team."""
     found = await workspace.suites.all_to_review(viewer)
-    return [_suite_json(each, is_own=each.owner_id in suites.owners_for(viewer)) for each in found]
+    return [_suite_json(suite, is_own=suite.owner_id in suites.owners_for(viewer)) for suite in found]
 
 
 @router.post("", status_code=201)
@@ -126,7 +126,7 @@ async def read_suite(suite: ReviewableSuite, viewer: Viewer) -> SuiteJson:
 
 
 @router.patch("/{suite_id}", status_code=204)
-async def change(body: ChangeBody, suite: OwnSuite, workspace: CurrentWorkspace) -> None:
+async def change(body: SuiteChangeBody, suite: OwnSuite, workspace: CurrentWorkspace) -> None:
     await workspace.suites.open_to_team(suite.id, body.open_to_team)
 
 

@@ -21,7 +21,7 @@ class ThreadSummaryJson(Json):
     updated_at: Time
 
 
-class ChangeBody(Body):
+class ThreadChangeBody(Body):
     title: Id | None = None
     shared: bool | None = Field(None, description="Anyone with the link may read it.")
 
@@ -42,12 +42,12 @@ async def get_threads(
         return await asyncio.to_thread(thread_json, thread, html=html)
     if user_id is None:
         raise SignInError
-    return [_summary_json(each) for each in await workspace.threads.search(user_id, q, limit, offset)]
+    return [_summary_json(summary) for summary in await workspace.threads.search(user_id, q, limit, offset)]
 
 
 @router.patch("/{thread_id}")
 async def change(
-    thread_id: Id, body: ChangeBody, workspace: CurrentWorkspace, user_id: UserId
+    thread_id: Id, body: ThreadChangeBody, workspace: CurrentWorkspace, user_id: UserId
 ) -> ThreadSummaryJson:
     """Renames it, shares it, or makes it private again."""
     summary = None

@@ -123,7 +123,10 @@ async def _turn_request(
 ) -> tuple[TurnRequest, list[Contestant]]:
     if body.allow_over_budget and not viewer.is_admin:
         raise ForbiddenError("Only an admin may lift the ceiling.")
-    contestants = [await workspace.directory.find(each.id, each.effort) for each in body.models or ()]
+    contestants = [
+        await workspace.directory.find(model_choice.id, model_choice.effort)
+        for model_choice in body.models or ()
+    ]
     shared_by_default = body.thread_id is None and workspace.settings.team.share_by_default
     request = TurnRequest(
         case=Case.of(body.prompt, body.system_prompt),

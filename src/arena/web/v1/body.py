@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from arena.core import SAMPLING, Case, Effort, ToolDefinition
-from arena.endpoint import Wish
+from arena.endpoint import CompletionRequest
 from arena.providers import UnsupportedError
 from arena.web.v1.parts import MAX_TOOLS, Fields, MessageBody, NamedTool, ResponseFormat, Tool
 
@@ -58,18 +58,18 @@ class ChatBody(Fields):
     service_tier: Literal["auto"] = "auto"
     modalities: list[Literal["text"]] | None = None
 
-    def as_wish(self) -> Wish:
+    def as_request(self) -> CompletionRequest:
         sampling = {name: getattr(self, name) for name in SAMPLING}
         case = Case(
-            tuple(each.as_message() for each in self.messages),
-            tools=tuple(each.as_definition() for each in self.tools),
+            tuple(message.as_message() for message in self.messages),
+            tools=tuple(tool.as_definition() for tool in self.tools),
             tool_choice=self._tool_choice(),
             parallel_tool_calls=self.parallel_tool_calls,
             json_output=self.response_format.as_json_output() if self.response_format else None,
             sampling={name: value for name, value in sampling.items() if value not in (None, [], {})},
         )
         limit = min(filter(None, (self.max_tokens, self.max_completion_tokens)), default=None)
-        return Wish(self.model, case, limit, self.reasoning_effort)
+        return CompletionRequest(self.model, case, limit, self.reasoning_effort)
 
     def _tool_choice(self) -> ToolDefinition | Literal["auto", "none", "required"] | None:
         choice = self.tool_choice

@@ -31,8 +31,8 @@ class Fields(BaseModel):
 def _sendable(schema: dict[str, Any]) -> dict[str, Any]:
     level: list[Any] = [schema]
     for _ in range(MAX_SCHEMA_DEPTH):
-        inner = (each for node in level for each in (node.values() if isinstance(node, dict) else node))
-        level = [each for each in inner if isinstance(each, dict | list)]
+        inner = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        level = [child for child in inner if isinstance(child, dict | list)]
     if level:
         raise ValueError(f"is nested more than {MAX_SCHEMA_DEPTH} deep")
     json.dumps(schema, allow_nan=False)
@@ -46,7 +46,7 @@ def _image_url(url: str) -> str:
 
 
 Label = Annotated[str, Field(min_length=1, max_length=256)]
-Schema = Annotated[dict[str, Any], AfterValidator(_sendable)]
+SchemaField = Annotated[dict[str, Any], AfterValidator(_sendable)]
 
 
 class ImageUrl(Fields):
@@ -54,7 +54,7 @@ class ImageUrl(Fields):
     detail: Literal["auto", "low", "high", "original"] | None = None
 
 
-class Part(Fields):
+class PartBody(Fields):
     type: Literal["text", "image_url", "refusal"]
     text: str | None = None
     image_url: ImageUrl | None = None
@@ -91,7 +91,7 @@ def _as_parts(content: Any) -> Any:
 class MessageBody(Fields):
     ignored = ("annotations", "parsed", "reasoning", "reasoning_content")  # of a reply that is sent back
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[list[Part], Field(max_length=MAX_PARTS), BeforeValidator(_as_parts)] = []
+    content: Annotated[list[PartBody], Field(max_length=MAX_PARTS), BeforeValidator(_as_parts)] = []
     name: Label | None = None
     refusal: str | None = None
     tool_calls: Annotated[list[CalledTool], Field(max_length=MAX_TOOLS)] = []
@@ -115,18 +115,18 @@ class MessageBody(Fields):
             "system" if self.role == "developer" else self.role,
             first if len(parts) < 2 and isinstance(first, str) else tuple(parts),
             None if self.role == "tool" else self.name,  # the call's id already names the tool
-            tuple(ToolCall(each.id, each.function.name, each.function.arguments) for each in self.tool_calls),
+            tuple(ToolCall(call.id, call.function.name, call.function.arguments) for call in self.tool_calls),
             self.tool_call_id,
         )
 
 
-class Named(Fields):
+class NamedBody(Fields):
     name: Label
 
 
-class Function(Named):
+class Function(NamedBody):
     description: str | None = None
-    parameters: Schema | None = None
+    parameters: SchemaField | None = None
     strict: bool | None = None
 
 
@@ -141,12 +141,12 @@ class Tool(Fields):
 
 class NamedTool(Fields):
     type: Literal["function"]
-    function: Named
+    function: NamedBody
 
 
-class JsonSchemaBody(Named):
+class JsonSchemaBody(NamedBody):
     description: str | None = None
-    body: Schema | None = Field(None, alias="schema")
+    body: SchemaField | None = Field(None, alias="schema")
     strict: bool | None = None
 
 

@@ -70,7 +70,7 @@ class Chunks:
 
 
 def _head(answering: Answering, kind: str) -> dict[str, Any]:
-    call_id = answering.call.ticket.call_id
+    call_id = answering.call.reservation.call_id
     return {"id": f"chatcmpl-{call_id}", "object": kind, "created": int(time()), "model": answering.model}
 
 

@@ -19,7 +19,7 @@ router = APIRouter(
 async def complete(body: ChatBody, workspace: CurrentWorkspace, user_id: UserId) -> Response:
     """OpenAI's protocol, for any contestant or `arena/auto`. 402 if a budget refuses."""
     with_usage = body.stream_options is not None and body.stream_options.include_usage
-    work = Completion(workspace, user_id, body.as_wish())
+    work = Completion(workspace, user_id, body.as_request())
     return CompletionResponse(work, stream=body.stream, with_usage=with_usage)
 
 
@@ -29,8 +29,8 @@ async def list_models(workspace: CurrentWorkspace) -> dict[str, Any]:
     directory = workspace.directory
     models = await directory.models()
     names = short_names(models)
-    usable = (each for each in models if each.text_only and not directory.keyless_provider(each.provider))
-    listed = [_model_json(names[each.full_id], each.provider) for each in usable]
+    usable = (model for model in models if model.text_only and not directory.keyless_provider(model.provider))
+    listed = [_model_json(names[model.full_id], model.provider) for model in usable]
     return {"object": "list", "data": [_model_json(AUTO, "arena"), *listed]}
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.ranking import PRIOR_GAP_VARIANCE, Board, Floats, Indices, Pairs, fit, preference
-from arena.routing.learning.features import Terms
+from arena.routing.learning.features import TermIds
 from arena.routing.learning.training import Learned
 
-Mask = NDArray[np.bool_]
+PromptMask = NDArray[np.bool_]
 
 MIN_PROMPTS = 10  # with votes, before a contestant's rating may move a decision
 MIN_PROMPTS_TO_PREDICT = 50
@@ -24,7 +24,7 @@ MARGIN = 1.645  # standard errors of caution in every estimate that saves money
 _STRETCHES = np.geomspace(0.5, 16, 21)
 
 
-class Outcome(NamedTuple):
+class CostAndQuality(NamedTuple):
     cost: float  # of the mean prompt
     quality: float
     at_least: float  # the quality, less the margin
@@ -41,7 +41,7 @@ def prompts_voted_on(pairs: Pairs) -> Indices:
     return np.bincount(cells % count, minlength=count)
 
 
-class Field:
+class CandidateSet:
     """`members` index the contestants of the votes. `costs` has a row a prompt, and a column a member."""
 
     def __init__(self, learned: Learned, board: Board, members: Sequence[int], costs: Floats) -> None:
@@ -79,13 +79,13 @@ class Field:
         strengths = self._held_out_ratings + self._stretch * self.learned.held_out
         return self.cautious_quality(strengths[:, self.members])
 
-    def strength_on(self, terms: Terms, tokens: int) -> Floats:
+    def strength_on(self, terms: TermIds, tokens: int) -> Floats:
         return self.strength + self._stretch * self.learned.predictor.shifts(terms, tokens)[self.members]
 
     def cautious_quality(self, strengths: Floats) -> Floats:
         return quality_of(strengths - strengths[..., self.strongest, None] - self.caution)
 
-    def outcome(self, choices: Indices, among: Mask) -> Outcome:
+    def outcome(self, choices: Indices, among: PromptMask) -> CostAndQuality:
         """Each member is rated afresh on the votes of just those prompts that it was given."""
         quality, doubt, among = 0.0, 0.0, among & self.voted_on
         for member in np.unique(choices[among]):
@@ -95,12 +95,14 @@ class Field:
             quality += share * quality_of(gap)
             doubt += (share * (quality_of(gap) - quality_of(gap - MARGIN * variance**0.5))) ** 2
         cost = self.costs[among, choices[among]].mean()
-        return Outcome(float(cost), float(quality), float(quality - doubt**0.5))
+        return CostAndQuality(float(cost), float(quality), float(quality - doubt**0.5))
 
-    def always(self, member: int) -> Outcome:
+    def always(self, member: int) -> CostAndQuality:
         gap = self.strength[member]
         cost = self.costs[self.voted_on, member].mean()
-        return Outcome(float(cost), float(quality_of(gap)), float(quality_of(gap - self.caution[member])))
+        return CostAndQuality(
+            float(cost), float(quality_of(gap)), float(quality_of(gap - self.caution[member]))
+        )
 
     @cached_property
     def _tested(self) -> Pairs:
@@ -123,11 +125,11 @@ class Field:
         gaps = rated + _STRETCHES[:, None] * shifted
         return float(_STRETCHES[((np.logaddexp(0, gaps) - pairs.score * gaps) @ pairs.weight).argmin()])
 
-    def _gap_on(self, prompts: Mask, member: int) -> tuple[float, float]:
+    def _gap_on(self, prompts: PromptMask, member: int) -> tuple[float, float]:
         if member == self.strongest:
             return 0, 0
         board = fit(self.learned.pairs_on(prompts))
-        gap, variance = (each[0, 1] for each in board.gaps([self.names[member], self.names[self.strongest]]))
+        gap, variance = (gap[0, 1] for gap in board.gaps([self.names[member], self.names[self.strongest]]))
         # Where these votes say little, the overall gap stands in, and not the prior's "equal".
         return gap + min(1, variance / PRIOR_GAP_VARIANCE) * self.strength[member], variance
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from arena.prompts.kinds import kind_of
-from arena.prompts.reading import SHORT_QUESTION_WORDS, Reading, read
+from arena.difficulty.kinds import kind_of
+from arena.difficulty.reading import SHORT_QUESTION_WORDS, PromptCues, read
 
 Band = Literal["low", "medium", "high"]
 
@@ -38,7 +38,7 @@ PERSONAL_RISKS = ("medical", "legal")
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Assessment:
     complexity: int
     band: Band
     domains: tuple[str, ...]
@@ -48,7 +48,7 @@ class Judgement:
     kind: str  # of task
 
 
-def judge_prompt(text: str) -> Judgement:
+def assess_prompt(text: str) -> Assessment:
     reading = read(text)
     points, task = _hardest_task(reading)
     reasons = [task]
@@ -58,7 +58,7 @@ def judge_prompt(text: str) -> Judgement:
     if risks:
         points = max(MEDIUM_FROM, points + RISK_POINTS * len(risks))
         reasons.append(f"a mistake could be costly ({', '.join(risks)})")
-    return Judgement(
+    return Assessment(
         complexity=min(100, points),
         band="high" if points >= HIGH_FROM else "medium" if points >= MEDIUM_FROM else "low",
         domains=_domains(reading),
@@ -69,7 +69,7 @@ def judge_prompt(text: str) -> Judgement:
     )
 
 
-def _hardest_task(reading: Reading) -> tuple[int, str]:
+def _hardest_task(reading: PromptCues) -> tuple[int, str]:
     if task := _hard_task(reading):
         return HARD_POINTS, task
     if task := _ordinary_task(reading):
@@ -77,11 +77,11 @@ def _hardest_task(reading: Reading) -> tuple[int, str]:
     return SIMPLE_POINTS, "a simple request about given text" if reading.has_paste else "a simple request"
 
 
-def _only_mentions(reading: Reading) -> bool:
+def _only_mentions(reading: PromptCues) -> bool:
     return reading.asks_for_prose or reading.asks_for_a_fact
 
 
-def _hard_task(reading: Reading) -> str | None:
+def _hard_task(reading: PromptCues) -> str | None:
     if _only_mentions(reading):
         return None
     signs = {
@@ -93,7 +93,7 @@ def _hard_task(reading: Reading) -> str | None:
     return next((task for task, seen in signs.items() if seen), None)
 
 
-def _asks_for_debugging(reading: Reading) -> bool:
+def _asks_for_debugging(reading: PromptCues) -> bool:
     if reading.shapes["trace"] or reading.has("debug", "hard_fault"):
         return True
     if reading.shows_code and reading.has("why"):
@@ -103,14 +103,14 @@ def _asks_for_debugging(reading: Reading) -> bool:
     return reading.is_about_software and (has_fault or reading.has("cause"))
 
 
-def _asks_for_design(reading: Reading) -> bool:
+def _asks_for_design(reading: PromptCues) -> bool:
     # "Design a recommendation system" has no word about software, and is no easier for that.
     designs_a_system = reading.has("design") and reading.has("system", "scale")
     builds_at_scale = reading.is_about_software and reading.has("scale") and reading.has("make", "mine")
     return designs_a_system or builds_at_scale
 
 
-def _ordinary_task(reading: Reading) -> str | None:
+def _ordinary_task(reading: PromptCues) -> str | None:
     is_lookup = reading.words <= SHORT_QUESTION_WORDS and (
         reading.has("how_to") or (reading.has("define", "fact", "quantity") and not reading.has("mine"))
     )
@@ -133,11 +133,11 @@ def _ordinary_task(reading: Reading) -> str | None:
     return next((task for task, seen in signs.items() if seen), None)
 
 
-def _constraints(reading: Reading) -> int:
+def _constraints(reading: PromptCues) -> int:
     return reading.cues["constraint"] + reading.shapes["item"] + max(0, reading.shapes["question"] - 1)
 
 
-def _domains(reading: Reading) -> tuple[str, ...]:
+def _domains(reading: PromptCues) -> tuple[str, ...]:
     if not reading.is_about_software:
         return ()
     named = {domain for domain in DOMAINS if reading.has(domain)}
@@ -150,7 +150,7 @@ def _domains(reading: Reading) -> tuple[str, ...]:
     return tuple(domain for domain in DOMAINS if domain in named)
 
 
-def _risks(reading: Reading) -> tuple[str, ...]:
+def _risks(reading: PromptCues) -> tuple[str, ...]:
     """The secret of a good soup and the production of steel are no risks: those words need software."""
     if reading.asks_for_prose and reading.has("short_form"):
         return ()

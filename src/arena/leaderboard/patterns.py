@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from arena.ranking import Answer, pairs_of
+from arena.ranking import PlacedAnswer, pairs_of
 
 # Each finished answer's contestant id and place, in the order shown. An all-bad vote has no places.
 Placings = tuple[tuple[int, int | None], ...]
 
 
-class ShapePair(NamedTuple):
+class PatternPair(NamedTuple):
     """`a` and `b` are contestant ids; `a_at` and `b_at` say which of the vote's answers they wrote."""
 
     a: int
@@ -22,20 +22,20 @@ class ShapePair(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
-    pairs: tuple[ShapePair, ...]
+class VotePattern:
+    pairs: tuple[PatternPair, ...]
     appearing: tuple[int, ...]  # one for each answer; nobody if the vote compares no two rated contestants
     first: int | None  # alone in first place
     all_bad: bool
     unrated: tuple[int, ...]  # aliases, routers and batch entries
 
 
-def shape_of(placings: Placings, rated: Mapping[int, bool]) -> Shape:
+def pattern_of(placings: Placings, rated: Mapping[int, bool]) -> VotePattern:
     kept = {at: placing for at, placing in enumerate(placings) if rated[placing[0]]}
     # Contestant by position, so that each pair leads back to its answers.
-    answers = [Answer(str(at), place) for at, (_, place) in kept.items()]
+    answers = [PlacedAnswer(str(at), place) for at, (_, place) in kept.items()]
     found = (
-        ShapePair(kept[a_at][0], kept[b_at][0], a_at, b_at, pair.score, pair.weight)
+        PatternPair(kept[a_at][0], kept[b_at][0], a_at, b_at, pair.score, pair.weight)
         for pair in pairs_of(answers)
         for a_at, b_at in [(int(pair.a.contestant), int(pair.b.contestant))]
     )
@@ -46,4 +46,4 @@ def shape_of(placings: Placings, rated: Mapping[int, bool]) -> Shape:
     firsts = {contestant for contestant, place in placings if place == best}
     first = firsts.pop() if pairs and len(firsts) == 1 else None
     unrated = tuple({contestant for contestant, _ in placings if not rated[contestant]})
-    return Shape(pairs, appearing, first if first in rivals else None, best is None, unrated)
+    return VotePattern(pairs, appearing, first if first in rivals else None, best is None, unrated)

@@ -76,7 +76,7 @@ def suite_by_id(connection: Connection, suite_id: str) -> Suite:
 def suite_by_name(connection: Connection, name: str) -> Suite:
     if suite := _named(connection, name):
         return suite
-    names = ", ".join(each.name for each in list_suites(connection)[:10])
+    names = ", ".join(suite.name for suite in list_suites(connection)[:10])
     advice = f"These exist: {names}." if names else "Make one with: arena suite add NAME FILE"
     raise NotFoundError(f'There is no suite called "{name[:MAX_NAME_CHARACTERS]}". {advice}')
 

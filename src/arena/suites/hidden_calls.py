@@ -9,12 +9,12 @@ from arena.voting import open_comparison
 SOURCE = "cover"
 
 
-def covers_of(suite_id: str) -> ColumnElement[bool]:
+def hidden_comparisons_of(suite_id: str) -> ColumnElement[bool]:
     its_turns = select(turns.c.id).where(turns.c.thread_id == suite_id)
     return comparisons.c.turn_id.in_(its_turns) & (comparisons.c.source == SOURCE)
 
 
-def cover_for(connection: Connection, turn_id: str) -> int:
+def hidden_comparison_for(connection: Connection, turn_id: str) -> int:
     hidden = select(comparisons.c.id).where(
         comparisons.c.turn_id == turn_id, comparisons.c.source == SOURCE, comparisons.c.hidden
     )
@@ -32,8 +32,8 @@ def cover_for(connection: Connection, turn_id: str) -> int:
     )
 
 
-def lift_covers(connection: Connection, suite_id: str) -> None:
+def reveal_calls(connection: Connection, suite_id: str) -> None:
     """From now on these calls count in each model's totals. They are still never listed one by one."""
     connection.execute(
-        update(comparisons).where(covers_of(suite_id), comparisons.c.hidden).values(hidden=False)
+        update(comparisons).where(hidden_comparisons_of(suite_id), comparisons.c.hidden).values(hidden=False)
     )

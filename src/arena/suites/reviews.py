@@ -1,6 +1,6 @@
 """A voter's blind queue.
 
-A choice is stored at once, but becomes a vote only when the sitting ends. Until then no board, verdict,
+A choice is stored at once, but becomes a vote only when the review ends. Until then no board, verdict,
 router or export can move with it, so none can tell who was on which side.
 """
 
@@ -16,55 +16,55 @@ from arena.store import lock, new_id, now
 from arena.store.tables import named_answers, showings
 from arena.suites.answers import (
     BALLOTS,
-    Choice,
+    CaseAnswer,
+    PairChoice,
     PairVote,
-    Written,
     contestants_of,
     pair_key,
     peoples_votes,
     read_written,
     stored_answers,
 )
-from arena.suites.dealing import Dealer, Pair, fit_votes
-from arena.suites.saved import Suite
+from arena.suites.pair_sampler import AnswerPair, PairSampler, fit_votes
+from arena.suites.storage import Suite
 from arena.tabular import storable
 
-DEALT_AHEAD = 3
+DRAWN_AHEAD = 3
 MAX_REASON_CHARACTERS = 1000
 
 
 @dataclass(frozen=True)
-class Card:
+class ReviewItem:
     """All that a voter learns of a comparison. Its id is this voter's alone, and stands nowhere else."""
 
     id: str
-    a: Written
-    b: Written
+    a: CaseAnswer
+    b: CaseAnswer
 
 
 @dataclass(frozen=True)
-class Sitting:
-    order: list[str]  # the ids of the cards that wait, the next one first
-    cards: list[Card]  # those of them that the voter does not have yet
+class Review:
+    order: list[str]  # the ids of the items that wait, the next one first
+    items: list[ReviewItem]  # those of them that the voter does not have yet
     votes: int
     can_undo: bool
     left: int
     verdict_is_in: bool
 
 
-def in_sitting(suite_id: str, voter_id: str) -> ColumnElement[bool]:
+def in_review(suite_id: str, voter_id: str) -> ColumnElement[bool]:
     return (
         (showings.c.suite_id == suite_id) & (showings.c.voter_id == voter_id) & showings.c.ended_at.is_(None)
     )
 
 
-def take_turns(connection: Connection, suite_id: str, voter_id: str) -> None:
+def lock_review(connection: Connection, suite_id: str, voter_id: str) -> None:
     lock(connection, f"sitting {suite_id} {voter_id}")
 
 
-def deal(connection: Connection, suite: Suite, voter_id: str, held: Sequence[str] = ()) -> Sitting:
-    """Begins or resumes the sitting, and fills its queue. Cards in `held` are not sent again."""
-    take_turns(connection, suite.id, voter_id)
+def resume_review(connection: Connection, suite: Suite, voter_id: str, held: Sequence[str] = ()) -> Review:
+    """Begins or resumes the review, and fills its queue. Items in `held` are not sent again."""
+    lock_review(connection, suite.id, voter_id)
     rows = connection.execute(
         select(showings)
         .where(showings.c.suite_id == suite.id, showings.c.voter_id == voter_id)
@@ -76,27 +76,27 @@ def deal(connection: Connection, suite: Suite, voter_id: str, held: Sequence[str
     own = [PairVote(*pairs[row.id], row.choice) for row in present if row.choice in BALLOTS]
     votes = peoples_votes(connection, suite.id, answers) + own
     board = fit_votes(votes)
-    dealer = Dealer(answers.values(), votes, pairs.values(), _read_by_name(connection, voter_id))
+    sampler = PairSampler(answers.values(), votes, pairs.values(), _read_by_name(connection, voter_id))
 
     waiting = [row.id for row in present if row.choice is None]
     position = rows[-1].position if rows else 0
-    while len(waiting) < DEALT_AHEAD and (pair := dealer.deal(board, suite.audition)):
+    while len(waiting) < DRAWN_AHEAD and (pair := sampler.draw(board, suite.audition)):
         position += 1
         waiting.append(_store(connection, suite.id, voter_id, pair, position))
         pairs[waiting[-1]] = pair
 
     contestants = contestants_of(connection, answers.values())
-    fresh = {each: pairs[each] for each in waiting if each not in held}
+    fresh = {item_id: pairs[item_id] for item_id in waiting if item_id not in held}
     written = read_written(
-        connection, [each.id for pair in fresh.values() for each in pair], contestants.values()
+        connection, [answer.id for pair in fresh.values() for answer in pair], contestants.values()
     )
-    return Sitting(
+    return Review(
         waiting,
-        [Card(card_id, written[a.id], written[b.id]) for card_id, (a, b) in fresh.items()],
+        [ReviewItem(item_id, written[a.id], written[b.id]) for item_id, (a, b) in fresh.items()],
         len(own),
         any(row.choice for row in present),
-        dealer.left + len(waiting),
-        _verdict_is_in(board, suite, [key for key, each in contestants.items() if each.rated]),
+        sampler.left + len(waiting),
+        _verdict_is_in(board, suite, [key for key, contestant in contestants.items() if contestant.rated]),
     )
 
 
@@ -104,16 +104,16 @@ def choose(
     connection: Connection,
     suite: Suite,
     voter_id: str,
-    card_id: str,
-    choice: Choice | Literal["skip"],
+    item_id: str,
+    choice: PairChoice | Literal["skip"],
     reason: str = "",
 ) -> None:
     """The same choice again changes nothing, so a request may be repeated."""
     if len(reason) > MAX_REASON_CHARACTERS:
         raise InvalidInputError(f"A reason holds at most {MAX_REASON_CHARACTERS:,} characters.")
-    take_turns(connection, suite.id, voter_id)
+    lock_review(connection, suite.id, voter_id)
     row = connection.execute(
-        select(showings).where(in_sitting(suite.id, voter_id), showings.c.id == card_id)
+        select(showings).where(in_review(suite.id, voter_id), showings.c.id == item_id)
     ).first()
     if row is None:
         raise NotFoundError("This comparison is not in your sitting, which may have ended elsewhere.")
@@ -122,14 +122,14 @@ def choose(
     if row.choice is not None:
         raise ConflictError("You have already voted on this comparison.", code="VOTE_REFUSED")
     values = {"choice": choice, "reason": storable(reason).strip() or None, "chosen_at": now()}
-    chosen = update(showings).where(showings.c.id == card_id)
+    chosen = update(showings).where(showings.c.id == item_id)
     connection.execute(chosen.values(**values, after_reveal=_has_seen_a_name(connection, row)))
 
 
 def undo(connection: Connection, suite: Suite, voter_id: str) -> None:
     """Takes back the last vote or skip, whose comparison is then the next again."""
-    take_turns(connection, suite.id, voter_id)
-    chosen = select(showings.c.id).where(in_sitting(suite.id, voter_id), showings.c.choice.is_not(None))
+    lock_review(connection, suite.id, voter_id)
+    chosen = select(showings.c.id).where(in_review(suite.id, voter_id), showings.c.choice.is_not(None))
     last = connection.execute(chosen.order_by(showings.c.position.desc()).limit(1)).scalar()
     if last is None:
         raise ConflictError("There is nothing to undo in this sitting.")
@@ -139,7 +139,7 @@ def undo(connection: Connection, suite: Suite, voter_id: str) -> None:
 
 
 def waiting_votes(connection: Connection, suite_id: str) -> dict[str, int]:
-    """By voter, the choices in sittings that are still open."""
+    """By voter, the choices in reviews that are still open."""
     rows = connection.execute(
         select(showings.c.voter_id, func.count())
         .where(showings.c.suite_id == suite_id, showings.c.ended_at.is_(None), showings.c.choice.in_(BALLOTS))
@@ -148,12 +148,12 @@ def waiting_votes(connection: Connection, suite_id: str) -> dict[str, int]:
     return {voter_id: count for voter_id, count in rows}  # noqa: C416 - dict() takes a result for a mapping
 
 
-def _store(connection: Connection, suite_id: str, voter_id: str, pair: Pair, position: int) -> str:
-    card_id, (a, b) = new_id(), pair
-    values = {"id": card_id, "suite_id": suite_id, "voter_id": voter_id, "position": position}
+def _store(connection: Connection, suite_id: str, voter_id: str, pair: AnswerPair, position: int) -> str:
+    item_id, (a, b) = new_id(), pair
+    values = {"id": item_id, "suite_id": suite_id, "voter_id": voter_id, "position": position}
     sides = {"a_id": a.id, "b_id": b.id, "pair": pair_key(a.id, b.id), "after_reveal": False}
     connection.execute(insert(showings), values | sides)
-    return card_id
+    return item_id
 
 
 def _read_by_name(connection: Connection, voter_id: str) -> set[str]:
@@ -162,7 +162,7 @@ def _read_by_name(connection: Connection, voter_id: str) -> set[str]:
 
 
 def _has_seen_a_name(connection: Connection, row: Row[*tuple[Any, ...]]) -> bool:
-    """Whether a report, or the end of an earlier sitting, has told this voter who wrote either answer."""
+    """Whether a report, or the end of an earlier review, has told this voter who wrote either answer."""
     ids = (row.a_id, row.b_id)
     revealed = select(showings.c.id).where(
         showings.c.a_id.in_(ids) | showings.c.b_id.in_(ids),
@@ -178,4 +178,6 @@ def _verdict_is_in(board: Board, suite: Suite, contestant_ids: Sequence[int]) ->
     if suite.audition:
         current, candidate = map(str, suite.audition)
         return verdict(board, current, candidate).answer != "undecided"
-    return all(str(each) in board.index for each in contestant_ids) and bool(board.good_enough())
+    return all(str(contestant_id) in board.index for contestant_id in contestant_ids) and bool(
+        board.good_enough()
+    )

@@ -12,8 +12,8 @@ from arena.core import Contestant
 from arena.leaderboard.figures import Figures, read_figures
 from arena.leaderboard.fitting import Fitted, fit_selection
 from arena.leaderboard.loading import Styles, votes_where, with_new_styles, with_new_votes, with_task_kinds
-from arena.leaderboard.prompts_behind import Meetings, Result, read_meetings
-from arena.leaderboard.selection import Kind, Selection
+from arena.leaderboard.meetings import MeetingResult, Meetings, read_meetings
+from arena.leaderboard.selection import Selection, VoteKind
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.table import VoteTable
 from arena.store import Database
@@ -51,7 +51,7 @@ class Leaderboards:
         board: Leaderboard,
         viewer: Person,
         rivals: tuple[Contestant, Contestant],
-        result: Result | None,
+        result: MeetingResult | None,
         page: int,
     ) -> Meetings:
         return await self._database.read(read_meetings, board, viewer, rivals, result, page)
@@ -97,7 +97,7 @@ class Leaderboards:
 
 def board_of(
     connection: Connection,
-    kind: Kind,
+    kind: VoteKind,
     its_votes: ColumnElement[bool],
     figures: Mapping[int, Figures],
     contestants: Mapping[int, Contestant],

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from itertools import combinations
 
 from arena import ranking
-from arena.suites.answers import BALLOTS, PairVote, Stored, pair_key
+from arena.suites.answers import BALLOTS, PairVote, StoredAnswer, pair_key
 
 SECOND_OPINION_SHARE = 0.2  # agreement can only be measured on pairs that two people have seen
 
-Pair = tuple[Stored, Stored]
+AnswerPair = tuple[StoredAnswer, StoredAnswer]
 
 _random = random.SystemRandom()
 
@@ -18,27 +18,28 @@ _random = random.SystemRandom()
 def fit_votes(votes: Iterable[PairVote]) -> ranking.Board:
     """Contestants go by their ids."""
 
-    def as_vote(vote: PairVote) -> ranking.Vote:
+    def as_vote(vote: PairVote) -> ranking.RankedVote:
         places = BALLOTS[vote.choice].places
         answers = [
-            ranking.Answer(str(each.contestant_id), places.get(at)) for at, each in enumerate(vote[:2])
+            ranking.PlacedAnswer(str(answer.contestant_id), places.get(at))
+            for at, answer in enumerate(vote[:2])
         ]
-        return ranking.Vote(answers, vote.a.turn_id)
+        return ranking.RankedVote(answers, vote.a.turn_id)
 
     return ranking.fit(ranking.Pairs.from_votes(map(as_vote, votes)))
 
 
-class Dealer:
-    """`shown` is all that this voter was ever dealt; `read_by_name` the answers that a report named."""
+class PairSampler:
+    """`shown` is all that this voter was ever shown; `read_by_name` the answers that a report named."""
 
     def __init__(
         self,
-        answers: Iterable[Stored],
+        answers: Iterable[StoredAnswer],
         votes: Collection[PairVote],
-        shown: Collection[Pair],
+        shown: Collection[AnswerPair],
         read_by_name: Collection[str],
     ) -> None:
-        self._by_contestant: dict[int, dict[str, Stored]] = defaultdict(dict)
+        self._by_contestant: dict[int, dict[str, StoredAnswer]] = defaultdict(dict)
         for answer in answers:
             self._by_contestant[answer.contestant_id][answer.turn_id] = answer
         self._read_by_name = read_by_name
@@ -58,7 +59,7 @@ class Dealer:
     def left(self) -> int:
         return sum(map(len, self._open.values()))
 
-    def deal(self, board: ranking.Board, first: tuple[int, int] | None) -> Pair | None:
+    def draw(self, board: ranking.Board, first: tuple[int, int] | None) -> AnswerPair | None:
         """In random order. The contestants in `first` go before all others while they have a prompt left."""
         if not self._open:
             return None
@@ -71,27 +72,31 @@ class Dealer:
         self._open[rivals].remove(turn_id)
         if not self._open[rivals]:
             del self._open[rivals]
-        a, b = _random.sample([self._by_contestant[each][turn_id] for each in rivals], 2)
+        a, b = _random.sample([self._by_contestant[rival][turn_id] for rival in rivals], 2)
         self._note((a, b))
         return a, b
 
-    def _note(self, pair: Pair) -> None:
-        low, high = sorted(each.contestant_id for each in pair)
+    def _note(self, pair: AnswerPair) -> None:
+        low, high = sorted(answer.contestant_id for answer in pair)
         self._shown[low, high].add(pair[0].turn_id)
         self._own_uses[pair[0].turn_id] += 1
 
     def _open_prompts(self, rivals: tuple[int, int]) -> set[str]:
-        one, other = (self._by_contestant[each] for each in rivals)
+        one, other = (self._by_contestant[rival] for rival in rivals)
         named = self._read_by_name
         turn_ids = (one.keys() & other.keys()) - self._shown[rivals]
-        return {each for each in turn_ids if one[each].id not in named or other[each].id not in named}
+        return {
+            turn_id for turn_id in turn_ids if one[turn_id].id not in named or other[turn_id].id not in named
+        }
 
     def _prompt_for(self, rivals: tuple[int, int]) -> str:
-        one, other = (self._by_contestant[each] for each in rivals)
-        fewest = min(self._own_uses[each] for each in self._open[rivals])
-        freshest = [each for each in self._open[rivals] if self._own_uses[each] == fewest]
+        one, other = (self._by_contestant[rival] for rival in rivals)
+        fewest = min(self._own_uses[turn_id] for turn_id in self._open[rivals])
+        freshest = [turn_id for turn_id in self._open[rivals] if self._own_uses[turn_id] == fewest]
         if _random.random() < SECOND_OPINION_SHARE:
-            voted = [each for each in freshest if pair_key(one[each].id, other[each].id) in self._voted]
+            voted = [
+                turn_id for turn_id in freshest if pair_key(one[turn_id].id, other[turn_id].id) in self._voted
+            ]
             freshest = voted or freshest
-        fewest = min(self._uses[each] for each in freshest)
-        return _random.choice([each for each in freshest if self._uses[each] == fewest])
+        fewest = min(self._uses[turn_id] for turn_id in freshest)
+        return _random.choice([turn_id for turn_id in freshest if self._uses[turn_id] == fewest])

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from arena.prompts.words import CLAUSE_START, fold, split_words
+from arena.difficulty.words import CLAUSE_START, fold, split_words
 
 
 class _Node(NamedTuple):

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from arena.rendering import render
-from arena.suites import Sitting, Written
+from arena.suites import CaseAnswer, Review
 from arena.web.api.base import Body, Id, Json
 from arena.web.api.suites import ReviewableSuite
 from arena.web.context import CurrentWorkspace, UserId
@@ -15,11 +15,11 @@ from arena.web.context import CurrentWorkspace, UserId
 router = APIRouter(prefix="/api/suites/{suite_id}/sitting", tags=["suites"])
 
 
-class DealBody(Body):
+class ResumeBody(Body):
     held: list[Id] = Field([], max_length=100, description="Cards that you have, and need not be sent.")
 
 
-class ChoiceBody(DealBody):
+class ChoiceBody(ResumeBody):
     card_id: Id
     choice: Literal["a", "b", "tie", "all_bad", "skip"]
     reason: str = ""
@@ -30,7 +30,7 @@ class SideJson(Json):
     hit_limit: bool
 
 
-class CardJson(Json):
+class ReviewItemJson(Json):
     id: str
     prompt: str
     system_prompt: str | None
@@ -38,9 +38,9 @@ class CardJson(Json):
     b: SideJson
 
 
-class SittingJson(Json):
+class ReviewJson(Json):
     order: list[str] = Field(description="The cards that wait, the next one first.")
-    cards: list[CardJson]
+    cards: list[ReviewItemJson]
     votes: int
     can_undo: bool
     left: int
@@ -55,37 +55,37 @@ class RevealedJson(Json):
     reason: str | None
 
 
-def _side(written: Written) -> SideJson:
+def _side(written: CaseAnswer) -> SideJson:
     return SideJson(html=render(written.answer.output.markdown), hit_limit=written.answer.output.hit_limit)
 
 
-def _sitting_json(sitting: Sitting) -> SittingJson:
+def _review_json(review: Review) -> ReviewJson:
     cards = [
-        CardJson(
+        ReviewItemJson(
             id=card.id,
             prompt=card.a.case.prompt,
             system_prompt=card.a.case.system,
             a=_side(card.a),
             b=_side(card.b),
         )
-        for card in sitting.cards
+        for card in review.items
     ]
-    return SittingJson.model_validate(vars(sitting) | {"cards": cards})
+    return ReviewJson.model_validate(vars(review) | {"cards": cards})
 
 
 @router.post("")
 async def resume(
-    body: DealBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
-) -> SittingJson:
+    body: ResumeBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
+) -> ReviewJson:
     """Begins a sitting, or resumes the one that is open."""
-    sitting = await workspace.reviews.deal(suite, user_id, body.held)
-    return await asyncio.to_thread(_sitting_json, sitting)
+    review = await workspace.reviews.resume(suite, user_id, body.held)
+    return await asyncio.to_thread(_review_json, review)
 
 
 @router.post("/choices")
 async def choose(
     body: ChoiceBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
-) -> SittingJson:
+) -> ReviewJson:
     """The choice is stored now, and counts as a vote once the sitting ends."""
     await workspace.reviews.choose(suite, user_id, body.card_id, body.choice, body.reason)
     return await resume(body, suite, workspace, user_id)
@@ -93,8 +93,8 @@ async def choose(
 
 @router.post("/undo")
 async def undo(
-    body: DealBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
-) -> SittingJson:
+    body: ResumeBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
+) -> ReviewJson:
     await workspace.reviews.undo(suite, user_id)
     return await resume(body, suite, workspace, user_id)
 
@@ -103,4 +103,4 @@ async def undo(
 async def end(suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId) -> list[RevealedJson]:
     """Reveals the names of the comparisons that were voted on."""
     revealed = await workspace.reviews.end(suite.id, user_id)
-    return [RevealedJson(**vars(each)) for each in revealed]
+    return [RevealedJson(**vars(pair)) for pair in revealed]

@@ -11,7 +11,7 @@ from arena.leaderboard.words import counted, listed, percent
 from arena.ranking.agreement import Agreement, Scores, Share, agreement_between, scores_by_pair, share_of
 from arena.store.contestants import all_contestants
 from arena.store.tables import judgements, judges, responses, turns
-from arena.suites.answers import SCORES, PairVote, Stored, contestants_of, pair_key
+from arena.suites.answers import SCORES, PairVote, StoredAnswer, contestants_of, pair_key
 from arena.suites.judging import Judge, both_orders, judgements_of
 
 _NOTABLY_LONGER = 1.1
@@ -27,7 +27,7 @@ _SAME_FAMILY = {
 
 
 @dataclass(frozen=True)
-class Scrutiny:
+class JudgeDiagnostics:
     judge: Judge
     votes: list[PairVote]
     flipped: int  # votes that are ties because the two orders disagreed
@@ -78,13 +78,13 @@ def agreement_in_words(agreement: Agreement) -> str:
 def scores_of(votes: Iterable[PairVote]) -> Scores:
     """Both bad counts as a tie here, since a judge has no such verdict."""
     return scores_by_pair(
-        (each.a.turn_id, each.a.id, each.b.id, SCORES.get(each.choice, 0.5)) for each in votes
+        (vote.a.turn_id, vote.a.id, vote.b.id, SCORES.get(vote.choice, 0.5)) for vote in votes
     )
 
 
-def scrutinise_judges(
-    connection: Connection, suite_id: str, answers: dict[str, Stored], peoples: Sequence[PairVote]
-) -> list[Scrutiny]:
+def diagnose_judges(
+    connection: Connection, suite_id: str, answers: dict[str, StoredAnswer], peoples: Sequence[PairVote]
+) -> list[JudgeDiagnostics]:
     """Each model with each wording of the criteria stands alone."""
     its_responses = select(responses.c.id).join(turns).where(turns.c.thread_id == suite_id)
     used = select(judgements.c.judge_id).where(judgements.c.a_id.in_(its_responses))
@@ -109,14 +109,14 @@ def scrutinise_judges(
         keys = {pair_key(*pair) for pair in read}
         judged = contestants_of(connection, (answers[a] for a, _ in made)).values()
         found.append(
-            Scrutiny(
+            JudgeDiagnostics(
                 judge,
                 votes,
                 sum(both_orders(*said) == "tie" and said != ("tie", "tie") for said in read.values()),
                 len({pair_key(*pair) for pair, choice in made.items() if choice is None}),
                 agreement_between(scores_of(votes), scores_of(peoples)),
                 _chose_longer(votes, lengths),
-                _chose_longer((each for each in peoples if pair_key(each.a.id, each.b.id) in keys), lengths),
+                _chose_longer((vote for vote in peoples if pair_key(vote.a.id, vote.b.id) in keys), lengths),
                 relatives_of(judge.contestant, judged),
             )
         )
@@ -124,7 +124,7 @@ def scrutinise_judges(
 
 
 def relatives_of(judge: Contestant, judged: Collection[Contestant]) -> list[str]:
-    return sorted({each.name for each in judged if _lineage(each) & _lineage(judge)})
+    return sorted({contestant.name for contestant in judged if _lineage(contestant) & _lineage(judge)})
 
 
 def _lineage(contestant: Contestant) -> set[str]:
@@ -138,9 +138,9 @@ def _lineage(contestant: Contestant) -> set[str]:
 
 def _chose_longer(votes: Iterable[PairVote], lengths: dict[str, int]) -> Share | None:
     decided = (
-        (each.a, each.b) if each.choice == "a" else (each.b, each.a)
-        for each in votes
-        if each.choice in ("a", "b")
+        (vote.a, vote.b) if vote.choice == "a" else (vote.b, vote.a)
+        for vote in votes
+        if vote.choice in ("a", "b")
     )
     sizes = ((won.turn_id, lengths[won.id], lengths[lost.id]) for won, lost in decided)
     return share_of(

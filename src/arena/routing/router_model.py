@@ -26,7 +26,7 @@ _PLAIN = ("stamp", "votes", "model_labelled", "answer_tokens", "prompt_keys")
 
 
 @dataclass(frozen=True, eq=False)
-class Knowledge:
+class RouterModel:
     stamp: str
     votes: int
     model_labelled: int
@@ -38,20 +38,20 @@ class Knowledge:
     sketches: Sketches
 
 
-def save(knowledge: Knowledge, path: Path) -> None:
-    learned = knowledge.learned
-    about = {name: getattr(knowledge, name) for name in _PLAIN} | {
+def save(router_model: RouterModel, path: Path) -> None:
+    learned = router_model.learned
+    about = {name: getattr(router_model, name) for name in _PLAIN} | {
         "format": FORMAT,
         "names": learned.pairs.contestants,
-        "contestants": msgspec.to_builtins(knowledge.contestants),
+        "contestants": msgspec.to_builtins(router_model.contestants),
     }
     arrays: dict[str, Any] = {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
-        "comparisons": knowledge.comparisons,
+        "comparisons": router_model.comparisons,
         **{name: getattr(learned.pairs, name) for name in _OF_PAIRS},
         **{name: getattr(learned, name) for name in _OF_LEARNED},
         **vars(learned.predictor),
-        **vars(knowledge.sketches),
+        **vars(router_model.sketches),
     }
     try:
         with replacing(path) as file:
@@ -60,7 +60,7 @@ def save(knowledge: Knowledge, path: Path) -> None:
         _log.warning("%s The router will learn again at the next start.", error.message)
 
 
-def load(path: Path) -> Knowledge | None:
+def load(path: Path) -> RouterModel | None:
     """None if the file is missing, damaged or of another format."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
@@ -70,13 +70,13 @@ def load(path: Path) -> Knowledge | None:
         return None
 
 
-def _assembled(about: dict[str, Any], arrays: Any) -> Knowledge:
+def _assembled(about: dict[str, Any], arrays: Any) -> RouterModel:
     learned = Learned(
         pairs=Pairs(about["names"], *(arrays[name] for name in _OF_PAIRS)),
         predictor=Predictor(arrays["columns"], arrays["weights"]),
         **{name: arrays[name] for name in _OF_LEARNED},
     )
-    return Knowledge(
+    return RouterModel(
         contestants=msgspec.convert(about["contestants"], list[Contestant]),
         comparisons=arrays["comparisons"],
         learned=learned,

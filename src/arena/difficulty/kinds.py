@@ -1,6 +1,6 @@
 """The kind of task that a prompt sets, for filtering votes."""
 
-from arena.prompts.reading import Reading, read
+from arena.difficulty.reading import PromptCues, read
 
 TASK_KINDS = ("code", "maths", "writing", "analysis", "knowledge", "extraction", "translation", "chat")
 
@@ -11,7 +11,7 @@ def task_kind(text: str) -> str:
     return kind_of(read(text))
 
 
-def kind_of(reading: Reading) -> str:
+def kind_of(reading: PromptCues) -> str:
     is_code = reading.is_about_software and not reading.asks_for_prose
     is_sum = reading.shapes["arithmetic"] or (reading.has("operation") and reading.shapes["number"])
     is_maths = reading.is_about_maths and (reading.shapes["number"] or not reading.asks_for_a_fact)

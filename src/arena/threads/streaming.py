@@ -32,7 +32,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class News:
+class FeedUpdate:
     text: str
     reasoning: str
     restarts: bool
@@ -41,7 +41,7 @@ class News:
 
 
 class Feed(Protocol):
-    async def news(self) -> News:
+    async def news(self) -> FeedUpdate:
         """What has arrived since the last time, with names."""
 
 
@@ -53,7 +53,7 @@ class CallFeed:
         self._revision = call.reply.revision
         self._text_parts = self._reasoning_parts = 0
 
-    async def news(self) -> News:
+    async def news(self) -> FeedUpdate:
         call, reply = self._call, self._call.reply
         if not call.stirred.is_set():
             with suppress(TimeoutError):
@@ -68,7 +68,7 @@ class CallFeed:
         )
         has_ended = call.outcome.done() and not is_behind
         is_whole = has_ended and call.outcome.result().failure is None and not reply.hit_limit
-        return News(text, reasoning, restarts, has_ended, is_whole)
+        return FeedUpdate(text, reasoning, restarts, has_ended, is_whole)
 
 
 def _next_portion(parts: list[str], start: int) -> tuple[str, int]:
@@ -89,7 +89,7 @@ class _StoredFeed:
         self._began = self._read_at = monotonic()
         self._text = self._reasoning = ""
 
-    async def news(self) -> News:
+    async def news(self) -> FeedUpdate:
         if monotonic() - self._read_at > _POLL_SECONDS:
             self._answer, _ = await self._database.read(_load, self._viewer_id, self._answer.id)
             self._read_at = monotonic()
@@ -101,7 +101,9 @@ class _StoredFeed:
         never_started = answer.status == "pending" and monotonic() - self._began > _WAIT_FOR_START_SECONDS
         has_ended = never_started or answer.status in ("completed", "failed")
         is_whole = answer.status == "completed" and not answer.output.hit_limit
-        news = News(text[len(self._text) :], reasoning[len(self._reasoning) :], restarts, has_ended, is_whole)
+        news = FeedUpdate(
+            text[len(self._text) :], reasoning[len(self._reasoning) :], restarts, has_ended, is_whole
+        )
         self._text, self._reasoning = text, reasoning
         return news
 
@@ -118,12 +120,12 @@ async def follow(
 
 async def frames(feed: Feed, masker: Masker | None) -> AsyncIterator[Frame]:
     """With a masker: no names, no reasoning, and text in even frames."""
-    veil = masker and _Veil(masker)
+    blind = masker and _BlindStream(masker)
     while True:
         news = await feed.news()
         yield (
-            veil.frame(news)
-            if veil
+            blind.frame(news)
+            if blind
             else Frame([news.text] if news.text else [], news.reasoning, news.restarts)
         )
         if news.has_ended:
@@ -131,12 +133,12 @@ async def frames(feed: Feed, masker: Masker | None) -> AsyncIterator[Frame]:
         await asyncio.sleep(TICK_SECONDS)
 
 
-class _Veil:
+class _BlindStream:
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
         self._masked, self._even = masker.stream(), EvenFrames()
 
-    def frame(self, news: News) -> Frame:
+    def frame(self, news: FeedUpdate) -> Frame:
         if news.restarts:
             self._masked, self._even = self._masker.stream(), EvenFrames()
         text = self._masked.feed(news.text) if news.text else ""

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 
 from arena.core import Case
-from arena.suites.answers import Written
+from arena.suites.answers import CaseAnswer
 
 _VERDICT = re.compile(r"(?:final )?verdict ?(?P<code>[0-9a-f]{16})? ?: ?(?:answer )?(?P<choice>a|b|tie)")
 _DECORATION = re.compile(r"[*_`#\"'.\[\]]")
@@ -16,8 +16,8 @@ _LONGEST_VERDICT_LINE = 200
 class Question:
     """The code is drawn after the answers exist, so they can neither close a fence nor sign a verdict."""
 
-    a: Written
-    b: Written
+    a: CaseAnswer
+    b: CaseAnswer
     criteria: str
     code: str = field(default_factory=lambda: secrets.token_hex(8))
 

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from arena.prompts.lexicon import count_cues
-from arena.prompts.shapes import count_shapes
-from arena.prompts.words import length_in_words
+from arena.difficulty.lexicon import count_cues
+from arena.difficulty.shapes import count_shapes
+from arena.difficulty.words import length_in_words
 
 # People put the request before or after what they paste, so the middle of a long prompt is not read.
 HEAD_CHARACTERS = 2000
@@ -21,7 +21,7 @@ _TASKS = ("make", "design", "prove", "prove_that", "debug", "solve", "analyse", 
 _SOFTWARE = ("code", "infrastructure", "data", "security", "software", "hard_fault", "debug", "drop_table")
 
 
-class Reading(NamedTuple):
+class PromptCues(NamedTuple):
     cues: Counter[str]
     shapes: dict[str, int]
     words: int
@@ -77,7 +77,7 @@ class Reading(NamedTuple):
         )
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> PromptCues:
     if len(text) > HEAD_CHARACTERS + TAIL_CHARACTERS:
         text = f"{text[:HEAD_CHARACTERS]}\n{text[-TAIL_CHARACTERS:]}"
     text = text.strip()
@@ -94,11 +94,11 @@ def read(text: str) -> Reading:
     return whole
 
 
-def _read(text: str) -> Reading:
-    return Reading(count_cues(text), count_shapes(text), length_in_words(text))
+def _read(text: str) -> PromptCues:
+    return PromptCues(count_cues(text), count_shapes(text), length_in_words(text))
 
 
-def _is_about_the_rest(request: Reading, whole: Reading) -> bool:
+def _is_about_the_rest(request: PromptCues, whole: PromptCues) -> bool:
     if whole.shows_code and (request.is_about_software or not request.has("extract")):
         return False
     if request.has(*_CHORES):

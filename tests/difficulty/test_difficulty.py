@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import arena.prompts
-from arena.prompts import TASK_KINDS, judge_prompt, task_kind
-from arena.prompts.lexicon import all_phrases, count_cues
-from arena.prompts.words import length_in_words
+import arena.difficulty
+from arena.difficulty import TASK_KINDS, assess_prompt, task_kind
+from arena.difficulty.lexicon import all_phrases, count_cues
+from arena.difficulty.words import length_in_words
 
 PASTE = "The team had to debug a race condition in production and prove that the design was sound. " * 40
 
@@ -40,7 +40,7 @@ PASTE = "The team had to debug a race condition in production and prove that the
     ids=lambda prompt: prompt[:30],
 )
 def test_small_talk_mere_mentions_and_chores_are_low(prompt):
-    judgement = judge_prompt(prompt)
+    judgement = assess_prompt(prompt)
     assert (judgement.band, judgement.risk_flags, judgement.requires_tools) == ("low", (), False)
 
 
@@ -71,24 +71,24 @@ def test_small_talk_mere_mentions_and_chores_are_low(prompt):
     ],
 )
 def test_proofs_debugging_and_design_are_high(prompt, reason):
-    judgement = judge_prompt(prompt)
+    judgement = assess_prompt(prompt)
     assert (judgement.band, judgement.reasons[0]) == ("high", f"asks for {reason}")
 
 
 def test_a_program_that_does_a_chore_is_not_a_chore():
-    assert judge_prompt("Write a Python script to extract the tables from a PDF").band == "medium"
+    assert assess_prompt("Write a Python script to extract the tables from a PDF").band == "medium"
 
 
 def test_an_incident_gets_its_domains_flags_and_tools():
-    judgement = judge_prompt("debug the production incident: root cause from logs in the kubernetes cluster")
+    judgement = assess_prompt("debug the production incident: root cause from logs in the kubernetes cluster")
     assert (judgement.band, judgement.requires_tools) == ("high", True)
     assert judgement.domains == ("infrastructure", "incident")
     assert judgement.risk_flags == ("production", "incident")
 
 
 def test_cues_are_whole_words():
-    assert judge_prompt("Check the nginx logs").requires_tools
-    assert not judge_prompt("Check the nginx blogs").requires_tools
+    assert assess_prompt("Check the nginx logs").requires_tools
+    assert not assess_prompt("Check the nginx blogs").requires_tools
     assert not count_cues("improve the difference, therapist")
 
 
@@ -112,8 +112,8 @@ def test_cues_are_whole_words():
     ],
 )
 def test_risk_lifts_the_band(safe, risky, flags, bands):
-    assert (judge_prompt(safe).band, judge_prompt(risky).band) == bands
-    assert judge_prompt(risky).risk_flags == flags
+    assert (assess_prompt(safe).band, assess_prompt(risky).band) == bands
+    assert assess_prompt(risky).risk_flags == flags
 
 
 def test_length_is_fair_to_scripts_without_spaces():
@@ -139,7 +139,7 @@ def test_kinds_of_task(prompt, kind):
 
 
 def test_every_group_in_the_cue_files_is_one_that_the_rules_read():
-    source = "".join(path.read_text("utf-8") for path in Path(arena.prompts.__file__).parent.glob("*.py"))
+    source = "".join(path.read_text("utf-8") for path in Path(arena.difficulty.__file__).parent.glob("*.py"))
     groups = {group for group, _ in all_phrases()}
     assert groups <= set(re.findall(r'"(\w+)"', source))
 
@@ -149,7 +149,7 @@ phrases = st.sampled_from(["prove that", "設計", "système", "SQL", "é", "\n"
 
 @given(st.lists(phrases | st.text(st.characters(exclude_categories=()), max_size=20)).map(" ".join))
 def test_any_text_gets_a_band_that_fits_its_complexity(prompt):
-    judgement = judge_prompt(prompt)
+    judgement = assess_prompt(prompt)
     lowest, highest = {"low": (0, 37), "medium": (38, 71), "high": (72, 100)}[judgement.band]
     assert lowest <= judgement.complexity <= highest
     assert task_kind(prompt) in TASK_KINDS

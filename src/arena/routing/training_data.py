@@ -36,7 +36,7 @@ class VotedPrompt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingData:
     contestants: list[Contestant]
     answer_tokens: list[float | None]  # each one's mean, where enough answers were measured
     pairs: Pairs
@@ -47,39 +47,44 @@ class Lessons:
 
 
 def read_stamp(connection: Connection) -> str | None:
-    """Changes whenever the lessons may have. None if there are no votes."""
+    """Changes whenever the training data may have. None if there are no votes."""
     row = connection.execute(_STAMP).one()
     return " ".join(map(str, row)) if row[-1] else None
 
 
-def read_lessons(connection: Connection, table: VoteTable, with_model_labelled: bool) -> Lessons | None:
+def read_training_data(
+    connection: Connection, table: VoteTable, with_model_labelled: bool
+) -> TrainingData | None:
     counts = table.matching(Selection("blind"))
     if with_model_labelled:
         counts |= table.matching(Selection("model"))
     counts &= table.rateable & ~np.isin(table.rows["id"], connection.execute(_HIDDEN).scalars().all())
-    places = _places(table, table.rows["shape"][counts])
+    places = _places(table, table.rows["pattern"][counts])
     if sum(bool(table.contestants[key].provider) for key in places) < 2:
         return None
-    of_shapes = [
-        [pair for pair in each.pairs if pair.a in places and pair.b in places] for each in table.shapes
+    of_patterns = [
+        [pair for pair in pattern.pairs if pair.a in places and pair.b in places]
+        for pattern in table.patterns
     ]
-    counts &= np.array([bool(each) for each in of_shapes])[table.rows["shape"]]
+    counts &= np.array([bool(pairs) for pairs in of_patterns])[table.rows["pattern"]]
     rows = table.rows[counts][-MAX_VOTES:]
     voted = _prompts(connection, rows["comparison"].tolist())
     rows = rows[np.isin(rows["comparison"], list(voted))]
     if not len(rows):
         return None
     # Of two comparisons on one prompt, one may have lost its text.
-    prompts = {each.key: each for each in sorted(voted.values(), key=lambda each: each.text is not None)}
+    prompts = {
+        prompt.key: prompt for prompt in sorted(voted.values(), key=lambda found: found.text is not None)
+    }
     numbers = {key: number for number, key in enumerate(sorted(prompts))}
     pairs = [
         (places[pair.a], places[pair.b], numbers[voted[comparison].key], comparison, pair.score, pair.weight)
-        for comparison, shape in rows[["comparison", "shape"]].tolist()
-        for pair in of_shapes[shape]
+        for comparison, pattern in rows[["comparison", "pattern"]].tolist()
+        for pair in of_patterns[pattern]
     ]
     a, b, prompt, of_pairs, score, weight = (np.array(column) for column in zip(*pairs, strict=True))
     lengths = _answer_tokens(connection)
-    return Lessons(
+    return TrainingData(
         [table.contestants[key] for key in places],
         [lengths.get(key) for key in places],
         Pairs([table.contestants[key].handle for key in places], a, b, score, weight, prompt),
@@ -90,11 +95,11 @@ def read_lessons(connection: Connection, table: VoteTable, with_model_labelled: 
     )
 
 
-def _places(table: VoteTable, shapes: Indices) -> dict[int, int]:
-    """For each contestant that is kept, its number in the lessons."""
+def _places(table: VoteTable, patterns: Indices) -> dict[int, int]:
+    """For each contestant that is kept, its number in the training data."""
     appearances: Counter[int] = Counter()
-    for shape, count in zip(*np.unique(shapes, return_counts=True), strict=True):
-        appearances.update(dict.fromkeys(table.shapes[shape].appearing, count))
+    for pattern, count in zip(*np.unique(patterns, return_counts=True), strict=True):
+        appearances.update(dict.fromkeys(table.patterns[pattern].appearing, count))
     ordered = sorted(appearances, key=lambda key: (not table.contestants[key].provider, -appearances[key]))
     return {key: place for place, key in enumerate(ordered[:MAX_CONTESTANTS])}
 

@@ -9,22 +9,22 @@ from sqlalchemy import Connection, func, select
 
 from arena.accounts import Person
 from arena.core import Contestant
-from arena.leaderboard.shapes import Shape
+from arena.leaderboard.patterns import VotePattern
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.words import excerpt
 from arena.store.tables import comparisons, threads, turns, votes
 
-Result = Literal["won", "tied", "lost"]
+MeetingResult = Literal["won", "tied", "lost"]
 
 PAGE_SIZE = 25
 _EXCERPT_CHARACTERS = 600
-_RESULTS: dict[float, Result] = {1: "won", 0.5: "tied", 0: "lost"}
+_RESULTS: dict[float, MeetingResult] = {1: "won", 0.5: "tied", 0: "lost"}
 
 
 @dataclass(frozen=True)
 class Meeting:
     prompt: str
-    results: list[Result]  # several only if a contestant sat twice
+    results: list[MeetingResult]  # several only if a contestant sat twice
     voted_at: datetime
     thread_id: str | None  # only if the viewer may open it
 
@@ -44,15 +44,15 @@ def read_meetings(
     board: Leaderboard,
     viewer: Person,
     rivals: tuple[Contestant, Contestant],
-    result: Result | None,
+    result: MeetingResult | None,
     page: int,
 ) -> Meetings:
     """Results are those of the first of `rivals`. A page past the end gives the last."""
     table = board.table
-    own, rival = (board.ids.get(each.handle) for each in rivals)
-    of_shapes = [_results(shape, own, rival) for shape in table.shapes]
-    wanted = np.array([result in each if result else bool(each) for each in of_shapes], dtype=bool)
-    rows = table.rows[table.matching(board.selection) & wanted[table.rows["shape"]]]
+    own, rival = (board.ids.get(rival.handle) for rival in rivals)
+    of_patterns = [_results(pattern, own, rival) for pattern in table.patterns]
+    wanted = np.array([result in results if result else bool(results) for results in of_patterns], dtype=bool)
+    rows = table.rows[table.matching(board.selection) & wanted[table.rows["pattern"]]]
     # A file's prompts may be anybody's, so they are for those who may import.
     from_files = rows["imported"] & (rows["voter"] == table.voter_numbers.get(None, -1)) & viewer.is_admin
     allowed = rows[from_files | (rows["voter"] == table.voter_numbers.get(viewer.id, -1))]
@@ -60,20 +60,20 @@ def read_meetings(
     pages = max(1, -(-len(readable) // PAGE_SIZE))
     page = min(page, pages)
     on_page = readable[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
-    shapes = dict(zip(on_page["id"].tolist(), on_page["shape"].tolist(), strict=True))
+    patterns = dict(zip(on_page["id"].tolist(), on_page["pattern"].tolist(), strict=True))
 
     text = func.substr(func.coalesce(comparisons.c.prompt, turns.c.prompt), 1, _EXCERPT_CHARACTERS + 1)
     found = connection.execute(
         select(votes.c.id, votes.c.created_at, text.label("text"), threads.c.owner_id, turns.c.thread_id)
         .add_columns(comparisons.c.source)
         .select_from(votes.join(comparisons).outerjoin(turns).outerjoin(threads))
-        .where(votes.c.id.in_(shapes), text.is_not(None))
+        .where(votes.c.id.in_(patterns), text.is_not(None))
         .order_by(votes.c.id.desc())
     )
     shown = [
         Meeting(
             excerpt(row.text, _EXCERPT_CHARACTERS),
-            of_shapes[shapes[row.id]],
+            of_patterns[patterns[row.id]],
             row.created_at,
             row.thread_id if row.owner_id == viewer.id and row.source != "suite" else None,
         )
@@ -82,9 +82,9 @@ def read_meetings(
     return Meetings(shown, page, pages, len(readable), len(allowed) - len(readable), len(rows) - len(allowed))
 
 
-def _results(shape: Shape, own: int | None, rival: int | None) -> list[Result]:
+def _results(pattern: VotePattern, own: int | None, rival: int | None) -> list[MeetingResult]:
     return [
         _RESULTS[pair.score if pair.a == own else 1 - pair.score]
-        for pair in shape.pairs
+        for pair in pattern.pairs
         if (pair.a, pair.b) in ((own, rival), (rival, own))
     ]
