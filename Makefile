@@ -3,13 +3,17 @@ BIN := .venv/bin
 READY := .venv/.ready
 RUNNABLE := .venv/.runnable
 
-.PHONY: run test lint lock
+.PHONY: run quick test lint lock
 
 run: $(RUNNABLE)
 	$(BIN)/arena serve --local-if-needed $(ARGS)
 
+# The tests often wait for a server, so there are more workers than cores.
+quick: $(READY)
+	$(BIN)/pytest -n 3 -m "not slow" $(ARGS)
+
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ from itertools import combinations
 from pathlib import Path
 
 from arena.difficulty import assess_prompt, task_kind
-from arena.difficulty.words import length_in_words
+from arena.difficulty.lexicon import length_in_words
 
 BANDS = ("low", "medium", "high")
 MT_BENCH_KINDS = {

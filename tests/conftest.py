@@ -21,8 +21,22 @@ settings.load_profile("seeded")
 # A background job ignores Ctrl-C and passes that on, so the commands under test would never see one.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Or each command under test would compile all of Arena again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+SLOW_FOLDERS = ("browser", "faults")
 PROVIDER_PREFIXES = ("ARENA_", "OPENROUTER_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "DATABASE_URL")
 SERVICE_PREFIXES = ("ARCJET_", "POSTHOG_", "NEXT_PUBLIC_", "CLERK_")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        has_real_models = item.get_closest_marker("real_models")
+        if has_real_models:
+            item.add_marker(pytest.mark.xdist_group("real_models"))  # two at once would starve each other
+        if has_real_models or item.path.parent.name in SLOW_FOLDERS or "postgres" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +60,7 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def each_engine(request, monkeypatch):
     """Runs the test once on each engine."""
     if request.param == "postgres":

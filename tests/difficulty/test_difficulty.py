@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 import arena.difficulty
 from arena.difficulty import TASK_KINDS, assess_prompt, task_kind
-from arena.difficulty.lexicon import all_phrases, count_cues
-from arena.difficulty.words import length_in_words
+from arena.difficulty.lexicon import all_phrases, count_cues, length_in_words
 
 PASTE = "The team had to debug a race condition in production and prove that the design was sound. " * 40
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from arena.marks import MASK
+from arena.core.output import MASK
 from arena.threads import streaming
 from tests.support.client import parts_of, text_of
 from tests.support.stand_in import Answer, openai_stream

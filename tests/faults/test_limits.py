@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.web.json_values import ValueCounter
+from arena.web.guards import ValueCounter
 from tests.support.faults import cap, connect, linux_only, peak_bytes, run
 from tests.support.server import in_process
 

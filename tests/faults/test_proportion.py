@@ -1,9 +1,8 @@
 """The work for one answer does not grow with its thread, nor with the square of its length."""
 
-from arena.marks import MASK
+from arena.core.output import MASK
 from arena.providers import Reply
-from arena.threads.claims import Claim
-from arena.threads.drafts import Drafts
+from arena.threads.claims import Claim, Drafts
 from tests.support.stand_in import Answer
 
 HELD = Claim("response", "token")

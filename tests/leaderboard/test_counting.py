@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import arena as library
-from arena.leaderboard.patterns import pattern_of
+from arena.leaderboard.table import pattern_of
 from arena.ranking import PlacedAnswer as Placed
 from arena.ranking import pairs_of
 from tests.support.server import priced

@@ -6,7 +6,7 @@ import pytest
 from arena.core import EFFORTS
 from arena.providers import ProviderError, Usage
 from arena.providers.client import ProviderClient
-from arena.providers.known_models import known_models
+from arena.providers.overrides import known_models
 from tests.support.shared import shared_path
 
 pytestmark = pytest.mark.anyio

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.rendering import LiveRenderer, Patch, render
-from arena.rendering.allowance import Allowance
+from arena.rendering.live import Allowance
 
 
 class Unlimited(Allowance):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.marks import MASK
+from arena.core.output import MASK
 from arena.rendering import limits, render
 from arena.rendering.code import LANGUAGES
 from arena.rendering.limits import Deadline, TooCostlyError

@@ -22,7 +22,7 @@ async def sqlite(tmp_path):
 
 @pytest.fixture(autouse=True)
 def gathers_however_slow_the_machine(monkeypatch):
-    monkeypatch.setattr("arena.store.shared_commits._LONGEST_GATHERING_SECONDS", 60)
+    monkeypatch.setattr("arena.store.database._LONGEST_GATHERING_SECONDS", 60)
 
 
 def adding(*names):

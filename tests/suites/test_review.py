@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from arena.suites import endings
+from arena.suites import reviews
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import WORDS, SuiteApi, script_birds
@@ -119,7 +119,7 @@ def test_an_abandoned_sitting_loses_no_vote(each_engine, client, serve, monkeypa
     suite.vote_for("Swift", 2)
 
     assert SuiteApi(serve(), suite.id).sitting()["votes"] == 2
-    monkeypatch.setattr(endings, "ABANDONED_AFTER", timedelta(0))
+    monkeypatch.setattr(reviews, "ABANDONED_AFTER", timedelta(0))
     suite.page()
     assert board(client)["votes"] == 2
 

@@ -10,6 +10,8 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
+from uvicorn.loops.auto import auto_loop_factory
+
 from arena.web.serving import Server, address_of, listen
 from arena.workspace import open_workspace
 from tests.support.client import Client, eventually
@@ -46,9 +48,13 @@ def in_thread(settings, port=0):
         except Exception as error:  # noqa: BLE001 - handed to the test's own thread
             started.set_exception(error)
 
+    def run_as_the_command_does():
+        with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:
+            runner.run(run())
+
     with listen("127.0.0.1", port) as listener:
         url = address_of(listener)
-        thread = threading.Thread(target=lambda: asyncio.run(run()))
+        thread = threading.Thread(target=run_as_the_command_does)
         thread.start()
         server = started.result()
         try:

@@ -1,5 +1,6 @@
 """Outside services on loopback: a real OpenID provider, and stand-ins for Arcjet and PostHog."""
 
+import fcntl
 import gzip
 import json
 import subprocess
@@ -26,7 +27,9 @@ BROWSER_AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefo
 
 def _tool(name, inside):
     """The Makefile installs it, once."""
-    subprocess.run(["make", "--silent", "-C", _TOOLS.parent, f".tools/{name}/.ready"], check=True)
+    with (_TOOLS.parent / "Makefile").open() as makefile:
+        fcntl.flock(makefile, fcntl.LOCK_EX)  # another worker may want the same tool
+        subprocess.run(["make", "--silent", "-C", _TOOLS.parent, f".tools/{name}/.ready"], check=True)
     return _TOOLS / name / inside
 
 

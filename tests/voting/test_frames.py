@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.voting.frames import FRAME_CHARACTERS, EvenFrames
+from arena.voting.blindness import FRAME_CHARACTERS, EvenFrames
 
 
 @given(st.lists(st.text(min_size=1, max_size=200)))

@@ -13,11 +13,12 @@ from arena.accounts.credentials import (
     revoke_token,
     start_session,
 )
-from arena.accounts.identities import OidcIdentity, admit
 from arena.accounts.people import (
     LOCAL_PERSON,
+    OidcIdentity,
     Person,
     add_person,
+    admit,
     find_person,
     has_unclaimed_threads,
     list_people,

@@ -24,7 +24,7 @@ from arena.cli import (
     usage,
     users,
 )
-from arena.cli.model_list import ModelListCommand
+from arena.cli.options import ModelListCommand
 from arena.cli.terminal import tell
 from arena.errors import ArenaError, BudgetError, InvalidInputError, NotFoundError
 

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 import typer
 
 from arena.calls import Limits
-from arena.cli.interruption import Interruption
-from arena.cli.local_progress import show_progress
 from arena.cli.terminal import tell
+from arena.cli.waiting import Interruption, show_progress
 from arena.core import Contestant
 from arena.errors import ArenaError, InvalidInputError
 from arena.money import dollars

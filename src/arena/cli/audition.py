@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.cli import options
-from arena.cli import spending_options as spending
 from arena.cli.leaderboard import Margin, points_of
 from arena.cli.session import in_workspace, settings_of
 from arena.cli.terminal import printable
@@ -25,12 +24,12 @@ def audition(
     judge: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Also get this model's verdict, within the same cap.")
     ] = None,
-    criteria: spending.Criteria = "",
-    max_cost: spending.MaxCost = Decimal(1),
-    dry_run: spending.DryRun = False,
-    yes: spending.Yes = False,
+    criteria: options.Criteria = "",
+    max_cost: options.MaxCost = Decimal(1),
+    dry_run: options.DryRun = False,
+    yes: options.Yes = False,
     margin: Margin = None,
-    concurrency: spending.Concurrency = 4,
+    concurrency: options.Concurrency = 4,
     allow_over_budget: options.AllowOverBudget = False,
     local: options.Local = False,
     local_model: options.LocalModels = None,

@@ -12,9 +12,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemaini
 from rich.progress import Progress as Bar
 
 from arena.cli.ballots import read_line
-from arena.cli.interruption import Interruption
-from arena.cli.local_progress import show_progress
 from arena.cli.terminal import tell
+from arena.cli.waiting import Interruption, show_progress
 from arena.errors import InvalidInputError
 from arena.suites import Batch, BusyError, Progress, Quote
 from arena.workspace import Workspace

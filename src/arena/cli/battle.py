@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.cli import options
-from arena.cli.model_list import PROMPT_FOLLOWED_MODELS
+from arena.cli.options import PROMPT_FOLLOWED_MODELS
 from arena.cli.session import in_workspace, settings_of
 from arena.cli.terminal import printable, tell
 from arena.errors import BudgetError, InvalidInputError

@@ -20,7 +20,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the settings in force, and check each provider."""
     import asyncio
 
-    from arena.cli.columns import print_columns
+    from arena.cli.terminal import print_columns
 
     settings = settings_of(context)
     in_force, checks = _in_force(settings, context.obj is not None), asyncio.run(_check_all(settings))

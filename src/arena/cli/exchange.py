@@ -10,8 +10,8 @@ import typer
 
 from arena.cli.options import AsJson
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.team import name_database
 from arena.cli.terminal import printable, tell
+from arena.cli.users import name_database
 
 if TYPE_CHECKING:
     from arena.exchange import ImportReport

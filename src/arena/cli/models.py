@@ -61,7 +61,7 @@ def _json(model: "Model", name: str, usable: bool) -> dict[str, Any]:
 
 
 def _print(found: list["Model"], names: dict[str, str]) -> None:
-    from arena.cli.columns import count, print_columns
+    from arena.cli.terminal import count, print_columns
     from arena.providers.prices import plain
 
     def rates(model: "Model") -> list[str]:

@@ -1,20 +1,35 @@
-"""`arena serve`."""
+"""`arena serve`: its worker processes, and a team server's log."""
 
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime
+from multiprocessing import get_context, parent_process
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.team import introduce_team
 from arena.cli.terminal import tell
-from arena.errors import InvalidInputError
+from arena.cli.users import introduce_team
+from arena.errors import ArenaError, InvalidInputError
+from arena.events import ORIGIN
 
 if TYPE_CHECKING:
     from socket import socket
 
     from arena.settings import Settings
     from arena.workspace import Workspace
+
+_SHORTEST_LIFE_SECONDS = 10
 
 
 def serve(
@@ -40,7 +55,6 @@ def serve(
     from dataclasses import replace
     from functools import partial
 
-    from arena.cli.workers import run_workers
     from arena.providers.embedded import ONE_WORKER_ONLY
     from arena.settings import is_loopback
     from arena.web.serving import address_of, listen
@@ -93,8 +107,7 @@ async def _keep_logs(workspace: "Workspace", folder: Path | None) -> str | None:
 async def _serve(workspace: "Workspace", listener: "socket", *, shows_progress: bool) -> None:
     import asyncio
 
-    from arena.cli.local_progress import show_progress
-    from arena.cli.server_log import log_as_json
+    from arena.cli.waiting import show_progress
     from arena.web.serving import serve_until_stopped
 
     if workspace.settings.is_team:
@@ -103,3 +116,69 @@ async def _serve(workspace: "Workspace", listener: "socket", *, shows_progress: 
     await serve_until_stopped(workspace, listener)
     if progress:
         progress.cancel()
+
+
+def run_workers(count: int, work: Callable[[], None]) -> None:
+    """Until a signal stops them. One that dies is replaced, unless it gave up at its start."""
+    started: dict[BaseProcess, float] = {}
+
+    def start() -> None:
+        worker = get_context("spawn").Process(target=_run_in_worker, args=(work,))
+        worker.start()
+        started[worker] = monotonic()
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        while True:
+            while len(started) < count:
+                start()
+            wait([worker.sentinel for worker in started])
+            for worker in [process for process in started if not process.is_alive()]:
+                if monotonic() - started.pop(worker) < _SHORTEST_LIFE_SECONDS and (worker.exitcode or 0) > 0:
+                    raise ArenaError("A worker could not start.")
+                tell(f"Worker {worker.pid} ended with status {worker.exitcode}. Another takes its place.")
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for worker in started:
+            worker.terminate()
+        for worker in started:
+            worker.join()
+
+
+def _run_in_worker(work: Callable[[], None]) -> None:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    try:
+        work()
+    except ArenaError as error:
+        tell(error.message)
+        sys.exit(1)
+
+
+def _stop_with_parent() -> None:
+    """An orphan would keep the port."""
+    if parent := parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
+def log_as_json() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonLines())
+    logging.getLogger().addHandler(handler)
+    logging.getLogger("arena").setLevel(logging.INFO)
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **getattr(record, "fields", {}),
+        }
+        if origin := ORIGIN.get(None):
+            line["trace_id"] = origin.trace_id
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(line)

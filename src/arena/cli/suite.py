@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from arena.cli import options
-from arena.cli import spending_options as spending
 from arena.cli.leaderboard import Margin, points_of
-from arena.cli.model_list import ModelListCommand
+from arena.cli.options import ModelListCommand, SuiteName
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.spending_options import SuiteName
 from arena.cli.terminal import printable, tell
 from arena.errors import InvalidInputError
 
@@ -110,11 +108,11 @@ def run(
             autocompletion=options.complete_model,
         ),
     ] = None,
-    max_cost: spending.MaxCost = None,
-    dry_run: spending.DryRun = False,
-    yes: spending.Yes = False,
-    max_tokens: spending.OutputLimitOption = None,
-    concurrency: spending.Concurrency = 4,
+    max_cost: options.MaxCost = None,
+    dry_run: options.DryRun = False,
+    yes: options.Yes = False,
+    max_tokens: options.OutputLimitOption = None,
+    concurrency: options.Concurrency = 4,
     allow_over_budget: options.AllowOverBudget = False,
     local: options.Local = False,
     local_model: options.LocalModels = None,
@@ -153,15 +151,15 @@ def judge(
     context: typer.Context,
     name: SuiteName,
     model: Annotated[str, typer.Option("--judge", metavar="MODEL", autocompletion=options.complete_model)],
-    criteria: spending.Criteria = "",
+    criteria: options.Criteria = "",
     retry_unreadable: Annotated[
         bool, typer.Option("--retry-unreadable", help="Pay again for verdicts that could not be read.")
     ] = False,
-    max_cost: spending.MaxCost = None,
-    dry_run: spending.DryRun = False,
-    yes: spending.Yes = False,
-    max_tokens: spending.OutputLimitOption = None,
-    concurrency: spending.Concurrency = 4,
+    max_cost: options.MaxCost = None,
+    dry_run: options.DryRun = False,
+    yes: options.Yes = False,
+    max_tokens: options.OutputLimitOption = None,
+    concurrency: options.Concurrency = 4,
     allow_over_budget: options.AllowOverBudget = False,
     local: options.Local = False,
     local_model: options.LocalModels = None,

@@ -1,7 +1,10 @@
-"""Writing to a terminal, which obeys control characters."""
+"""Writing to a terminal, which obeys control characters, or to a pipe."""
 
 import re
 import sys
+from collections.abc import Collection, Sequence
+
+from rich.cells import cell_len
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -13,3 +16,19 @@ def printable(text: str) -> str:
 def tell(message: str) -> None:
     """Messages go to standard error, which leaves standard output to results."""
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_columns(
+    header: Sequence[str], rows: Sequence[Sequence[str]], numbers: Collection[int] = ()
+) -> None:
+    """`numbers` are the columns to align right."""
+    table = [[printable(" ".join(cell.split())) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = (gaps[at] + cell if at in numbers else cell + gaps[at] for at, cell in enumerate(row))
+        print("  ".join(cells).rstrip(), flush=True)
+
+
+def count(number: int | None) -> str:
+    return "-" if number is None else f"{number:,}"

@@ -77,7 +77,7 @@ def _calls_and_cost(spend: "Spend") -> str:
 
 
 def _print_tables(spent: "Spending", most_days: int) -> None:
-    from arena.cli.columns import count, print_columns
+    from arena.cli.terminal import count, print_columns
 
     rows = [
         [
@@ -99,7 +99,7 @@ def _print_tables(spent: "Spending", most_days: int) -> None:
 
 
 def _print_calls(calls: list["CallRecord"]) -> None:
-    from arena.cli.columns import count, print_columns
+    from arena.cli.terminal import count, print_columns
 
     def cut(title: str) -> str:
         return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"

@@ -6,6 +6,8 @@ from typing import Literal
 
 from arena.core.case import Data, ToolCall
 
+MASK = "⟦name hidden⟧"  # stands in a blind answer where it named its author
+
 Finish = Literal["stop", "length", "refusal"]
 
 

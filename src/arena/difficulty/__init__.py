@@ -1,6 +1,5 @@
 """How hard and how risky a prompt is, and what kind of task, judged offline by rules."""
 
-from arena.difficulty.assessment import Assessment, Band, assess_prompt
-from arena.difficulty.kinds import TASK_KINDS, task_kind
+from arena.difficulty.assessment import TASK_KINDS, Assessment, Band, assess_prompt, task_kind
 
 __all__ = ["TASK_KINDS", "Assessment", "Band", "assess_prompt", "task_kind"]

@@ -1,19 +1,50 @@
-"""The lossless export: every row of every table, driven by the schema so that it follows new columns."""
+"""The lossless export, written and read. The schema drives both, so they follow new columns."""
 
 from collections.abc import Iterator
-from typing import IO, Any
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import IO, Annotated, Any
 
 import msgspec
-from sqlalchemy import Column, ColumnElement, Connection, Integer, Table, Text, select
+from msgspec import Meta, Struct
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    ColumnElement,
+    Connection,
+    DefaultClause,
+    Integer,
+    Table,
+    Text,
+    select,
+    true,
+)
 from sqlalchemy.schema import sort_tables
 
-from arena.exchange.batches import BATCH_SIZE
+from arena.errors import InvalidInputError
+from arena.exchange.incoming import BATCH_SIZE, OnProgress
+from arena.store.columns import Moment, Money
 from arena.store.tables import entries, metadata, votes
 
 VERSION_KEY, VERSION = "arena_backup", 2
 _NOTE = "A full backup. It holds every prompt and answer, and the names behind turns that are still hidden."
 
 Values = dict[str, Any]
+
+MAX_LINE_BYTES = 100_000_000
+_LINES_BETWEEN_PROGRESS = 5_000
+# The first that fits counts.
+_KINDS: dict[type, Any] = {
+    Moment: Annotated[datetime, Meta(tz=True)],
+    Money: Decimal,
+    JSON: Any,
+    BigInteger: Annotated[int, Meta(ge=-(2**63), lt=2**63)],
+    Integer: Annotated[int, Meta(ge=-(2**31), lt=2**31)],
+    Text: Annotated[str, Meta(pattern=r"\A[^\0]*\Z")],
+}
 
 
 def backed_up_tables() -> list[Table]:
@@ -68,3 +99,65 @@ def _renumbered(
 def _in_byte_order(connection: Connection, column: Column[Any]) -> ColumnElement[Any]:
     by_language = connection.dialect.name == "postgresql" and isinstance(column.type, Text)
     return column.collate("C") if by_language else column
+
+
+class _Line(Struct):
+    table: str | None = None
+    values: msgspec.Raw = msgspec.Raw(b"{}")
+    rows: int | None = None
+    version: int | None = msgspec.field(default=None, name=VERSION_KEY)
+
+
+def backup_rows(path: Path, progress: OnProgress) -> Iterator[tuple[Table, Values]]:
+    """A column that an older backup lacks gets its default, and `backfill` does the rest."""
+    tables = {table.name: table for table in backed_up_tables()}
+    count, promised = 0, None
+    for number, text in _lines(path, progress):
+        try:
+            line = msgspec.json.decode(text, type=_Line)
+            if line.version is not None and line.version > VERSION:
+                raise InvalidInputError("This backup was written by a newer Arena. Upgrade Arena to read it.")
+            if line.table is None:
+                promised = line.rows
+                continue
+            if line.table not in tables:
+                raise ValueError(f'there is no table "{line.table[:40]}"')
+            values = msgspec.structs.asdict(_decoder(tables[line.table]).decode(line.values))
+        except (ValueError, RecursionError) as error:
+            raise InvalidInputError(
+                f"Line {number}: the backup is damaged, or is from a newer Arena ({str(error)[:200]})."
+            ) from None
+        count += 1
+        yield tables[line.table], values
+    if count != promised:
+        raise InvalidInputError("The backup is cut short: it lacks rows, or the last line that counts them.")
+
+
+def _lines(path: Path, progress: OnProgress) -> Iterator[tuple[int, bytes]]:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+            if number % _LINES_BETWEEN_PROGRESS == 0:
+                progress(file.tell(), size)
+            if text := line.removeprefix("\N{BYTE ORDER MARK}".encode()).strip():
+                yield number, text
+    progress(size, size)
+
+
+@cache
+def _decoder(table: Table) -> msgspec.json.Decoder[Struct]:
+    fields = [_field(column) for column in table.c]
+    return msgspec.json.Decoder(
+        msgspec.defstruct(str(table.name), fields, kw_only=True, forbid_unknown_fields=True)
+    )
+
+
+def _field(column: Column[Any]) -> Any:
+    known = (kind for stored, kind in _KINDS.items() if isinstance(column.type, stored))
+    name, kind = str(column.name), next(known, None) or column.type.python_type
+    if column.nullable:
+        return name, kind | None, None
+    if not isinstance(column.server_default, DefaultClause):
+        return name, kind
+    default = column.server_default.arg
+    return name, kind, default if isinstance(default, str) else default is true()

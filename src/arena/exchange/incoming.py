@@ -1,9 +1,11 @@
 """What every reader makes of its format, and what an import tells the person."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
+from typing import TypeVar
 
 from arena.calls import Metrics
 
@@ -20,6 +22,10 @@ BOTH_BAD: IncomingPlacings = ((0, None), (1, None))
 ALREADY_HERE = "already here"
 AGAINST_ITSELF = "a model against itself"
 _PLACES_SHOWN = 5
+
+Item = TypeVar("Item")
+
+BATCH_SIZE = 5_000
 
 
 def digest(*parts: object) -> str:
@@ -112,3 +118,9 @@ class ParsedImport:
 
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH_SIZE)):
+        yield batch

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from arena.errors import InvalidInputError
 from arena.exchange import council
 from arena.exchange.backup import VERSION_KEY
-from arena.exchange.council.layout import LOGS, VOTES_ARRAY, VOTES_LINES
 from arena.exchange.council.reading import record_on
+from arena.exchange.council.records import LOGS, VOTES_ARRAY, VOTES_LINES
 from arena.exchange.incoming import ParsedImport
 from arena.exchange.open_webui import is_feedback, read_feedback
 from arena.exchange.vote_files import read_vote_file

@@ -10,10 +10,8 @@ from sqlalchemy import Connection, Table, UniqueConstraint, delete, insert, or_,
 from sqlalchemy.exc import OperationalError, StatementError
 
 from arena.errors import InvalidInputError
-from arena.exchange.backup import Values, links_of, serial_of
-from arena.exchange.backup_lines import backup_rows
-from arena.exchange.batches import batches
-from arena.exchange.incoming import ALREADY_HERE, ImportReport, OnProgress
+from arena.exchange.backup import Values, backup_rows, links_of, serial_of
+from arena.exchange.incoming import ALREADY_HERE, ImportReport, OnProgress, batches
 from arena.exchange.inserting import SOURCE, insert_rows
 from arena.store import LOCAL_USER, new_id
 from arena.store.migrations.backfills import backfill

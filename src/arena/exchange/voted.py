@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from arena.core import Contestant
-from arena.exchange.batches import BATCH_SIZE
+from arena.exchange.incoming import BATCH_SIZE
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, turns, users, votes
 from arena.voting import IS_STANDING_VOTE

@@ -1,8 +1,10 @@
-"""Starts the services that the settings ask for."""
+"""Starts the services that the settings ask for, and names the one script that a page may load from them."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
+from urllib.parse import urlsplit
 
 from arena.errors import SettingsError
 from arena.events import Events
@@ -58,3 +60,29 @@ async def services_attached(settings: Settings, events: Events) -> AsyncIterator
 def _require(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise SettingsError(f'The settings turn on {extra}, which needs its extra: pip install ".[{extra}]"')
+
+
+@dataclass(frozen=True)
+class Replay:
+    token: str  # a project token can only send events, and is meant for pages
+    host: str
+    shows_text: bool
+
+    @property
+    def script(self) -> str:
+        return f"{self.host.replace('.i.posthog.com', '-assets.i.posthog.com')}/static/array.js"
+
+    @property
+    def policy(self) -> str:
+        """What the content security policy must also allow."""
+        address = urlsplit(self.host)
+        is_cloud = address.netloc.endswith(".posthog.com")
+        source = "https://*.posthog.com" if is_cloud else f"{address.scheme}://{address.netloc}"
+        return f"script-src 'self' {source}; connect-src 'self' {source}; worker-src 'self' blob:"
+
+
+def replay_of(settings: Settings) -> Replay | None:
+    keys = settings.services
+    if settings.is_team and settings.posthog.replay and keys.posthog_token:
+        return Replay(keys.posthog_token, keys.posthog_host, settings.posthog.send_text)
+    return None

@@ -7,8 +7,7 @@ from operator import itemgetter
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from arena.difficulty import task_kind
-from arena.leaderboard.patterns import Placings
-from arena.leaderboard.table import VoteFacts, VoteTable
+from arena.leaderboard.table import Placings, VoteFacts, VoteTable
 from arena.ranking import style_features
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, responses, turns, votes

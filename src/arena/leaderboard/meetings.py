@@ -9,8 +9,8 @@ from sqlalchemy import Connection, func, select
 
 from arena.accounts import Person
 from arena.core import Contestant
-from arena.leaderboard.patterns import VotePattern
 from arena.leaderboard.standings import Leaderboard
+from arena.leaderboard.table import VotePattern
 from arena.leaderboard.words import excerpt
 from arena.store.tables import comparisons, threads, turns, votes
 

@@ -1,15 +1,13 @@
 """Wire formats, the catalog and prices."""
 
-from arena.providers.abilities import check_abilities, lacking, needs
 from arena.providers.errors import ProviderError, UnsupportedError, missing_key_error
-from arena.providers.models import Model, Request
-from arena.providers.naming import UnknownModelError, find_contestant, name_of, short_names
+from arena.providers.models import Model, Request, UnknownModelError, find_contestant, name_of, short_names
 from arena.providers.overrides import offline_models
 from arena.providers.prices import FREE, Price
 from arena.providers.reply import Reply, ToolPiece, Usage
 from arena.providers.sizes import InputSize, estimate_tokens
-from arena.providers.wire.chat_completions_request import tool_call_json
-from arena.providers.wire.formats import wire_of
+from arena.providers.wire.chat_completions import tool_call_json
+from arena.providers.wire.formats import check_abilities, lacking, needs, wire_of
 
 __all__ = [
     "FREE",

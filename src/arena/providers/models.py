@@ -1,9 +1,12 @@
-"""Models as a catalog lists them, and what is asked of one."""
+"""Models as a catalog lists them, and how people name one: `[provider:]id[@effort]`."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from arena.core import Case, Contestant, Effort
+from arena.core import EFFORTS, Case, Contestant, Effort, find_named, nearest_names
+from arena.errors import InvalidInputError
 from arena.providers.prices import Price
 from arena.settings import Tier
 
@@ -50,3 +53,51 @@ class Request:
     case: Case
     max_tokens: int
     effort: Effort | None = None
+
+
+class UnknownModelError(InvalidInputError):
+    """No catalog has that name."""
+
+
+def find_contestant(name: str, models: Sequence[Model], effort: str | None = None) -> Contestant:
+    name, known = name.strip(), [model.contestant for model in models]
+    # An id may itself hold an @, so the whole name is tried first.
+    found = find_named(name, known)
+    stem, _, suffix = name.rpartition("@")
+    if found is None and (found := find_named(stem, known)):
+        if effort is not None and effort.lower() != suffix.lower():
+            raise InvalidInputError(f'"{name}" names one effort, but "{effort[:20]}" was asked for too.')
+        effort = suffix
+    if found is None:
+        raise _unknown(stem if stem and suffix.lower() in EFFORTS else name, models)
+    return found if effort is None else replace(found, effort=_offered(models[known.index(found)], effort))
+
+
+def short_names(models: Sequence[Model]) -> dict[str, str]:
+    """For each full id, the shortest name that finds that model."""
+    uses = Counter(name for model in models for name in (model.id, model.full_id))
+    return {model.full_id: model.id if uses[model.id] == 1 else model.full_id for model in models}
+
+
+def name_of(contestant: Contestant, names: Mapping[str, str]) -> str:
+    """The shortest name that finds it again. `names` is from `short_names`."""
+    if contestant.variant:
+        return contestant.variant.name
+    name = names.get(f"{contestant.provider}:{contestant.model_id}", contestant.model_id)
+    return f"{name}@{contestant.effort}" if contestant.effort else name
+
+
+def _unknown(name: str, models: Sequence[Model]) -> UnknownModelError:
+    nearest = nearest_names(name, {short: short for short in short_names(models).values()})
+    advice = f"Did you mean {' or '.join(nearest)}?" if nearest else "`arena models` lists those there are."
+    return UnknownModelError(f'There is no model called "{name}". {advice}')
+
+
+def _offered(model: Model, wanted: str) -> Effort:
+    offered = EFFORTS if model.any_effort else model.efforts
+    for effort in offered:
+        if effort == wanted.lower():
+            return effort
+    if not offered:
+        raise InvalidInputError(f"{model.id} offers no choice of effort.")
+    raise InvalidInputError(f'{model.id} has no effort "{wanted[:20]}". It offers {", ".join(offered)}.')

@@ -1,10 +1,14 @@
 """Lays the settings over what a provider lists: added models, prices, limits and tiers."""
 
+import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 from arena.core import EFFORTS
-from arena.providers.known_models import known_models
 from arena.providers.models import Model
 from arena.providers.prices import FREE, Price
 from arena.providers.published_prices import undated
@@ -92,3 +96,21 @@ def _with_multipliers(price: Price, entry: ModelSettings) -> Price:
         long_prompts=tuple((size, _with_multipliers(step, entry)) for size, step in price.long_prompts),
         by_hour=tuple(_with_multipliers(hourly, entry) for hourly in price.by_hour),
     )
+
+
+def known_models(provider: Provider) -> list[Model]:
+    """Those with a tier are the default tiers."""
+    return [_known_model(provider, entry) for entry in _known_entries().get(provider.kind, [])]
+
+
+@cache
+def _known_entries() -> dict[str, list[dict[str, Any]]]:
+    return tomllib.loads(Path(__file__).with_name("known_models.toml").read_text(encoding="utf-8"))
+
+
+def _known_model(provider: Provider, entry: dict[str, Any]) -> Model:
+    fields: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()
+    }
+    rates: dict[str, Any] = {rate: Decimal(amount) for rate, amount in fields.pop("price").items()}
+    return Model(provider.name, price=Price(**rates), **fields)

@@ -3,17 +3,18 @@
 from arena.ranking.board import DEFAULT_MARGIN, Board, Rating, Record, StyleEffect, fit
 from arena.ranking.pairs import (
     MAX_CONTESTANTS,
+    STYLE_FEATURES,
     Pair,
     Pairs,
     PlacedAnswer,
     RankedVote,
     RatingInputError,
     pairs_of,
+    style_features,
 )
 from arena.ranking.picks import pair_values, pick
 from arena.ranking.rows import rate
 from arena.ranking.scale import PRIOR_GAP_VARIANCE, Z_95, Floats, Indices, preference
-from arena.ranking.style import STYLE_FEATURES, style_features
 from arena.ranking.switching import Verdict, verdict
 
 __all__ = [

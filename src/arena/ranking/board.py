@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.ranking.bradley_terry import most_probable, prior_precision
-from arena.ranking.pairs import Pairs, RatingInputError
+from arena.ranking.pairs import STYLE_FEATURES, Pairs, RatingInputError
 from arena.ranking.scale import (
     MEAN_RATING,
     POINTS,
@@ -20,7 +20,6 @@ from arena.ranking.scale import (
     Indices,
     safe_radius,
 )
-from arena.ranking.style import STYLE_FEATURES
 from arena.ranking.uncertainty import Uncertainty, measure
 
 DEFAULT_MARGIN = 50.0

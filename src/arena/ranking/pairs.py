@@ -1,5 +1,7 @@
 """Votes on any number of answers, as weighted pairs."""
 
+import math
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -11,11 +13,24 @@ import numpy as np
 
 from arena.errors import InvalidInputError
 from arena.ranking.scale import Floats, Indices
-from arena.ranking.style import STYLE_FEATURES
+
+STYLE_FEATURES = ("length", "headings", "list_items", "bold")
+
+HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]", re.MULTILINE)
+LIST_ITEM = re.compile(r"^[ \t]*+(?:[-*+]|\d{1,9}[.)])[ \t]", re.MULTILINE)
+BOLD = re.compile(r"\*\*[^*\s][^*\n]*+\*\*")
+FENCE = re.compile(r"^[ \t]*+(?:```|~~~)[^`\n]*+$", re.MULTILINE)
 
 MAX_CONTESTANTS = 1000  # the fit holds several contestant-by-contestant matrices
 NO_PROMPT = -1
 SAME_STYLE = (0.0,) * len(STYLE_FEATURES)
+
+
+def style_features(text: str) -> tuple[float, ...]:
+    """One number for each of STYLE_FEATURES, on a scale where a step of one is about a doubling."""
+    prose = "\n".join(FENCE.split(text)[::2])  # in code, `#` and `*` are not formatting
+    counts = [len(text.strip()), *(len(mark.findall(prose)) for mark in (HEADING, LIST_ITEM, BOLD))]
+    return tuple(math.log2(1 + count) for count in counts)
 
 
 class RatingInputError(InvalidInputError, ValueError):

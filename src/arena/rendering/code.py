@@ -9,7 +9,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name, get_all_lexers
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String, _TokenType
 
-from arena.marks import MASK
+from arena.core.output import MASK
 from arena.rendering.limits import MAX_CODE_CHARACTERS, MAX_CODE_LINE_CHARACTERS, Deadline
 
 # A regular expression cannot be interrupted, so only these much-used lexers see a model's text.

@@ -8,8 +8,7 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
 from arena.rendering.code import code_block
-from arena.rendering.formulae import to_mathml
-from arena.rendering.maths import CLOSERS, DISPLAY
+from arena.rendering.maths import CLOSERS, DISPLAY, to_mathml
 
 _SCROLL = '<div class="scroll" tabindex="0">'
 

@@ -9,7 +9,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from arena.marks import MASK
+from arena.core.output import MASK
 from arena.rendering import limits
 from arena.rendering.elements import AnswerHTML
 from arena.rendering.limits import Deadline, TooCostlyError

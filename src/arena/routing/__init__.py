@@ -1,13 +1,11 @@
 """Choosing models for a prompt."""
 
-from arena.routing.candidates import Candidate
+from arena.routing.candidates import Candidate, Task
 from arena.routing.decision import Decision, decide
 from arena.routing.explanation import basis_in_words, basis_json, explain
-from arena.routing.limits import Task
-from arena.routing.lineup import strongest
 from arena.routing.report import Backtest
 from arena.routing.router import Router
-from arena.routing.tiers import with_keys
+from arena.routing.tiers import strongest, with_keys
 
 __all__ = [
     "Backtest",

@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 
 from arena.difficulty import Assessment, Band, assess_prompt
 from arena.providers import Model
-from arena.routing.candidates import Candidate, assess
-from arena.routing.limits import Task
+from arena.routing.candidates import Candidate, Task, assess
 from arena.routing.tiers import tiered
 from arena.settings import TIERS, Tier
 

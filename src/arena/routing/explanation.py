@@ -6,9 +6,8 @@ from typing import Any
 
 from arena.money import dollars
 from arena.providers import name_of
-from arena.routing.candidates import Candidate
+from arena.routing.candidates import Candidate, Task
 from arena.routing.decision import Basis, Decision, Similar
-from arena.routing.limits import Task
 
 _TOOLS = {"repo.diff_summary": {"code"}, "observability.deploy_window": {"incident", "infrastructure"}}
 

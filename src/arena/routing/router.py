@@ -11,8 +11,8 @@ from arena.calls import ModelDirectory
 from arena.errors import StorageError
 from arena.leaderboard import Leaderboards
 from arena.providers import Model, offline_models
+from arena.routing.candidates import Task
 from arena.routing.decision import Decision
-from arena.routing.limits import Task
 from arena.routing.policy import Accepts, Policy
 from arena.routing.report import Backtest, report
 from arena.routing.similar import similar_prompts

@@ -4,21 +4,22 @@ import asyncio
 import sqlite3
 import time
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any, TypeVar, TypeVarTuple
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, select
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DBAPIError, IntegrityError, ProgrammingError
 
 from arena.errors import SettingsError, StorageError
 from arena.store import migrate
 from arena.store.long_locks import Release, try_lock
-from arena.store.outages import outages_explained
-from arena.store.shared_commits import SharedCommits
 
 Returned = TypeVar("Returned")
 Arguments = TypeVarTuple("Arguments")
@@ -28,6 +29,8 @@ _POSTGRES_WRITERS = 8
 _BUSY_SECONDS = 30
 # Without these, a database host that vanishes holds a thread for minutes or hours.
 _POSTGRES_PATIENCE = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
+
+_LONGEST_GATHERING_SECONDS = 0.05
 
 
 class Database:
@@ -172,3 +175,71 @@ def _postgres(url: URL) -> Engine:
         )
     except ImportError:
         raise SettingsError('PostgreSQL needs the postgres extra: pip install ".[postgres]"') from None
+
+
+class SharedCommits:
+    """A write that raises is undone alone. No write's result is given out before the commit."""
+
+    def __init__(self, thread: Executor, begin: Callable[[], AbstractContextManager[Connection]]) -> None:
+        self._thread = thread
+        self._begin = begin
+        self._waiting: deque[tuple[Callable[[Connection], Any], Future[Any]]] = deque()
+
+    def submit(self, work: Callable[[Connection], Returned]) -> Future[Returned]:
+        future: Future[Returned] = Future()
+        self._waiting.append((work, future))
+        self._thread.submit(self._commit_waiting)
+        return future
+
+    def _commit_waiting(self) -> None:
+        if not self._waiting:
+            return
+        work, first = self._waiting.popleft()
+        taken: list[Future[Any]] = [first]
+        try:
+            with self._begin() as connection:
+                deadline = monotonic() + _LONGEST_GATHERING_SECONDS
+                # If the first fails there is nothing to keep, so it needs no savepoint.
+                outcomes: list[tuple[Any, Exception | None]] = [(work(connection), None)]
+                while self._waiting and monotonic() < deadline:
+                    work, future = self._waiting.popleft()
+                    taken.append(future)
+                    outcomes.append(_attempt(connection, work))
+        except BaseException as error:  # noqa: BLE001 - handed to those who wait
+            for future in taken:
+                future.set_exception(error)
+            return
+        for future, (result, failure) in zip(taken, outcomes, strict=True):
+            if failure is None:
+                future.set_result(result)
+            else:
+                future.set_exception(failure)
+
+
+def _attempt(connection: Connection, work: Callable[[Connection], Any]) -> tuple[Any, Exception | None]:
+    outcome: tuple[Any, Exception | None]
+    connection.exec_driver_sql("SAVEPOINT work")
+    try:
+        outcome = work(connection), None
+    except Exception as error:
+        if is_outage(error):
+            raise  # SQLite may have undone the whole transaction
+        connection.exec_driver_sql("ROLLBACK TO work")
+        outcome = None, error
+    connection.exec_driver_sql("RELEASE work")
+    return outcome
+
+
+def is_outage(error: Exception) -> bool:
+    return isinstance(error, DBAPIError) and not isinstance(error, IntegrityError | ProgrammingError)
+
+
+@contextmanager
+def outages_explained(url: URL) -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        if not is_outage(error):
+            raise
+        cause = str(error.orig).partition("\n")[0]
+        raise StorageError(f"The database {url.database} cannot be used: {cause}") from error

@@ -1,10 +1,8 @@
 """Saved prompts, answered ahead of time and voted on later. docs/suites.md is the manual."""
 
-from arena.suites.access import owners_for, suite_to_review, suites_to_review
 from arena.suites.answers import CaseAnswer
 from arena.suites.auditions import choose_current, queue_audition, suite_to_audition_on
 from arena.suites.batch import Batch, Progress
-from arena.suites.endings import delete_suite, end_review
 from arena.suites.examples import Example, take_examples
 from arena.suites.files import prompts_in_file, prompts_in_text, read_file, starter_prompts
 from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
@@ -12,7 +10,15 @@ from arena.suites.judging import JudgeRequest, judging, quote_judging
 from arena.suites.planning import MAX_CONTESTANTS, RunRequest, asked_before
 from arena.suites.quotes import Quote, RunLimits
 from arena.suites.results import BoardResult, SuiteResults, fresh_results
-from arena.suites.reviews import MAX_REASON_CHARACTERS, Review, choose, resume_review, undo
+from arena.suites.reviews import (
+    MAX_REASON_CHARACTERS,
+    Review,
+    choose,
+    delete_suite,
+    end_review,
+    resume_review,
+    undo,
+)
 from arena.suites.running import BusyError, SuiteRuns, request_stop
 from arena.suites.storage import (
     Added,
@@ -21,9 +27,12 @@ from arena.suites.storage import (
     change_suite,
     first_prompts,
     list_suites,
+    owners_for,
     prompts_of_threads,
     suite_by_id,
     suite_by_name,
+    suite_to_review,
+    suites_to_review,
 )
 
 __all__ = [

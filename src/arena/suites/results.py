@@ -20,11 +20,10 @@ from arena.suites.answers import (
     peoples_votes,
     stored_answers,
 )
-from arena.suites.endings import end_abandoned_reviews
 from arena.suites.hidden_calls import hidden_comparisons_of
 from arena.suites.judge_diagnostics import JudgeDiagnostics, diagnose_judges, scores_of
 from arena.suites.judging import Judge
-from arena.suites.reviews import waiting_votes
+from arena.suites.reviews import end_abandoned_reviews, waiting_votes
 from arena.suites.storage import Suite, suite_by_id
 
 

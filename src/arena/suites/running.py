@@ -12,7 +12,7 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from arena.calls import Call, Gate
 from arena.errors import ConflictError, StorageError
-from arena.routing.limits import LIKELY_ANSWER
+from arena.routing.candidates import LIKELY_ANSWER
 from arena.store import new_id, now
 from arena.store.contestants import contestant_id
 from arena.store.tables import responses, suites, turns

@@ -1,4 +1,4 @@
-"""Suites as they are stored: making, finding and adding to them."""
+"""Suites as they are stored: making, finding and adding to them, and who may review one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
+from arena.accounts import Person
 from arena.core import Case, Message
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
 from arena.store import LOCAL_USER, lock, new_id, now
@@ -203,3 +204,21 @@ def _turn(suite_id: str, position: int, case: Case) -> dict[str, Any]:
         "source": SOURCE,
         "created_at": now(),
     }
+
+
+def owners_for(person: Person) -> list[str]:
+    """Admins also look after the suites that were made with a command."""
+    return [person.id, LOCAL_USER] if person.is_admin else [person.id]
+
+
+def suites_to_review(connection: Connection, person: Person, *conditions: ColumnElement[bool]) -> list[Suite]:
+    return list_suites(
+        connection, threads.c.owner_id.in_(owners_for(person)) | suites.c.open_to_team, *conditions
+    )
+
+
+def suite_to_review(connection: Connection, suite_id: str, person: Person) -> Suite:
+    """Someone else's is reported exactly like one that does not exist."""
+    for suite in suites_to_review(connection, person, suites.c.id == suite_id):
+        return suite
+    raise NotFoundError("That does not exist, or it has been deleted.")

@@ -14,8 +14,7 @@ from arena.threads.planning import MAX_CONTESTANTS, MAX_PROMPT_CHARACTERS, TurnR
 from arena.threads.reading import Thread, Turn, read_answer, read_thread
 from arena.threads.records import IS_SUITE
 from arena.threads.streaming import CallFeed, Frame, follow, frames
-from arena.threads.turn_votes import reveal_turn, vote_on_turn
-from arena.threads.turns import Estimate, Turns
+from arena.threads.turns import Estimate, Turns, reveal_turn, vote_on_turn
 from arena.threads.unstored import UnstoredTurn
 
 __all__ = [

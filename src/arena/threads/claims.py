@@ -1,6 +1,6 @@
 """The writes to a response's row. Only the holder of the attempt token may change a running one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
@@ -30,6 +30,10 @@ _IDLE = _RESPONSE.where(
 )
 _CLAIM = _IDLE.returning(responses.c.call_id)
 _OWN = _RESPONSE.where(responses.c.attempt == bindparam("token"))
+
+# A database rewrites a whole text to add to it. So that the work keeps in proportion to the answer,
+# a longer one waits a beat for each so many characters.
+CHARACTERS_PER_BEAT = 32_000
 
 
 @dataclass(frozen=True)
@@ -103,3 +107,27 @@ def _failure_columns(failure: Failure | None) -> dict[str, object]:
     if failure is None:
         return {"error_code": None, "error": None, "error_is_neutral": False}
     return {"error_code": failure.code, "error": failure.message, "error_is_neutral": failure.neutral}
+
+
+class _Saved(NamedTuple):
+    progress: tuple[int, ...]
+    due_at: int
+
+
+class Drafts:
+    def __init__(self) -> None:
+        self._beat = 0
+        self._saved: dict[Claim, _Saved] = {}
+
+    def due(self, running: Iterable[tuple[Claim, Reply]]) -> dict[Claim, Draft]:
+        """Call it once a beat. What it gives counts as saved."""
+        self._beat += 1
+        drafts, earlier, self._saved = {}, self._saved, {}
+        for held, reply in running:
+            progress = (reply.revision, len(reply.text_parts), len(reply.reasoning_parts))
+            saved = earlier.get(held)
+            if saved is None or (saved.progress != progress and saved.due_at <= self._beat):
+                drafts[held] = draft = Draft(reply.text, reply.reasoning)
+                saved = _Saved(progress, self._beat + 1 + sum(map(len, draft)) // CHARACTERS_PER_BEAT)
+            self._saved[held] = saved
+        return drafts

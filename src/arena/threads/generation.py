@@ -20,9 +20,8 @@ from arena.events import CallAsked
 from arena.providers import UnsupportedError
 from arena.store.tables import responses
 from arena.threads import claims
-from arena.threads.claims import Claim
-from arena.threads.drafts import Drafts
-from arena.threads.pools import figures_withheld
+from arena.threads.claims import Claim, Drafts
+from arena.threads.planning import figures_withheld
 from arena.threads.reading import read_answer
 from arena.threads.records import (
     ThreadRecord,

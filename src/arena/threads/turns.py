@@ -1,4 +1,4 @@
-"""Creates turns: seats, labels and, for a blind turn, the money."""
+"""Creates turns, with their seats, labels and money; takes their votes, and reveals them."""
 
 import asyncio
 import random
@@ -18,11 +18,18 @@ from arena.store.contestants import contestant_id
 from arena.store.tables import responses, threads, turns
 from arena.threads.claims import UNANSWERED, link_call
 from arena.threads.listing import title_from
-from arena.threads.planning import TurnRequest, case_of, plan_specs, seat
-from arena.threads.pools import figures_withheld, plan_pool, worst_case_of
-from arena.threads.reading import Thread, read_thread
-from arena.threads.records import ThreadRecord, load_thread
-from arena.voting import Entry, open_comparison, reveal_thread
+from arena.threads.planning import (
+    TurnRequest,
+    case_of,
+    figures_withheld,
+    plan_pool,
+    plan_specs,
+    seat,
+    worst_case_of,
+)
+from arena.threads.reading import Thread, Turn, read_thread, read_turn
+from arena.threads.records import ThreadRecord, TurnRecord, load_one_turn, load_thread, thread_of_turn
+from arena.voting import Ballot, Entry, open_comparison, record_vote, reveal_thread
 
 
 @dataclass(frozen=True)
@@ -210,3 +217,33 @@ def _label_order(seats: list[int], blind: bool, earlier: ThreadRecord | None) ->
         if sorted(last) == sorted(seats):
             return last
     return random.SystemRandom().sample(seats, len(seats))
+
+
+def vote_on_turn(
+    connection: Connection, user_id: str, turn_id: str, ranking: Sequence[Sequence[str]]
+) -> Turn:
+    """`ranking` holds response ids, best first, with ties grouped; empty means all bad."""
+    thread_id, turn = _own_turn(connection, user_id, turn_id)
+    positions = {response.answer.id: at for at, response in enumerate(turn.responses)}
+    if any(response_id not in positions for group in ranking for response_id in group):
+        raise ConflictError("That answer does not belong to this turn.", code="VOTE_REFUSED")
+    ballot = Ballot(tuple(tuple(positions[response_id] for response_id in group) for group in ranking))
+    finished = [at for at, response in enumerate(turn.responses) if response.answer.status == "completed"]
+    record_vote(connection, turn.comparison_id, user_id, ballot, finished)
+    if turn.hidden:
+        reveal_thread(connection, thread_id)
+    return read_turn(connection, user_id, turn_id)
+
+
+def reveal_turn(connection: Connection, user_id: str, turn_id: str) -> Turn:
+    thread_id, turn = _own_turn(connection, user_id, turn_id)
+    if turn.hidden:
+        reveal_thread(connection, thread_id)
+    return read_turn(connection, user_id, turn_id)
+
+
+def _own_turn(connection: Connection, user_id: str, turn_id: str) -> tuple[str, TurnRecord]:
+    thread_id = thread_of_turn(connection, turn_id)
+    lock(connection, f"thread {thread_id}")
+    thread = load_one_turn(connection, turn_id, user_id)
+    return thread.id, thread.turn(turn_id)

@@ -1,8 +1,16 @@
 """The ledger as people read it. Calls of a hidden comparison only ever appear as one sum."""
 
 from arena.usage.history import CallHistory, CallRecord, call_history
-from arena.usage.routed import ROUTED_SOURCE, routed_traffic
-from arena.usage.spending import ModelSpend, Spend, Spending, hidden_spend, spending, spent_today
+from arena.usage.spending import (
+    ROUTED_SOURCE,
+    ModelSpend,
+    Spend,
+    Spending,
+    hidden_spend,
+    routed_traffic,
+    spending,
+    spent_today,
+)
 
 __all__ = [
     "ROUTED_SOURCE",

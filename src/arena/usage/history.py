@@ -9,8 +9,7 @@ from arena.calls import METRIC_COLUMNS, Metrics
 from arena.core import Contestant
 from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from
 from arena.store.tables import calls, comparisons, contestants, threads, turns
-from arena.usage.scope import IS_UNLISTED, counted
-from arena.usage.spending import Spend
+from arena.usage.spending import IS_UNLISTED, Spend, counted
 
 _CALLS = (
     select(

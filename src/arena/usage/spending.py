@@ -1,4 +1,4 @@
-"""Spend by day and by model."""
+"""Spend by day and by model, and what routed traffic has cost."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -8,16 +8,35 @@ from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
 from arena.core import Contestant
 from arena.money import CENT, dollars
+from arena.providers import Price, Usage
 from arena.store import now
 from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from
 from arena.store.tables import calls, comparisons, contestants
-from arena.usage.scope import IS_SUITE_CALL, counted
 from arena.voting import IS_HIDDEN_CALL
+
+IS_SUITE_CALL = calls.c.source == "suite"
+# A suite's answer may come before a voter at any time, and its count of tokens would name its model.
+IS_UNLISTED = IS_HIDDEN_CALL | IS_SUITE_CALL
 
 _CALLS = func.count().filter(calls.c.state != "held")
 _BOUNDS = func.count().filter(calls.c.cost_is_bound)
 _END_UNSEEN = (calls.c.state == "stopped") | calls.c.cost_is_bound
 _HAS_PANEL = ~IS_SUITE_CALL  # so that a voter sees which label stopped or was retried
+
+ROUTED_SOURCE = "auto"
+_IS_MEASURED = (
+    (calls.c.state == "completed")
+    & ~calls.c.cost_is_bound
+    & calls.c.input_tokens.is_not(None)
+    & calls.c.output_tokens.is_not(None)
+)
+
+
+def counted(user_id: str | None, since: date | None = None) -> ColumnElement[bool]:
+    """What Arena paid for or holds money for. With no user, everyone's."""
+    condition = calls.c.day >= since if since else calls.c.day.is_not(None)
+    condition &= (calls.c.state != "held") | (calls.c.held_until > now())
+    return condition if user_id is None else condition & (calls.c.user_id == user_id)
 
 
 @dataclass(frozen=True)
@@ -126,3 +145,33 @@ def _by_model(connection: Connection, scope: ColumnElement[bool]) -> list[ModelS
         .order_by(cost.desc(), _CALLS.desc(), *contestants.c["provider", "model_id", "effort", "name"])
     )
     return [ModelSpend(contestant_from(row), Spend(row[0], row[1], row[2] > 0), *row[3:6]) for row in rows]
+
+
+@dataclass(frozen=True)
+class RoutedTraffic:
+    calls: int  # that were answered, and whose tokens were reported
+    cost: Decimal
+    cost_otherwise: Decimal | None  # the same tokens at the other price; None if that is unknown
+    rest: Spend  # the calls that cannot be compared
+
+
+def routed_traffic(connection: Connection, user_id: str | None, price: Price | None) -> RoutedTraffic:
+    tokens = (calls.c.input_tokens, calls.c.output_tokens, calls.c.cache_read_tokens)
+    routed = select(func.count(), func.sum(calls.c.cost)).where(
+        counted(user_id), calls.c.source == ROUTED_SOURCE
+    )
+    count, cost, *sums = connection.execute(
+        routed.add_columns(*map(func.sum, tokens)).where(_IS_MEASURED)
+    ).one()
+    others, their_cost, bounds = connection.execute(
+        routed.add_columns(func.count().filter(calls.c.cost_is_bound)).where(~_IS_MEASURED)
+    ).one()
+    rest = Spend(others, their_cost or Decimal(0), bounds > 0)
+    if not count or price is None:
+        return RoutedTraffic(count, cost or Decimal(0), None, rest)
+    read, written, cached = (int(total or 0) for total in sums)
+    # A sum of prompts is not one long prompt, so only the plain rates apply.
+    plain = Price(
+        price.input, price.output, price.cache_read, per_request=count * (price.per_request or Decimal(0))
+    )
+    return RoutedTraffic(count, cost, plain.cost(Usage(read, written, cache_read_tokens=cached)), rest)

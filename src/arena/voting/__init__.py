@@ -1,10 +1,29 @@
 """Comparisons, what a voter may see of them, and votes."""
 
-from arena.voting.blindness import IS_HIDDEN_CALL, Answer, Authorship, Status, for_a_guest, masker_for, show
-from arena.voting.comparisons import LABELS, Entry, open_comparison, reveal, reveal_thread
-from arena.voting.frames import EvenFrames
+from arena.voting.blindness import (
+    IS_HIDDEN_CALL,
+    Answer,
+    Authorship,
+    EvenFrames,
+    Status,
+    for_a_guest,
+    masker_for,
+    show,
+)
 from arena.voting.masking import Masker
-from arena.voting.votes import IS_STANDING_VOTE, Ballot, Signature, Vote, record_vote, votes_on
+from arena.voting.votes import (
+    IS_STANDING_VOTE,
+    LABELS,
+    Ballot,
+    Entry,
+    Signature,
+    Vote,
+    open_comparison,
+    record_vote,
+    reveal,
+    reveal_thread,
+    votes_on,
+)
 
 __all__ = [
     "IS_HIDDEN_CALL",

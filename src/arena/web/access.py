@@ -10,9 +10,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from arena.accounts import LOCAL_PERSON, Person
 from arena.errors import ArenaError, ForbiddenError, SignInError
 from arena.events import ORIGIN, Origin, ThreadAsked
+from arena.web.context import session_secret
 from arena.web.errors import refusal_response
 from arena.web.rules import RULES, Rule
-from arena.web.sessions import session_secret
 from arena.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from arena.settings import Settings
-from arena.web import assets, leaderboard_pages, pages, router_page, sign_in, suite_pages, usage_page
+from arena.web import assets, leaderboard_pages, pages, sign_in, suite_pages
 from arena.web.access import Access
 from arena.web.api import (
     account,
@@ -20,7 +20,6 @@ from arena.web.api import (
     threads,
     turns,
     usage,
-    votes,
 )
 from arena.web.errors import ERROR_RESPONSES, explain_errors
 from arena.web.guards import Guard
@@ -42,7 +41,6 @@ def create_app(workspace: Workspace) -> FastAPI:
         responses,
         turns,
         threads,
-        votes,
         models,
         leaderboard,
         leaderboard_pages,
@@ -50,9 +48,7 @@ def create_app(workspace: Workspace) -> FastAPI:
         reviews,
         suite_pages,
         routing,
-        router_page,
         usage,
-        usage_page,
         exchange,
         pages,
         assets,

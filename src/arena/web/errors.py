@@ -23,7 +23,7 @@ from arena.errors import (
     SignInError,
     StorageError,
 )
-from arena.web.templating import page
+from arena.web.context import page
 from arena.web.v1.errors import Problem, invalid_field, problem_of
 
 _STATUSES = {

@@ -9,7 +9,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from arena.integrations import replay_of
 from arena.settings import Settings, is_loopback
 from arena.web.errors import error_response
-from arena.web.json_values import MAX_VALUES, ValueCounter
+
+MAX_VALUES = 100_000
+# About one of these stands before each value. A NUL means UTF-16 or 32, whose strings this cannot tell.
+_MARKS = (b",", b"[", b"{")
 
 MAX_BODY_BYTES = 16_000_000
 IMPORT_PATH, MAX_IMPORT_BYTES = "/api/import", 200_000_000
@@ -23,6 +26,21 @@ _DEFAULT_HEADERS = {
     b"referrer-policy": b"same-origin",
     b"cache-control": b"no-store",
 }
+
+
+class ValueCounter:
+    def __init__(self) -> None:
+        self.count = 0
+        self._in_string = False
+        self._backslash = b""
+
+    def feed(self, chunk: bytes) -> None:
+        plain = (self._backslash + chunk).replace(b"\\\\", b"").replace(b'\\"', b"")
+        self._backslash = b"\\" if plain.endswith(b"\\") else b""
+        pieces = plain.split(b'"')
+        outside = b"".join(pieces[self._in_string :: 2])
+        self._in_string ^= len(pieces) % 2 == 0
+        self.count += sum(map(outside.count, _MARKS)) + chunk.count(0)
 
 
 class Guard:

@@ -16,8 +16,7 @@ from arena.leaderboard import Elsewhere, Group, Leaderboard, MeetingResult, find
 from arena.pages import price_points
 from arena.rendering import charts
 from arena.web.api.leaderboard import BoardQuery, Text
-from arena.web.context import CurrentWorkspace, UserId, Viewer
-from arena.web.templating import page
+from arena.web.context import CurrentWorkspace, UserId, Viewer, page
 
 router = APIRouter(prefix="/leaderboard", include_in_schema=False)
 

@@ -1,18 +1,29 @@
-"""The Compare and Models pages, the API's docs and the health check."""
+"""The Compare, Models, Router and Usage pages, the API's docs and the health check."""
 
 import asyncio
+from datetime import timedelta
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
+from arena.endpoint import AUTO
+from arena.leaderboard import words
+from arena.rendering.charts import trade_off_chart
+from arena.routing import basis_in_words
+from arena.routing.report import QUALITY_MEANS, saving_in_words
+from arena.store import now
 from arena.threads import MAX_CONTESTANTS
+from arena.usage import Spend
 from arena.web.api.base import Id
 from arena.web.api.shapes import thread_json
-from arena.web.context import CurrentWorkspace, ReaderId
-from arena.web.sessions import public_address
-from arena.web.templating import page
+from arena.web.context import CurrentWorkspace, ReaderId, UserId, Viewer, page, public_address
 
 router = APIRouter()
+
+_PERIODS = (7, 30, 90)
+_CALLS_ON_A_PAGE = 25
+_BUDGET_LINE_WITHIN = 4  # times the dearest day; any higher and the bars would be too flat to read
 
 
 @router.get("/", include_in_schema=False)
@@ -50,3 +61,58 @@ async def health(workspace: CurrentWorkspace) -> dict[str, str]:
     """200 while the database answers."""
     await workspace.ping()
     return {"status": "ok"}
+
+
+@router.get("/router", include_in_schema=False)
+async def router_page(request: Request, workspace: CurrentWorkspace, viewer: Viewer) -> HTMLResponse:
+    backtest = await workspace.router.backtest()
+    strongest = backtest.strongest
+    traffic = await workspace.usage.routed_traffic(
+        None if viewer.is_admin else viewer.id, strongest.price if strongest else None
+    )
+    saving = float(1 - traffic.cost / traffic.cost_otherwise) if traffic.cost_otherwise else None
+    return page(
+        request,
+        "router.html",
+        backtest=backtest,
+        basis=basis_in_words(backtest.basis),
+        quality_means=QUALITY_MEANS,
+        trade=workspace.settings.router.quality_trade,
+        traffic=traffic,
+        traffic_saving=saving_in_words(saving) if saving else None,
+        base_url=f"{public_address(request, workspace.settings)}/v1",
+        is_team=workspace.settings.is_team,
+        sees_all=viewer.is_admin,
+        auto=AUTO,
+        words=words,
+        trade_off_chart=trade_off_chart,
+    )
+
+
+@router.get("/usage", include_in_schema=False)
+async def usage(
+    request: Request,
+    workspace: CurrentWorkspace,
+    user_id: UserId,
+    days: Annotated[int, Query(ge=1, le=max(_PERIODS))] = 30,
+    number: Annotated[int, Query(alias="page", ge=1, le=1_000_000)] = 1,
+) -> HTMLResponse:
+    last = now().date()
+    period = [last - timedelta(back) for back in reversed(range(days))]
+    spent, today, history = await workspace.usage.overview(user_id, period[0], _CALLS_ON_A_PAGE, number)
+    budget = workspace.settings.personal_budget
+    dearest = max((spend.cost for spend in spent.by_day.values()), default=0)
+    return page(
+        request,
+        "usage.html",
+        periods=_PERIODS,
+        days=days,
+        number=number,
+        spent=spent,
+        today=today,
+        history=history,
+        bars=[(day, spent.by_day.get(day, Spend())) for day in period],
+        top=max(dearest, budget) if not dearest or budget <= dearest * _BUDGET_LINE_WITHIN else dearest,
+        budget=budget,
+        ceiling=workspace.settings.router.max_cost_usd,
+    )

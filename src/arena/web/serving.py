@@ -8,16 +8,36 @@ import socket
 import sys
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from arena.errors import InvalidInputError
 from arena.integrations import services_attached
 from arena.web.app import create_app
-from arena.web.protocol import BoundedProtocol
 from arena.workspace import Workspace
+
+MAX_HEAD_BYTES = 64_000
 
 _GRACE_SECONDS = 2
 # In one pass uvloop accepts one connection for each listener, and among many streams a pass is long.
 _SPARE_LISTENERS = 0 if sys.platform == "win32" else 15
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    _held_bytes = 0  # read since the parser last handed anything over
+
+    def data_received(self, data: bytes) -> None:
+        self._held_bytes += len(data)
+        super().data_received(data)
+        if self._held_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The address and headers are larger than {MAX_HEAD_BYTES // 1000} kB.")
+
+    def on_headers_complete(self) -> None:
+        self._held_bytes = 0
+        super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._held_bytes = 0
+        super().on_body(body)
 
 
 class Server(uvicorn.Server):

@@ -6,9 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from arena.errors import NotFoundError
-from arena.web.context import CurrentWorkspace, ReaderId
-from arena.web.sessions import session_secret, with_session
-from arena.web.templating import page
+from arena.web.context import CurrentWorkspace, ReaderId, page, session_secret, with_session
 
 router = APIRouter(include_in_schema=False)
 oidc_router = APIRouter(prefix="/sign-in/oidc", include_in_schema=False)

@@ -10,8 +10,7 @@ from arena import suites
 from arena.pages import report_name, results_context
 from arena.ranking import DEFAULT_MARGIN
 from arena.web.api.suites import OwnSuite, ReviewableSuite
-from arena.web.context import CurrentWorkspace, UserId, Viewer
-from arena.web.templating import page
+from arena.web.context import CurrentWorkspace, UserId, Viewer, page
 
 router = APIRouter(prefix="/suites", include_in_schema=False)
 

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection
 
 from arena.atomic import replacing
 from arena.errors import InvalidInputError
-from arena.exchange.council.layout import (
+from arena.exchange.council.reading import record_on
+from arena.exchange.council.records import (
     KEY_PREFIX,
     META,
     SESSIONS,
@@ -18,7 +19,6 @@ from arena.exchange.council.layout import (
     round_id_of,
     session_folders,
 )
-from arena.exchange.council.reading import record_on
 from arena.exchange.council.rounds import JsonObject, Round, load_round, sole_ranks
 from arena.exchange.voted import Voted, voted_comparisons
 from arena.store import now

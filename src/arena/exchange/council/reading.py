@@ -11,8 +11,19 @@ from typing import Any
 
 from arena.calls import Metrics
 from arena.errors import InvalidInputError
-from arena.exchange.council.layout import META, VOTES_ARRAY, VOTES_LINES, key_of, session_folders
-from arena.exchange.council.records import MetaFile, Panel, PanelsFile, RoundFile, VoteFile, VoteRecord
+from arena.exchange.council.records import (
+    META,
+    VOTES_ARRAY,
+    VOTES_LINES,
+    MetaFile,
+    Panel,
+    PanelsFile,
+    RoundFile,
+    VoteFile,
+    VoteRecord,
+    key_of,
+    session_folders,
+)
 from arena.exchange.foreign import ForeignRecord, typed
 from arena.exchange.incoming import (
     ImportReport,

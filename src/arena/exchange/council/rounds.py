@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from arena.calls import METRIC_COLUMNS
-from arena.exchange.council.layout import SESSIONS
+from arena.exchange.council.records import SESSIONS
 from arena.exchange.voted import Voted
 from arena.store.tables import calls, responses
 from arena.voting import LABELS

@@ -1,10 +1,15 @@
-"""How far the embedded models are from answering."""
+"""How far the embedded models are from answering, as their processes report it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from arena.providers.embedded.sources import ModelSource
+
 State = Literal["idle", "downloading", "converting", "loading", "ready", "failed"]
+
+# Updates share one pipe with whatever the libraries print.
+UPDATE_MARK = b"arena-update "
 
 
 @dataclass(frozen=True)
@@ -34,3 +39,20 @@ def combine(by_name: Sequence[tuple[str, LoadProgress]]) -> LoadProgress:
         return LoadProgress("failed", " ".join(failures), done, total)
     ready = " and ".join(name for name, _ in by_name)
     return LoadProgress("ready", f"{ready} {'is' if len(by_name) == 1 else 'are'} ready.", done, total)
+
+
+@dataclass(frozen=True)
+class WorkerJob:
+    source: ModelSource
+    api_key: str = field(repr=False)
+    threads: int
+
+
+@dataclass(frozen=True)
+class Update:
+    state: State
+    done_bytes: int = 0
+    total_bytes: int = 0
+    address: str = ""
+    context_tokens: int = 0
+    cause: str = ""

@@ -17,8 +17,7 @@ from dataclasses import replace
 import msgspec
 
 from arena.errors import ArenaError
-from arena.providers.embedded.messages import UPDATE_MARK, Update, WorkerJob
-from arena.providers.embedded.progress import LoadProgress
+from arena.providers.embedded.progress import UPDATE_MARK, LoadProgress, Update, WorkerJob
 from arena.providers.embedded.sources import ModelSource
 
 FAILURE_CODE = "EMBEDDED_MODEL_FAILED"

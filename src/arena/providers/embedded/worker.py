@@ -12,8 +12,7 @@ import threading
 import msgspec
 
 from arena.errors import ArenaError
-from arena.providers.embedded.messages import UPDATE_MARK, Update, WorkerJob
-from arena.providers.embedded.progress import State
+from arena.providers.embedded.progress import UPDATE_MARK, State, Update, WorkerJob
 
 
 def main() -> None:

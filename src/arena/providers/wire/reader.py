@@ -6,7 +6,7 @@ from typing import ClassVar
 from arena.providers.errors import ProviderError, read_error
 from arena.providers.reply import Reply
 from arena.providers.wire.decoding import MAX_LINE_BYTES, Lines, read_json, too_large
-from arena.providers.wire.output import ReplyWriter
+from arena.providers.wire.reply_writer import ReplyWriter
 from arena.settings import Provider
 
 _LEADING = b" \t\r\n\xef\xbb\xbf"  # white space and a byte order mark

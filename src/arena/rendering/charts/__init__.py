@@ -1,8 +1,7 @@
 """Charts as inline SVG. They need no script and no server, only the classes of web/static/css/charts.css."""
 
-from arena.rendering.charts.intervals import interval_axis, interval_bar
+from arena.rendering.charts.frame import Scale, interval_axis, interval_bar
 from arena.rendering.charts.price import PricePoint, price_chart
-from arena.rendering.charts.scales import Scale
 from arena.rendering.charts.trade_off import trade_off_chart
 
 __all__ = ["PricePoint", "Scale", "interval_axis", "interval_bar", "price_chart", "trade_off_chart"]

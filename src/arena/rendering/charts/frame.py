@@ -1,6 +1,8 @@
-"""What charts of points share: the frame, the axes, and labels that do not overlap."""
+"""What the charts share: scales in percent, so that they fill any width, the frame, axes and labels."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -13,6 +15,36 @@ _CHARACTER_WIDTH, _LINE_HEIGHT, _LONGEST_LABEL = 6.6, 14, 26
 _SIDES = ((9, 15), (-9, -7), (9, -7), (-9, 15))
 
 Ticks = Sequence[tuple[float, str]]
+
+_BAR = Markup(
+    '<svg class="chart" width="100%" height="14" aria-hidden="true">'
+    '<line class="range" x1="{}%" x2="{}%" y1="7" y2="7"/>'
+    '<circle class="point" cx="{}%" cy="7" r="4.5"/></svg>'
+)
+_TICK = Markup('<text x="{}%" y="11" text-anchor="middle">{:.0f}</text>')
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    start: float = 4
+    end: float = 96
+
+    @classmethod
+    def around(cls, values: Iterable[float], start: float = 4, end: float = 96) -> "Scale":
+        low, high = min(known := list(values)), max(known)
+        return cls(low, high, start, end) if high > low else cls(low - 1, high + 1, start, end)
+
+    def at(self, value: float) -> float:
+        return round(self.start + (self.end - self.start) * (value - self.low) / (self.high - self.low), 2)
+
+    def ticks(self, most: int) -> list[float]:
+        """Round values within the scale."""
+        least_step = (self.high - self.low) / most
+        decade = 10 ** math.floor(math.log10(least_step))
+        step = next(decade * multiple for multiple in (1, 2, 5, 10) if decade * multiple > least_step)
+        return [step * count for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
 
 class Spot(NamedTuple):
@@ -66,3 +98,12 @@ def _fitted_labels(placed: Sequence[Spot], width: int) -> Iterator[Markup]:
 
 def _overlap(a: Sequence[float], b: Sequence[float]) -> bool:
     return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+
+def interval_bar(scale: Scale, lower: float, value: float, upper: float) -> Markup:
+    return _BAR.format(scale.at(lower), scale.at(upper), scale.at(value))
+
+
+def interval_axis(scale: Scale) -> Markup:
+    ticks = Markup().join(_TICK.format(scale.at(tick), tick) for tick in scale.ticks(5))
+    return Markup('<svg class="chart" width="100%" height="14" aria-hidden="true">{}</svg>').format(ticks)

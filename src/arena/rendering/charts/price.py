@@ -9,8 +9,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from arena.money import dollars
-from arena.rendering.charts.frame import BOTTOM, TOP, Spot, axes, chart, labels
-from arena.rendering.charts.scales import Scale
+from arena.rendering.charts.frame import BOTTOM, TOP, Scale, Spot, axes, chart, labels
 
 _FREE_AT = 17
 _CROWD = 12  # among more points than this, only the frontier is labelled

@@ -8,8 +8,7 @@ from typing import Protocol
 from markupsafe import Markup
 
 from arena.money import dollars
-from arena.rendering.charts.frame import BOTTOM, TOP, Spot, axes, chart, labels
-from arena.rendering.charts.scales import Scale
+from arena.rendering.charts.frame import BOTTOM, TOP, Scale, Spot, axes, chart, labels
 
 
 class Point(Protocol):

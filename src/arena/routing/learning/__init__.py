@@ -9,10 +9,17 @@ from arena.routing.learning.candidate_set import (
     prompts_voted_on,
     quality_of,
 )
-from arena.routing.learning.features import BANDS, UNREAD, Features, features_of, terms_of
-from arena.routing.learning.predictor import Predictor
-from arena.routing.learning.similarity import Sketches, likeness, sketch_all
-from arena.routing.learning.training import Learned, learn
+from arena.routing.learning.features import (
+    BANDS,
+    UNREAD,
+    Features,
+    Sketches,
+    features_of,
+    likeness,
+    sketch_all,
+    terms_of,
+)
+from arena.routing.learning.predictor import Learned, Predictor, learn
 
 __all__ = [
     "BANDS",

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from arena.ranking import PRIOR_GAP_VARIANCE, Board, Floats, Indices, Pairs, fit, preference
 from arena.routing.learning.features import TermIds
-from arena.routing.learning.training import Learned
+from arena.routing.learning.predictor import Learned
 
 PromptMask = NDArray[np.bool_]
 

@@ -1,5 +1,7 @@
-"""A prompt as numbers: hashed words and pairs of words, and what the rules say of it."""
+"""A prompt as numbers, and finding voted prompts like it without keeping any text."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, get_args
 from zlib import crc32
 
@@ -7,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.difficulty import TASK_KINDS, Band, assess_prompt
-from arena.difficulty.words import fold, split_words
+from arena.difficulty.lexicon import fold, split_words
 from arena.providers import estimate_tokens
+from arena.ranking import Floats, Indices
 
 TermIds = NDArray[np.int32]
 
@@ -19,6 +22,8 @@ NO_KIND = -1
 # As with difficulty, the middle of a long prompt is not read, which bounds the time.
 _HEAD_CHARACTERS, _TAIL_CHARACTERS = 1000, 500
 _PAIR_MULTIPLIER = 1_000_003
+
+_WIDTH = 512
 
 
 class Features(NamedTuple):
@@ -45,3 +50,31 @@ def terms_of(prompt: str) -> TermIds:
     words = np.array([crc32(word.encode()) for word in split_words(fold(prompt))], dtype=np.int64)
     pairs = words[:-1] * _PAIR_MULTIPLIER + words[1:]
     return np.unique(np.concatenate([words, pairs]) % BUCKETS).astype(np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Sketches:
+    rarity: Floats  # of each term
+    rows: np.typing.NDArray[np.int8]  # for each prompt, its terms folded into a few signed sums
+
+    def nearest(self, terms: TermIds, count: int) -> Indices:
+        """Only a shortlist, since sketches are rough; `likeness` is exact."""
+        products = np.einsum("ij,j->i", self.rows, _sketch(terms, self.rarity), dtype=np.int32)
+        return np.argsort(-products, kind="stable")[:count]
+
+
+def sketch_all(prompts: Sequence[TermIds]) -> Sketches:
+    uses = np.bincount(np.concatenate(prompts), minlength=BUCKETS)
+    rarity = np.log((len(prompts) + 2) / (uses + 1)).astype(np.float32)
+    return Sketches(rarity, np.array([_sketch(terms, rarity) for terms in prompts]))
+
+
+def likeness(a: TermIds, b: TermIds, rarity: Floats) -> float:
+    """The cosine, from 0 to 1."""
+    shared = rarity[np.intersect1d(a, b, assume_unique=True)]
+    return float(shared @ shared / max(1e-9, float(np.linalg.norm(rarity[a]) * np.linalg.norm(rarity[b]))))
+
+
+def _sketch(terms: TermIds, rarity: Floats) -> np.typing.NDArray[np.int8]:
+    sums = np.bincount(terms % _WIDTH, np.where(terms & _WIDTH, 1, -1) * rarity[terms], _WIDTH)
+    return np.asarray(np.rint(127 * sums / max(1e-9, float(np.linalg.norm(sums)))), dtype=np.int8)

@@ -14,6 +14,8 @@ _LENGTH, _CONSTANT = BUCKETS, BUCKETS + 1  # two more columns, after the hashed 
 _LENGTH_SCALE, _USUAL_TOKENS = 0.5, 64
 _MOST_STEPS, _TOLERANCE = 30, 0.02
 
+FOLDS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -106,3 +108,37 @@ def _solve(multiply: Callable[[Floats], Floats], target: Floats) -> Floats:
         size, before = float(rest @ rest), size
         direction = rest + size / before * direction
     return solution
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """`pairs.prompt` indexes the arrays from `tokens` to `held_out`."""
+
+    pairs: Pairs
+    tokens: Indices
+    band: Indices
+    kind: Indices
+    fold: Indices
+    held_out: Floats  # each contestant's shift, predicted by a model that saw no vote of this prompt's fold
+    fold_strengths: Floats  # for each fold, the ratings without it
+    predictor: Predictor
+
+    def pairs_on(self, prompts: np.typing.NDArray[np.bool_]) -> Pairs:
+        return self.pairs.take(np.flatnonzero(prompts[self.pairs.prompt]))
+
+
+def learn(pairs: Pairs, prompts: Sequence[Features], penalty: float = PENALTY) -> Learned:
+    """Every pair has a prompt, and every prompt a pair."""
+    design = Design(pairs, prompts)
+    fold = np.random.default_rng(0).permutation(len(prompts)) % FOLDS
+    held_out = np.zeros((len(prompts), len(pairs.contestants)), np.float32)
+    fold_strengths = np.zeros((FOLDS, len(pairs.contestants)))
+    for number in np.unique(fold):
+        fold_strengths[number], predictor = design.train(
+            np.flatnonzero(fold[pairs.prompt] != number), penalty
+        )
+        held_out[fold == number] = design.shifts(predictor, np.flatnonzero(fold == number))
+    held_out[[not len(features.terms) for features in prompts]] = 0
+    tokens, band, kind = np.array([(features.tokens, features.band, features.kind) for features in prompts]).T
+    _, predictor = design.train(np.arange(len(pairs)), penalty)
+    return Learned(pairs, tokens, band, kind, fold, held_out, fold_strengths, predictor)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from arena.marks import MASK
+from arena.core.output import MASK
 from arena.voting.masking.cues import CONTEXT, SELF, speaks_of_itself
 from arena.voting.masking.names import GAP, LETTER, TOKEN, NameKind, contestant_names, known_names
 from arena.voting.masking.reading import FoundName, NameScanner, UndecidedError

@@ -5,9 +5,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from arena.web.api.base import Body, Id, Json, Time
-from arena.web.context import CurrentWorkspace, UserId, Viewer
-from arena.web.sessions import public_address
-from arena.web.templating import page
+from arena.web.context import CurrentWorkspace, UserId, Viewer, page, public_address
 
 router = APIRouter(tags=["account"])
 

@@ -15,9 +15,8 @@ from arena.errors import StorageError
 from arena.exchange import Format
 from arena.store import now
 from arena.web.api.base import Json
-from arena.web.context import CurrentWorkspace, UserId
+from arena.web.context import CurrentWorkspace, UserId, page
 from arena.web.guards import IMPORT_PATH, MAX_IMPORT_BYTES
-from arena.web.templating import page
 
 router = APIRouter(tags=["import and export"])
 

@@ -8,8 +8,7 @@ from fastapi.responses import HTMLResponse
 from arena.errors import ConflictError
 from arena.web.api.account import LinkJson, PersonJson, make_link
 from arena.web.api.base import Body, Id
-from arena.web.context import CurrentWorkspace, UserId
-from arena.web.templating import page
+from arena.web.context import CurrentWorkspace, UserId, page
 
 logger = logging.getLogger(__name__)
 

@@ -3,16 +3,51 @@
 import codecs
 import json
 import re
+from dataclasses import dataclass
+from secrets import token_hex
 
-from arena.providers.reply import Reply
+from arena.providers.reply import Reply, ToolPiece
 from arena.providers.wire.think_tags import ThinkTags
-from arena.providers.wire.tool_calls import ToolCalls
 
 MAX_OUTPUT_CHARACTERS = 8_000_000
 _BLOCK = 256
 _CJK = "\u3000-\u9fff\uac00-\ud7af"
 # Each match is at least as long as tokens of its kind are on average: a ruled line, Chinese, a word.
 _LONG_TOKEN = re.compile(rf"([\W_])\1{{7,127}}|[{_CJK}]{{1,4}}|[^\s{_CJK}]{{1,16}}")
+
+
+@dataclass
+class _Open:
+    number: int
+    id: str
+    is_named: bool
+
+
+class ToolCalls:
+    """Servers leave out the index or the id, give every call the index 0, or repeat the id and the name."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._by_index: dict[int | None, _Open] = {}  # under None, the latest
+
+    def place(self, index: int | None, call_id: str, name: str, arguments: str) -> ToolPiece | None:
+        """None if the piece adds nothing."""
+        call = self._by_index.get(index)
+        if call is None or _begins_another(call, index, call_id, name):
+            if not (call_id or name or arguments):
+                return None
+            call = _Open(self._count, call_id or f"call_{token_hex(12)}", bool(name))
+            self._by_index[index] = self._by_index[None] = call
+            self._count += 1
+            return ToolPiece(call.number, call.id, name, arguments)
+        name, call.is_named = "" if call.is_named else name, call.is_named or bool(name)
+        return ToolPiece(call.number, "", name, arguments) if name or arguments else None
+
+
+def _begins_another(call: _Open, index: int | None, call_id: str, name: str) -> bool:
+    if not (name and call.is_named):
+        return False
+    return call_id != call.id if call_id else index is None
 
 
 class Meter:

@@ -1,3 +1,0 @@
-"""Marks that one package writes into an answer's text and another reads."""
-
-MASK = "⟦name hidden⟧"
