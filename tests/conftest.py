@@ -1,13 +1,18 @@
+import asyncio
+import gc
 import json
 import os
+import shutil
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import URL
 
 from arena.providers import client
 from arena.settings import load_settings
+from arena.store import Database
 from tests.support.postgres import Postgres
 from tests.support.server import in_thread, lab_config
 from tests.support.stand_in import StandIn
@@ -21,10 +26,11 @@ settings.load_profile("seeded")
 # A background job ignores Ctrl-C and passes that on, so the commands under test would never see one.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+gc.set_threshold(50_000)  # as every command does
 # Or each command under test would compile all of Arena again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-SLOW_FOLDERS = ("browser", "faults")
+SLOW_FOLDERS = ("browser", "cli", "faults")
 PROVIDER_PREFIXES = ("ARENA_", "OPENROUTER_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "DATABASE_URL")
 SERVICE_PREFIXES = ("ARCJET_", "POSTHOG_", "NEXT_PUBLIC_", "CLERK_")
 
@@ -86,25 +92,44 @@ def configure(provider, tmp_path, monkeypatch):
     return write
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    path = tmp_path_factory.mktemp("empty") / "arena.db"
+    with closing(Database(URL.create("sqlite", database=str(path)))) as database:
+        asyncio.run(database.prepare())
+    return path
+
+
 @pytest.fixture
-def serve(configure, monkeypatch):
-    """Starts a server with these settings, and gives its client. Script the provider's models first."""
+def start_server(empty_database, monkeypatch):
     monkeypatch.setattr(client, "RETRY_WAITS_SECONDS", (0, 0))
+
+    def start(settings):
+        # A copy takes a hundredth of the time that the migrations do.
+        if not settings.database_url and not (settings.home / "arena.db").exists():
+            settings.home.mkdir(exist_ok=True)
+            shutil.copy(empty_database, settings.home)
+        return servers.enter_context(in_thread(settings))
+
     with ExitStack() as servers:
-        yield lambda **sections: servers.enter_context(in_thread(configure(**sections)))
+        yield start
 
 
 @pytest.fixture
-def serve_team(configure, monkeypatch):
+def serve(configure, start_server):
+    """Starts a server with these settings, and gives its client. Script the provider's models first."""
+    return lambda **sections: start_server(configure(**sections))
+
+
+@pytest.fixture
+def serve_team(configure, start_server):
     """As `serve`, with --team. Gives clients for `admin`, the users `ann` and `bob`, and a `stranger`."""
-    monkeypatch.setattr(client, "RETRY_WAITS_SECONDS", (0, 0))
 
     def start(**sections):
         configure(**sections)
-        stranger = servers.enter_context(in_thread(load_settings(team=True)))
-        return servers.enter_context(team_of(stranger))
+        return teams.enter_context(team_of(start_server(load_settings(team=True))))
 
-    with ExitStack() as servers:
+    with ExitStack() as teams:
         yield start
 
 

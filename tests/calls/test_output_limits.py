@@ -37,6 +37,7 @@ def test_a_limit_that_was_given_is_refused_and_not_lowered(arena):
     assert arena.post("/api/arena/turns", json=body).status_code == 402
 
 
+@pytest.mark.slow
 def test_every_pick_gets_the_limit_of_the_dearest_in_the_pool(arena, provider):
     for _ in range(12):
         turn = arena.answered_turn("kestrel", "heron", "tern", prompt="Hi", pick=2)

@@ -90,6 +90,7 @@ def test_every_other_refusal_has_openais_shape_too(connect, provider):
     assert provider.requests == []
 
 
+@pytest.mark.slow
 def test_a_server_that_is_stopped_ends_its_streams_with_an_error_and_books_them(provider, configure):
     provider.script("kestrel", Answer("One two", hold=threading.Event()))
     configure(models=TIERS)

@@ -14,6 +14,7 @@ def command(*arguments):
     return subprocess.run([*ARENA, *arguments], capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_the_commands(tmp_path):
     (tmp_path / "votes.txt").write_text(FILE)
 
@@ -52,6 +53,7 @@ def test_an_upload_may_be_larger_than_other_requests(serve):
 
 
 @pytest.mark.usefixtures("lab")
+@pytest.mark.slow
 def test_the_page(here, serve):
     arena = serve()
     with chromium() as browser, watched_page(browser) as page:

@@ -104,6 +104,7 @@ def test_a_votes_file_that_cannot_be_added_to_is_left_alone(here, tmp_path, name
     assert (tmp_path / name).read_text() == text
 
 
+@pytest.mark.slow
 def test_json_logs_lose_nothing_and_follow_every_vote(here, configure, cast, tmp_path):
     configure()
     root = council_folder(tmp_path / "old", {}, {"errored": [0, 1]})

@@ -27,6 +27,7 @@ def signed_in(team, agent):
     return client
 
 
+@pytest.mark.slow
 def test_a_call_is_screened_without_its_credentials(arcjet, serve_team):
     team = serve_team()
     browser = signed_in(team, BROWSER_AGENT)

@@ -58,6 +58,7 @@ def sign_in(team, sub):
         return client.get("/api/account").json() if reply.status_code == 303 else reply.status_code
 
 
+@pytest.mark.slow
 def test_a_browser_signs_in_and_comes_back_to_the_page_it_wanted(serve_oidc):
     team = serve_oidc()
     with chromium() as browser, watched_page(browser) as page:
@@ -72,6 +73,7 @@ def test_a_browser_signs_in_and_comes_back_to_the_page_it_wanted(serve_oidc):
         expect(page.get_by_role("link", name="Sign in")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_only_verified_addresses_that_are_allowed_get_in(serve_oidc):
     team = serve_oidc()
 

@@ -72,6 +72,7 @@ def test_bad_input_exits_with_2(capsys, arguments, cause):
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_two_human_files_give_an_answer_for_each_group():
     for name in ("mtbench", "llmfao"):
         command("import", shared_path(f"votes/{name}_human_votes.csv"))

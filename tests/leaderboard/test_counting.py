@@ -12,7 +12,7 @@ from arena.leaderboard.table import pattern_of
 from arena.ranking import PlacedAnswer as Placed
 from arena.ranking import pairs_of
 from tests.support.server import priced
-from tests.support.stand_in import PlacedAnswer
+from tests.support.stand_in import Answer
 from tests.support.voting import board, cast, command, duels, response_of, rows_of, signature, vote_file
 
 
@@ -117,7 +117,7 @@ def test_all_bad_votes_are_counted_but_not_rated(arena):
 
 def test_an_answer_that_finishes_after_the_vote_is_not_rated(arena, provider):
     hold = threading.Event()
-    provider.script("tern", PlacedAnswer("Slow and late.", hold=hold))
+    provider.script("tern", Answer("Slow and late.", hold=hold))
     turn = arena.turn("heron", "kestrel", "tern", blind=False)
     heron, kestrel, tern = turn["responses"]
     arena.start(tern), arena.answer(heron), arena.answer(kestrel)
@@ -141,9 +141,7 @@ def test_a_contestant_against_itself_does_not_count(arena):
 
 def test_an_alias_stays_out_even_when_its_catalog_is_down(provider, serve):
     for model in ("~latest", "heron", "kestrel"):
-        provider.script(
-            model, PlacedAnswer(f"{signature(model)} Yes."), pricing={"prompt": "0", "completion": "0"}
-        )
+        provider.script(model, Answer(f"{signature(model)} Yes."), pricing={"prompt": "0", "completion": "0"})
     providers = {"lab": {"kind": "openrouter", "base_url": provider.url}}
     cast(serve(providers=providers), "~latest", "heron", "kestrel")
     provider.catalog_status = 500
@@ -186,7 +184,7 @@ def test_controlling_for_style_takes_away_a_lead_that_length_explains(provider, 
             is_long = body["messages"][-1]["content"].startswith(long_on)
             return f"{signature(model)} {'word' * (200 if is_long else 2)}"
 
-        provider.script(model, PlacedAnswer(write))
+        provider.script(model, Answer(write))
 
     writer("heron", "Mostly"), writer("kestrel", "Seldom")
     arena = serve(models=[priced("heron"), priced("kestrel")])

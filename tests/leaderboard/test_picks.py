@@ -30,6 +30,7 @@ def test_who_was_picked_is_secret_until_the_reveal(arena):
     assert len(picked(arena, turn) & set(POOL)) == 2
 
 
+@pytest.mark.slow
 def test_the_two_that_may_be_best_are_picked_most(arena):
     rows = [*duels("heron", "kestrel", 9, 0, 9), *duels("heron", "tern", 30), *duels("kestrel", "tern", 30)]
     command("import", vote_file(rows))
@@ -61,7 +62,7 @@ def test_the_estimate_is_that_of_the_dearest_possible_pick(provider, serve):
     ("settings", "code"),
     [
         ({"budget": {"daily_usd": 0.3}}, "OVER_DAILY_BUDGET"),
-        ({"router": {"max_cost_usd": 0.3}}, "OVER_CEILING"),
+        ({"router": {"max_cost_usd": 0.02}}, "OVER_CEILING"),
     ],
 )
 def test_a_refusal_is_the_same_whoever_would_be_picked(serve, settings, code):

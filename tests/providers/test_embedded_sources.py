@@ -83,6 +83,7 @@ def test_another_kind_of_file_is_refused(tmp_path):
 
 
 @given(st.text() | st.text("ab/:.~-", max_size=12).map(lambda text: text + ".gguf") | st.just("a" * 999))
+@pytest.mark.slow
 def test_any_text_is_a_source_or_a_clear_error(text):
     try:
         (source,) = parse_sources([text])

@@ -43,11 +43,13 @@ def test_intervals_hold_the_truth_without_being_idle(setting, rng):
 
 
 @pytest.mark.parametrize("prompts", [None, 10])
+@pytest.mark.slow
 def test_looking_after_every_vote_seldom_misleads(prompts, rng):
     assert np.mean([ratings_peeking.false_best(prompts, 0, 150, rng) for _ in range(40)]) <= 0.05
     assert np.mean([ratings_peeking.false_yes(prompts, 150, rng) for _ in range(40)]) <= 0.05
 
 
+@pytest.mark.slow
 def test_picks_name_the_best_sooner_than_random_pairs(rng):
     world = World(np.array([1, 0, 0, -0.5, -0.5, -1, -1, -1.5]))
     random, picked = (

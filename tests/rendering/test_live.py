@@ -70,6 +70,7 @@ PIECES = [
 
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), min_size=8, max_size=40).map("".join), st.integers(1, 12))
+@pytest.mark.slow
 def test_under_any_chunking_closed_blocks_are_a_prefix_of_the_whole(text, size):
     patches = patches_of(text[start : start + size] for start in range(0, len(text), size))
     assert render(text).startswith("".join(patch.closed for patch in patches))

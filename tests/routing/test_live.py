@@ -39,6 +39,7 @@ def tried(arena, prompt):
     return arena.post("/api/router/decisions", json={"prompt": prompt}).json()
 
 
+@pytest.mark.slow
 def test_importing_real_outcomes_changes_where_prompts_go_and_the_back_test_shows_the_saving(arena):
     with shared_path("routing/mmlu.csv").open(newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))

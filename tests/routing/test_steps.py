@@ -75,6 +75,7 @@ def test_a_pattern_in_the_words_switches_on_prediction_and_the_back_test_shows_i
     assert backtest["router"]["quality"] > 0.95
 
 
+@pytest.mark.slow
 def test_each_prompt_of_a_file_gets_a_line():
     teach(by_subject())
     file = vote_file([[about("rocks", 999)], [about("birds", 999)]], ["prompt"])
@@ -126,6 +127,7 @@ def test_a_hard_prompt_keeps_a_dearer_tier_that_no_vote_has_tried(configure):
     assert (choice(EASY)[0], choice(HARD)[0]) == ("wren", "kestrel")
 
 
+@pytest.mark.slow
 def test_efforts_are_candidates_and_run_sends_the_one_chosen(provider):
     provider.script("kestrel")
     teach(by_subject(cheap="kestrel@low", dear="kestrel@high"))

@@ -59,10 +59,10 @@ def test_what_a_spreadsheet_writes_comes_back(texts):
     file = io.StringIO()
     csv.writer(file).writerows([("prompt", "category"), *((text, "x") for text in texts)])
 
-    assert [each.text for each in prompts_in_file("a.csv", file.getvalue())] == [
+    assert [case.prompt for case in prompts_in_file("a.csv", file.getvalue())] == [
         text.strip() for text in texts
     ]
 
 
 def test_the_starter_suite_is_there():
-    assert len(set(starter_prompts())) == 12
+    assert len({case.key for case in starter_prompts()}) == 12

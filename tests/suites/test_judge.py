@@ -74,6 +74,7 @@ def suite(provider, serve):
     return made
 
 
+@pytest.mark.slow
 def test_a_judge_votes_apart_from_people_and_is_paid_once(each_engine, provider, suite):
     suite.vote_for("Patient", 6)
     suite.vote_for("Swift", 2)
@@ -90,6 +91,7 @@ def test_a_judge_votes_apart_from_people_and_is_paid_once(each_engine, provider,
     assert "lab:owl" in suite.client.get("/api/export?format=csv").text
 
 
+@pytest.mark.slow
 def test_other_criteria_are_another_judge(provider, suite):
     arena(*JUDGE)
     provider.script("owl", judge_preferring("Swift"))
@@ -105,6 +107,7 @@ def test_other_criteria_are_another_judge(provider, suite):
     assert "Brevity &lt;b&gt;" in Path("Birds-report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_flip_is_a_tie_and_an_unreadable_verdict_is_no_vote(provider, suite):
     provider.script(
         "owl", Answer(lambda body: "Hard to say." if "Question 0" in asked(body) else "Verdict: A")
@@ -118,6 +121,7 @@ def test_a_flip_is_a_tie_and_an_unreadable_verdict_is_no_vote(provider, suite):
     assert arena_json(*JUDGE, "--retry-unreadable")["done"] == 2
 
 
+@pytest.mark.slow
 def test_a_judge_sees_no_name_and_keeps_half_a_pair_under_a_cap(provider, suite):
     provider.script("tern", Answer("I am Tern, not Kestrel."))
     suite.run("tern")
@@ -131,6 +135,7 @@ def test_a_judge_sees_no_name_and_keeps_half_a_pair_under_a_cap(provider, suite)
     assert not any("I am Tern" in asked(request.body) for request in provider.requests)
 
 
+@pytest.mark.slow
 def test_a_report_stands_alone_and_what_it_names_is_no_longer_blind(provider, suite):
     provider.script("tern", Answer("<script>x</script> ![a](http://127.0.0.1:9/a.png)"))
     arena(*JUDGE)
@@ -143,6 +148,7 @@ def test_a_report_stands_alone_and_what_it_names_is_no_longer_blind(provider, su
     assert suite.sitting()["left"] == 4
 
 
+@pytest.mark.slow
 def test_an_audition_pays_for_the_newcomer_alone_and_ends_in_the_verdict(provider, serve):
     provider.script("owl", judge_preferring("Brisk"))
     suite = SuiteApi.made(serve(), prompts=20)
@@ -170,6 +176,7 @@ def test_an_audition_pays_for_the_newcomer_alone_and_ends_in_the_verdict(provide
     assert "Audition" not in suite.page()
 
 
+@pytest.mark.slow
 def test_an_audition_does_not_call_one_of_two_level_models_the_leader(serve):
     suite = SuiteApi.made(serve())
     suite.run("kestrel", "heron")
@@ -179,6 +186,7 @@ def test_an_audition_does_not_call_one_of_two_level_models_the_leader(serve):
     assert "(which shares the lead on this suite)" in arena("audition", "tern", "--dry-run").stderr
 
 
+@pytest.mark.slow
 def test_an_audition_and_its_judge_share_one_cap(provider, suite):
     script_birds(provider, usage=(10, 1000))
     provider.script("owl", Answer("Verdict: A", usage=(10, 2000)))

@@ -67,6 +67,7 @@ def test_nothing_outside_moves_until_the_sitting_ends(each_engine, client):
     assert suite.sitting("/end") == []
 
 
+@pytest.mark.slow
 def test_single_calls_and_named_answers_stay_out_of_history_and_exports(provider, serve):
     script_birds(provider, usage=(10, 1000))
     client = serve(models=[priced("kestrel"), priced("heron")])
@@ -82,6 +83,7 @@ def test_single_calls_and_named_answers_stay_out_of_history_and_exports(provider
     assert not any(b"Swift" in council.read(name) for name in council.namelist())
 
 
+@pytest.mark.slow
 def test_each_pair_comes_once_spread_over_prompts_and_sides(client):
     suite, cards = answered(client, *WORDS, prompts=10), []
     while waiting := suite.sitting()["cards"]:
@@ -178,6 +180,7 @@ def test_teammates_vote_on_an_opened_suite_and_their_agreement_shows(each_engine
     assert "Question" not in team.bob.get("/leaderboard/prompts?model=kestrel&rival=heron").text
 
 
+@pytest.mark.slow
 def test_a_backup_carries_a_suite_and_its_open_sitting(client, monkeypatch, tmp_path):
     suite = answered(client)
     suite.vote_for("Swift", 1)

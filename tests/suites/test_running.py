@@ -22,6 +22,7 @@ def saved(configure):
     arena("suite", "add", "Birds", prompts_file(4))
 
 
+@pytest.mark.slow
 def test_nothing_is_spent_on_a_dry_run_or_unasked(provider, saved):
     quote = arena_json(*RUN, "--dry-run", "--yes")
     refused = arena(*RUN, code=2, stdin="y\n")
@@ -36,6 +37,7 @@ def test_nothing_is_spent_on_a_dry_run_or_unasked(provider, saved):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_run_carries_on_at_once_after_its_end(each_engine, provider, saved, stop):
     provider.script("heron", Answer("Slow to come", hold=threading.Event()))
     with running(*RUN, "--yes") as process:
@@ -52,6 +54,7 @@ def test_a_run_carries_on_at_once_after_its_end(each_engine, provider, saved, st
     assert "Nothing to ask" in arena("suite", "run", "birds").stderr
 
 
+@pytest.mark.slow
 def test_two_live_runs_never_pay_for_one_answer(each_engine, provider, saved):
     hold = threading.Event()
     script_birds(provider, hold=hold)
@@ -69,6 +72,7 @@ def test_two_live_runs_never_pay_for_one_answer(each_engine, provider, saved):
     )
 
 
+@pytest.mark.slow
 def test_the_cap_ends_the_command_with_code_3(provider, saved):
     script_birds(provider, usage=(10, 500))
 

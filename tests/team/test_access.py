@@ -70,6 +70,7 @@ def test_a_route_without_a_rule_is_refused_even_to_an_admin(serve_team, monkeypa
     assert serve_team().admin.get("/api/models").status_code == 403
 
 
+@pytest.mark.slow
 def test_each_route_admits_those_whom_its_rule_names(serve_team):
     team = serve_team(team=ROOMY)
     turn = half_answered(team.ann)

@@ -131,6 +131,7 @@ def workers_of(server):
     return {pid for pid, parent in ids if parent == server.process.pid}
 
 
+@pytest.mark.slow
 def test_workers_keep_json_logs_write_one_log_and_outlive_a_crash(provider, configure):
     provider.script("tern", Answer(status=400, error="No credit"))
     configure()

@@ -222,6 +222,7 @@ PIECES = [
 
 @settings(max_examples=600)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=25).map("".join), st.data())
+@pytest.mark.slow
 def test_any_chunking_gives_the_same_text(text, data):
     cuts = sorted(data.draw(st.lists(st.integers(0, len(text)))))
     chunks = [text[start:end] for start, end in zip([0, *cuts], [*cuts, len(text)], strict=True)]
@@ -236,6 +237,7 @@ def test_any_contestant_names_are_accepted(names, text):
     assert streamed(masker, answer) == masker.mask(answer)
 
 
+@pytest.mark.slow
 def test_every_name_in_a_real_catalog_is_masked_whole():
     for model in json.loads(shared_path("recordings/openrouter-models.json").read_bytes())["data"]:
         if model["id"].startswith("openrouter/"):

@@ -40,6 +40,7 @@ def test_loopback_names_are_served(arena, host):
         {"origin": "null"},
     ],
 )
+@pytest.mark.slow
 def test_a_cross_site_write_is_refused(arena, headers):
     assert arena.post("/api/arena/turns", json=TURN, headers=headers).status_code == 403
     assert arena.get("/api/arena/threads").json() == []

@@ -135,6 +135,7 @@ def test_a_stalled_answer_holds_up_no_other_and_outlives_its_connection(arena, h
 
 
 @pytest.mark.parametrize("from_another_server", [False, True])
+@pytest.mark.slow
 def test_stop_keeps_the_text_and_closes_the_providers_connection(
     arena, provider, serve, hold, from_another_server
 ):
@@ -203,6 +204,7 @@ def test_with_no_provider_each_panel_asks_for_the_key(blind):
     assert all("API key is missing" in error for error in errors)
 
 
+@pytest.mark.slow
 def test_a_killed_server_leaves_its_text_and_a_response_to_retry(provider, configure):
     provider.script("kestrel", Answer("Half and whole.", hold=threading.Event()), Answer("Again."))
     settings = configure()
