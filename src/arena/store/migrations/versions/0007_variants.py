@@ -1,0 +1,8 @@
+"""Variants that were made on the page."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass
