@@ -213,9 +213,9 @@ class Machine(RuleBasedStateMachine):
     def each_turn_reads_as_expected(self):
         for turn in self.turns:
             (read,) = self.run(self.database.read(read_thread, LOCAL_USER, turn.thread_id)).turns
-            assert [(answer.status, answer.content, answer.identity is None) for answer in read.answers] == [
-                (response.status, response.text, turn.hidden) for response in turn.responses
-            ]
+            assert [
+                (answer.status, answer.output.text, answer.identity is None) for answer in read.answers
+            ] == [(response.status, response.text, turn.hidden) for response in turn.responses]
             assert {vote.blind: vote.ballot.order[0][0] for vote in read.votes} == turn.votes
 
 

@@ -4,15 +4,14 @@ import asyncio
 import signal
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from alembic import command
-from alembic.config import Config
+from sqlalchemy import NullPool, create_engine
 
 from arena.settings import load_settings
 from arena.store import Database, database_url, migrate
 from tests.support.faults import database_path, killed_after, linux_only, run, stored
+from tests.support.schema import migrate_to
 
 pytestmark = linux_only
 
@@ -26,12 +25,9 @@ def with_database(work):
 
 
 def make_database(revision):
-    def upgrade(connection):
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(Path(migrate.__file__).parent / "migrations"))
-        command.upgrade(config, revision)
-
-    with_database(lambda database: database.write(upgrade))
+    database_path().parent.mkdir()
+    with create_engine(database_url(load_settings()), poolclass=NullPool).begin() as connection:
+        migrate_to(connection, revision)
     stored("PRAGMA journal_mode = WAL")
     stored("INSERT INTO prices VALUES ('lab', 'kestrel', 1, 2)")
     return dump(database_path())

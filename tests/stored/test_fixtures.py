@@ -8,15 +8,14 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-import alembic.command
 import pytest
-from alembic.config import Config
 from sqlalchemy import MetaData, NullPool, create_engine, insert, select
 
 from arena.settings import load_settings
-from arena.store import Database, database_url, migrate
+from arena.store import Database, database_url
 from arena.store.migrate import VERSION_TABLE, known_revisions
 from tests.support.lived_in import MODELS
+from tests.support.schema import migrate_to
 from tests.support.voting import board, command, rows_of
 
 FIXTURES = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -96,9 +95,7 @@ def assert_kept(before, after):
 
 
 def copy_to_postgres(source, target, revision):
-    config = Config(attributes={"connection": target})
-    config.set_main_option("script_location", str(Path(migrate.__file__).parent / "migrations"))
-    alembic.command.upgrade(config, revision)
+    migrate_to(target, revision)
     tables = MetaData()
     tables.reflect(target)
     target.exec_driver_sql("SET LOCAL session_replication_role = replica")  # rows as they are, past all rules
