@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import accessibility_faults, scrolls_sideways, watched_page
+from tests.support.browser import accessibility_faults, scrolls_sideways, sign_in, watched_page
 from tests.support.client import Client, eventually
 from tests.support.compare_page import choose, send, wait_for
 from tests.support.server import in_process
@@ -19,11 +19,6 @@ from tests.support.team import team_of
 def models(provider):
     provider.script("kestrel", Answer("Light scatters.", delay=0.05))
     provider.script("heron", Answer("Short waves bend most.", delay=0.05))
-
-
-def sign_in(page, member):
-    page.goto(member.post("/api/account/links").json()["signInUrl"])
-    page.get_by_role("button", name="Sign in as").click()
 
 
 def vote(turn):

@@ -56,3 +56,21 @@ def accessibility_faults(page):
 def scrolls_sideways(page):
     page.set_viewport_size({"width": 360, "height": 740})
     return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+@contextmanager
+def held_requests(page, pattern):
+    """A slow line: requests to this address wait until the block ends. Gives the list of them."""
+    held = []
+    page.route(pattern, lambda route: held.append(route))
+    yield held
+    page.evaluate("0")  # lets Playwright report the last of them
+    for route in held:
+        route.continue_()
+    page.unroute(pattern)
+
+
+def sign_in(page, member):
+    page.goto(member.sign_in_link())
+    page.get_by_role("button", name="Sign in as").click()
+    page.get_by_role("navigation", name="Account", include_hidden=True).wait_for(state="attached")

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
-from arena.accounts import add_person, issue_token
+from arena.accounts import add_person, issue_link, issue_token
 from arena.settings import load_settings
 from arena.store import Database, database_url
 from tests.support.client import Client
@@ -19,7 +19,7 @@ def in_database(work, *arguments):
 
 @contextmanager
 def team_of(stranger):
-    """Each member's client sends their token, and has `id` and `token`. `join(name, ...)` adds another."""
+    """Each member's client sends their token, and has `id`, `token` and `sign_in_link()`. `join` adds one."""
 
     def join(name, is_admin=False, may_automate=False):
         def add(connection):
@@ -29,6 +29,7 @@ def team_of(stranger):
         user_id, token = in_database(add)
         client = clients.enter_context(Client(stranger.url, headers={"authorization": f"Bearer {token}"}))
         client.id, client.token = user_id, token
+        client.sign_in_link = lambda: in_database(issue_link, user_id, stranger.url)
         return client
 
     with ExitStack() as clients:

@@ -1,3 +1,5 @@
+import { holdPressed } from "./presses.js";
+
 /** A refusal by the server, or a failure to reach it. The message is fit to show. */
 export class ApiError extends Error {
   /** @param {string} message @param {string} code @param {number} status */
@@ -14,12 +16,13 @@ export class ApiError extends Error {
  */
 export async function send(method, path, body, signal) {
   const isJson = body !== undefined && !(body instanceof Blob);
-  const response = await fetch(path, {
+  const sent = fetch(path, {
     method,
     signal,
     headers: isJson ? { "content-type": "application/json" } : {},
     body: isJson ? JSON.stringify(body) : body,
-  }).catch(() => {
+  });
+  const response = await (method === "GET" ? sent : holdPressed(sent)).catch(() => {
     throw new ApiError("Arena cannot be reached. Is it still running?", "UNREACHABLE", 0);
   });
   if (response.ok) return response;
@@ -28,7 +31,7 @@ export async function send(method, path, body, signal) {
 }
 
 /** @param {string} method @param {string} path @param {unknown} [body] @returns {Promise<any>} */
-export async function api(method, path, body) {
-  const response = await send(method, path, body);
-  return response.status === 204 ? null : response.json();
+export function api(method, path, body) {
+  const reply = send(method, path, body).then((response) => (response.status === 204 ? null : response.json()));
+  return method === "GET" ? reply : holdPressed(reply);
 }
