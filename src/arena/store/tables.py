@@ -294,6 +294,7 @@ showings = Table(
     _required("after_reveal", Boolean),
     Column("chosen_at", Moment),
     Column("ended_at", Moment),
+    Column("names_read", Boolean, nullable=False, server_default=false()),  # so the choice was not blind
     UniqueConstraint("voter_id", "pair", name="never_the_same_pair_twice"),
     Index("showings_by_suite", "suite_id", "voter_id"),
     Index("showings_by_a", "a_id"),
@@ -306,6 +307,45 @@ named_answers = Table(
     metadata,
     Column("response_id", ForeignKey("responses.id", ondelete="CASCADE"), primary_key=True),
     Column("voter_id", ForeignKey("users.id", ondelete="CASCADE"), primary_key=True),
+)
+
+# What a suite remembers: the checks that its answers must pass, and the question that it is to settle.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("suite_id", ForeignKey("suites.id", ondelete="CASCADE"), primary_key=True),
+    _json("checks"),
+    _json("question"),
+)
+
+# Each time that two contestants were compared on other cases or answers, or with another margin.
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("suite_id", ForeignKey("suites.id", ondelete="CASCADE"), primary_key=True),
+    Column("subject", Text, primary_key=True),  # a digest of the two, and of the criterion
+    Column("evidence", Text, primary_key=True),  # a digest of the cases, the answers and the margin
+    _required("last_position", Integer),  # of the cases
+    _required("number", Integer),
+)
+
+# What a rubric's judge, or a function, said of one answer.
+grades = Table(
+    "grades",
+    metadata,
+    Column("response_id", ForeignKey("responses.id", ondelete="CASCADE"), primary_key=True),
+    Column("check_key", Text, primary_key=True),
+    Column("passed", Boolean),  # none if the judge's reply could not be read
+    _required("reason", Text),
+)
+
+# How each answer fared in all its checks. It is derived, and has no primary key to keep it out of backups.
+check_results = Table(
+    "check_results",
+    metadata,
+    Column("response_id", ForeignKey("responses.id", ondelete="CASCADE"), nullable=False, unique=True),
+    _required("passed", Boolean),
+    _required("reason", Text),  # empty if it passed
 )
 
 # The same model with other criteria is another judge.

@@ -49,6 +49,7 @@ class ReviewItem:
     id: str
     a: CaseAnswer
     b: CaseAnswer
+    reason: str  # as it was typed before an undo
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,17 @@ def resume_review(connection: Connection, suite: Suite, voter_id: str, held: Seq
         pairs[waiting[-1]] = pair
 
     contestants = contestants_of(connection, answers.values())
-    fresh = {item_id: pairs[item_id] for item_id in waiting if item_id not in held}
+    reasons = {row.id: row.reason for row in present if row.reason}
+    fresh = {item_id: pairs[item_id] for item_id in waiting if item_id not in held or item_id in reasons}
     written = read_written(
         connection, [answer.id for pair in fresh.values() for answer in pair], contestants.values()
     )
     return Review(
         waiting,
-        [ReviewItem(item_id, written[a.id], written[b.id]) for item_id, (a, b) in fresh.items()],
+        [
+            ReviewItem(item_id, written[a.id], written[b.id], reasons.get(item_id, ""))
+            for item_id, (a, b) in fresh.items()
+        ],
         len(own),
         any(row.choice for row in present),
         sampler.left + len(waiting),
@@ -125,7 +130,7 @@ def choose(
         select(showings).where(in_review(suite.id, voter_id), showings.c.id == item_id)
     ).first()
     if row is None:
-        raise NotFoundError("This comparison is not in your sitting, which may have ended elsewhere.")
+        raise NotFoundError("This comparison is not in your review, which may have ended elsewhere.")
     if row.choice == choice:
         return
     if row.choice is not None:
@@ -136,15 +141,13 @@ def choose(
 
 
 def undo(connection: Connection, suite: Suite, voter_id: str) -> None:
-    """Takes back the last vote or skip, whose comparison is then the next again."""
+    """Takes back the last vote or skip, whose comparison is then the next again, with its reason."""
     lock_review(connection, suite.id, voter_id)
     chosen = select(showings.c.id).where(in_review(suite.id, voter_id), showings.c.choice.is_not(None))
     last = connection.execute(chosen.order_by(showings.c.position.desc()).limit(1)).scalar()
     if last is None:
-        raise ConflictError("There is nothing to undo in this sitting.")
-    connection.execute(
-        update(showings).where(showings.c.id == last).values(choice=None, reason=None, chosen_at=None)
-    )
+        raise ConflictError("There is nothing to undo in this review.")
+    connection.execute(update(showings).where(showings.c.id == last).values(choice=None, chosen_at=None))
 
 
 def waiting_votes(connection: Connection, suite_id: str) -> dict[str, int]:
