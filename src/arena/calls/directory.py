@@ -1,20 +1,23 @@
-"""Every model that can be called: the providers' catalogs, the embedded models, and prices given by hand."""
+"""All that can be called: catalogs, embedded models and variants, with the prices given by hand."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from sqlalchemy import Connection, select
 
-from arena.core import Contestant, Effort
+from arena.core import Contestant, Effort, Variant
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
-from arena.providers import FREE, Model, Price, find_contestant
+from arena.providers import FREE, Model, Price, UnknownModelError, find_contestant, lacking, wire_of
 from arena.providers.catalog import Catalog
 from arena.providers.embedded import EmbeddedModels
 from arena.settings import Provider, Settings
-from arena.store import Database, upsert
+from arena.store import LOCAL_USER, Database, upsert
 from arena.store.tables import prices
+from arena.store.variants import current_variants
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,49 @@ class ModelDirectory:
     async def models(self) -> list[Model]:
         return await self._priced(await self._listed())
 
-    async def find(self, name: str, effort: Effort | None = None) -> Contestant:
+    async def find(self, name: str, effort: Effort | None = None, user_id: str = LOCAL_USER) -> Contestant:
+        """A model or a variant. One that was made on the page never stands in for a model of its name."""
+        wanted = name.strip().casefold()
+        for declared in self._settings.variants:
+            if declared.name.casefold() == wanted:
+                return await self._variant(declared.as_variant(), declared.model, effort)
+        try:
+            return await self.find_model(name, effort)
+        except UnknownModelError:
+            for saved in await self._saved_variants(user_id):
+                if saved.variant and saved.variant.name.casefold() == wanted:
+                    return await self._variant(saved.variant, _model_behind(saved), effort)
+            if close := get_close_matches(name, [each.name for each in await self.variants(user_id)], 1):
+                message = f'There is no model or variant called "{name}". Did you mean {close[0]}?'
+                raise UnknownModelError(message) from None
+            raise
+
+    async def variants(self, user_id: str = LOCAL_USER) -> list[Contestant]:
+        """The current ones that this person may name, and whose model can be called."""
+        named = [(declared.as_variant(), declared.model) for declared in self._settings.variants]
+        saved = await self._saved_variants(user_id)
+        named += [(each.variant, _model_behind(each)) for each in saved if each.variant]
+        found: dict[str, Contestant] = {}
+        for variant, model in named:
+            with suppress(InvalidInputError):
+                found.setdefault(variant.name.casefold(), await self._variant(variant, model))
+        return list(found.values())
+
+    async def _saved_variants(self, user_id: str) -> list[Contestant]:
+        """Their own come first, so that sharing a variant changes nobody's."""
+        saved = sorted(await self._database.read(current_variants), key=lambda each: each.owner_id != user_id)
+        return [each.contestant for each in saved if each.shared or each.owner_id == user_id]
+
+    async def _variant(self, variant: Variant, model: str, effort: Effort | None = None) -> Contestant:
+        try:
+            found = await self.find_model(model)
+        except InvalidInputError as error:
+            raise InvalidInputError(f"The variant {variant.name} cannot be used. {error.message}") from None
+        if effort not in (None, found.effort):
+            raise InvalidInputError(f"{variant.name} is a variant, so its effort is fixed.")
+        return found.varied(variant)
+
+    async def find_model(self, name: str, effort: Effort | None = None) -> Contestant:
         try:
             return find_contestant(name, await self._listed(), effort)
         except InvalidInputError as error:
@@ -72,6 +117,10 @@ class ModelDirectory:
         unlisted = wanted - {(model.provider, model.id) for model in found}
         free = filter(None, (self._unlisted_free_model(":".join(key)) for key in unlisted))
         return CatalogSnapshot(self._settings, await self._priced([*found, *free]))
+
+    def lacks(self, model: Model) -> set[str]:
+        """What its catalog or its wire format rules out."""
+        return lacking(wire_of(self._providers.get(model.provider)), model)
 
     def keyless_provider(self, provider_name: str) -> Provider | None:
         provider = self._providers.get(provider_name)
@@ -131,6 +180,10 @@ class ModelDirectory:
                 model = Model(provider, model_id, model_id, FREE)
                 return model if self._is_allowed(model) else None
         return None
+
+
+def _model_behind(contestant: Contestant) -> str:
+    return replace(contestant, variant=None).full_id
 
 
 def _given_prices(connection: Connection) -> dict[str, Price]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -23,6 +23,7 @@ class Variant(Data, frozen=True):
     template: str | None = None  # replaces the last user message
     json_output: JsonSchema | Literal["object"] | None = None
     sampling: Mapping[str, Any] = {}
+    maker_id: str | None = None  # of one that was made on the page, so that two people's are never one
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -72,6 +73,9 @@ class Contestant:
     @classmethod
     def recorded(cls, name: str, suite_id: str) -> "Contestant":
         return cls("", name, name=name, suite_id=suite_id)
+
+    def varied(self, variant: Variant) -> "Contestant":
+        return replace(self, name=variant.name, variant=variant)
 
     @property
     def is_recorded(self) -> bool:

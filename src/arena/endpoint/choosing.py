@@ -35,7 +35,7 @@ async def choose(workspace: Workspace, user_id: str, request: CompletionRequest)
     )
     if request.is_routed:
         return await _routed(workspace, request, terms)
-    named = await workspace.directory.find(request.model)
+    named = await workspace.directory.find(request.model, user_id=user_id)
     return [_prepared(named, request, await workspace.directory.snapshot([named]), terms)]
 
 

@@ -31,7 +31,12 @@ def render(text: str) -> str:
             return to_html(text, Deadline(limits.MAX_ANSWER_SECONDS))
     except TooCostlyError:
         logger.info("An answer of %d characters was too costly to render", len(text))
-    return f'<div class="plain">{_show_masks(escape(_encodable(text)))}</div>'
+    return f'<div class="plain">{text_html(text)}</div>'
+
+
+def text_html(text: str) -> str:
+    """Text as it stands, for the inside of an element."""
+    return _show_masks(escape(_encodable(text)))
 
 
 def to_html(text: str, deadline: Deadline, *, draft: bool = False) -> str:

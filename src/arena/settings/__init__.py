@@ -13,6 +13,7 @@ from arena.settings.schema import (
     RouterSettings,
     Settings,
     Tier,
+    VariantFields,
 )
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "RouterSettings",
     "Settings",
     "Tier",
+    "VariantFields",
     "is_loopback",
     "load_settings",
     "read_environment",

@@ -30,6 +30,7 @@ from arena.settings.schema import (
     Settings,
     SettingsFile,
     TeamSettings,
+    VariantSettings,
 )
 
 MAX_FILE_BYTES = 1_000_000
@@ -48,6 +49,7 @@ _SECTIONS: dict[str, type[Section]] = {
     **_PLAIN_SECTIONS,
     "providers": ProviderSettings,
     "models": ModelSettings,
+    "variants": VariantSettings,
 }
 
 
@@ -93,8 +95,31 @@ def load_settings(
         oidc=file.oidc,
         posthog=file.posthog,
         services=_service_keys(environment),
+        variants=_read_variants(file.variants, path) if path else (),
         is_team=team,
     )
+
+
+def _read_variants(variants: tuple[VariantSettings, ...], path: Path) -> tuple[VariantSettings, ...]:
+    read: dict[str, VariantSettings] = {}
+    for variant in variants:
+        if variant.name.casefold() in read:
+            raise SettingsError(f'{path}: two variants are called "{variant.name}".')
+        if variant.system_file:
+            system = _read_system_prompt(path.parent / variant.system_file.expanduser())
+            variant = variant.model_copy(update={"system": system})
+        read[variant.name.casefold()] = variant
+    return tuple(read.values())
+
+
+def _read_system_prompt(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SettingsError(f"The system_file {path} is larger than 1 MB.")
+        return path.read_text("utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise SettingsError(f"The system_file {path} cannot be read: {reason}.") from None
 
 
 def _service_keys(environment: Mapping[str, str]) -> ServiceKeys:

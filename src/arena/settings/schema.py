@@ -13,10 +13,12 @@ from pydantic import (
     ConfigDict,
     Field,
     IPvAnyNetwork,
+    JsonValue,
     model_validator,
 )
 
-from arena.core import Effort
+from arena.core import Effort, JsonSchema, Variant
+from arena.core.contestant import PLACEHOLDER
 from arena.settings.hosts import HOSTS, Host, ProviderKind
 
 Tier = Literal["haiku", "sonnet", "opus"]
@@ -85,6 +87,86 @@ class ModelSettings(Section):
         return self
 
 
+class SchemaSettings(Section):
+    name: Annotated[str, Field(min_length=1, max_length=64)] = "answer"
+    description: str | None = None
+    body: dict[str, JsonValue] | None = Field(None, alias="schema")
+    strict: bool | None = None
+
+
+class FormatSettings(Section):
+    """OpenAI's `response_format`."""
+
+    type: Literal["text", "json_object", "json_schema"]
+    json_schema: SchemaSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_a_schema_if_it_says_so(self) -> Self:
+        if (self.type == "json_schema") != (self.json_schema is not None):
+            raise ValueError("the type json_schema needs a json_schema, and no other type takes one")
+        return self
+
+
+def _variant_name(name: str) -> str:
+    name = name.strip()
+    if not name or not name.isprintable() or set(name) & set("@#,") or name.casefold() == "auto":
+        raise ValueError('must be one line without @, # or a comma, and not "auto"')
+    return name
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _typed(value: object) -> object:
+    return {"type": value} if isinstance(value, str) else value
+
+
+_PromptText = Annotated[str, Field(max_length=1_000_000, pattern=r"^[^\x00]*$")]
+
+
+class VariantFields(Section):
+    """What makes a variant, in the settings or on the page."""
+
+    name: Annotated[str, Field(max_length=80), AfterValidator(_variant_name)]
+    model: Annotated[str, Field(min_length=1, max_length=300)]
+    system: _PromptText | None = None
+    template: _PromptText | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    top_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
+    stop: Annotated[list[_PromptText], Field(max_length=16), BeforeValidator(_listed)] | None = None
+    response_format: Annotated[FormatSettings, BeforeValidator(_typed)] | None = None
+
+    @model_validator(mode="after")
+    def _template_is_filled(self) -> Self:
+        if self.template is not None and not PLACEHOLDER.search(self.template):
+            raise ValueError(
+                "the template needs {{prompt}} or another field, or every case would be the same"
+            )
+        return self
+
+    def as_variant(self, maker_id: str | None = None) -> Variant:
+        sampling = self.model_dump(include={"temperature", "top_p", "seed", "stop"}, exclude_none=True)
+        form, json_output = self.response_format, None
+        if form and (given := form.json_schema):
+            json_output = JsonSchema(given.name, given.description, given.body, given.strict)
+        is_object = form is not None and form.type == "json_object"
+        return Variant(
+            self.name, self.system, self.template, "object" if is_object else json_output, sampling, maker_id
+        )
+
+
+class VariantSettings(VariantFields):
+    system_file: Path | None = None
+
+    @model_validator(mode="after")
+    def _has_one_system_prompt(self) -> Self:
+        if self.system is not None and self.system_file is not None:
+            raise ValueError("give system or system_file, not both")
+        return self
+
+
 class RouterSettings(Section):
     max_cost_usd: Dollars = Decimal("0.5")
     prefer_capability: bool = True
@@ -140,6 +222,7 @@ class PosthogSettings(Section):
 class SettingsFile(Section):
     providers: dict[ProviderName, ProviderSettings] | None = None
     models: tuple[ModelSettings, ...] = ()
+    variants: tuple[VariantSettings, ...] = ()
     router: RouterSettings = Field(default_factory=RouterSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     runtime: RuntimeSettings = Field(default_factory=RuntimeSettings)
@@ -199,6 +282,7 @@ class Settings:
     oidc: OidcSettings
     posthog: PosthogSettings
     services: ServiceKeys
+    variants: tuple[VariantSettings, ...] = ()  # each with its system_file read
     is_team: bool = False  # people sign in, and each has limits of their own
     workers: int = 1
 

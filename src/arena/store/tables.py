@@ -89,6 +89,16 @@ contestants = Table(
     UniqueConstraint("provider", "model_id", "effort", "variant_key", "suite_id", name="one_contestant"),
 )
 
+# Made on the page. An edit adds a row and retires the old one, which stays as private as it was.
+variants = Table(
+    "variants",
+    metadata,
+    Column("contestant_id", ForeignKey("contestants.id"), primary_key=True),
+    Column("owner_id", ForeignKey("users.id"), nullable=False),
+    _required("shared", Boolean),
+    Column("retired_at", Moment),
+)
+
 # Given on the Models page, per million tokens, for models whose catalog has none.
 prices = Table(
     "prices",

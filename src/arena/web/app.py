@@ -9,6 +9,7 @@ from arena.web import assets, leaderboard_pages, pages, sign_in, suite_pages
 from arena.web.access import Access
 from arena.web.api import (
     account,
+    attachments,
     exchange,
     leaderboard,
     models,
@@ -41,6 +42,7 @@ def create_app(workspace: Workspace) -> FastAPI:
         responses,
         turns,
         threads,
+        attachments,
         models,
         leaderboard,
         leaderboard_pages,

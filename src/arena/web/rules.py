@@ -40,6 +40,8 @@ RULES = {
     "GET /": Rule.PUBLIC,
     "GET /api/arena/threads": Rule.PUBLIC,
     "GET /api/model-responses/{response_id}/stream": Rule.PUBLIC,
+    "GET /api/attachments/{digest}": Rule.PUBLIC,
+    "POST /api/attachments/checks": Rule.SIGNED_IN,
     "PATCH /api/arena/threads/{thread_id}": Rule.SIGNED_IN,
     "DELETE /api/arena/threads/{thread_id}": Rule.SIGNED_IN,
     "POST /api/arena/turns": Rule.SIGNED_IN,

@@ -20,6 +20,7 @@ from arena.store import Database, database_url
 from arena.suites import SuiteRuns
 from arena.threads import Generations
 from arena.workspace.accounts import Accounts
+from arena.workspace.attachments import Attachments
 from arena.workspace.suites import Reviews, Suites
 from arena.workspace.threads import Threads
 from arena.workspace.usage import UsageReports
@@ -37,6 +38,7 @@ class Workspace:
         self.threads = Threads(gate, generations, self.leaderboards)
         self.suites = Suites(gate, suite_runs, self.leaderboards)
         self.reviews = Reviews(self.database)
+        self.attachments = Attachments(self.database)
         self.accounts = Accounts(self.database)
         self.usage = UsageReports(self.database)
         self.importer = Importer(settings, self.database, self.directory)

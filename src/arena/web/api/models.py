@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import Field
 
+from arena.core import Contestant
 from arena.errors import ArenaError, ConflictError
 from arena.providers import Model, short_names
 from arena.providers.embedded import ONE_WORKER_ONLY
@@ -36,10 +37,13 @@ class ModelJson(Json):
     text_only: bool
     rated: bool = Field(description="False for aliases, routers and batch entries.")
     usable: bool = Field(description="False while its provider's API key is missing.")
+    lacks: list[str] = Field(description="What it is known not to take, such as images, documents or tools.")
+    variant_of: str | None = Field(default=None, description="For a variant, its model.")
 
 
 class CatalogJson(Json):
     models: list[ModelJson]
+    variants: list[ModelJson] = Field(description="Those that you may name, each with its model's facts.")
     defaults: list[str] = Field(description="The full ids that the Compare page opens with.")
     problems: dict[str, str] = Field(description="Providers whose catalog cannot be read, and why.")
     has_provider: bool
@@ -65,15 +69,22 @@ async def catalog(workspace: CurrentWorkspace, viewer: Viewer) -> CatalogJson:
     usable = [model for model in models if not directory.keyless_provider(model.provider)]
     names = short_names(models)
     defaults = strongest(directory.embedded.models() or usable or models, workspace.settings)
+    described = {
+        model.full_id: _model_json(
+            model,
+            names[model.full_id],
+            model.full_id in unpriced and viewer.is_admin,
+            not directory.keyless_provider(model.provider),
+            directory.lacks(model),
+        )
+        for model in models
+    }
     return CatalogJson(
-        models=[
-            _model_json(
-                model,
-                names[model.full_id],
-                model.full_id in unpriced and viewer.is_admin,
-                not directory.keyless_provider(model.provider),
-            )
-            for model in models
+        models=list(described.values()),
+        variants=[
+            _variant_json(variant, behind)
+            for variant in await directory.variants(viewer.id)
+            if (behind := described.get(f"{variant.provider}:{variant.model_id}"))
         ],
         defaults=[model.full_id for model in defaults],
         problems=directory.problems,
@@ -104,7 +115,14 @@ async def start_embedded(workspace: CurrentWorkspace) -> EmbeddedJson:
     return await embedded_progress(workspace)
 
 
-def _model_json(model: Model, name: str, price_is_editable: bool, usable: bool) -> ModelJson:
+def _variant_json(variant: Contestant, model: ModelJson) -> ModelJson:
+    names = dict.fromkeys(("id", "full_id", "name"), variant.name)
+    fixed = {"efforts": (), "default_effort": None, "price_is_editable": False}
+    variant_of = f"{model.id}@{variant.effort}" if variant.effort else model.id
+    return model.model_copy(update={**names, **fixed, "variant_of": variant_of})
+
+
+def _model_json(model: Model, name: str, price_is_editable: bool, usable: bool, lacks: set[str]) -> ModelJson:
     price = model.price
     return ModelJson(
         id=name,
@@ -124,4 +142,5 @@ def _model_json(model: Model, name: str, price_is_editable: bool, usable: bool) 
         text_only=model.text_only,
         rated=model.rated,
         usable=usable,
+        lacks=sorted(lacks),
     )

@@ -142,7 +142,7 @@ async def _run_request(
     if body.allow_over_budget and not viewer.is_admin:
         raise ForbiddenError("Only an admin may lift the ceiling.")
     cap = None if body.max_cost_usd is None else Decimal(str(body.max_cost_usd))
-    contestants = [await workspace.directory.find(name) for name in body.models]
+    contestants = [await workspace.directory.find(name, user_id=viewer.id) for name in body.models]
     return RunRequest(
         suite.id, viewer.id, contestants, RunLimits(cap, body.max_tokens, body.allow_over_budget)
     )

@@ -126,7 +126,7 @@ async def _turn_request(
     if body.allow_over_budget and not viewer.is_admin:
         raise ForbiddenError("Only an admin may lift the ceiling.")
     contestants = [
-        await workspace.directory.find(model_choice.id, model_choice.effort)
+        await workspace.directory.find(model_choice.id, model_choice.effort, viewer.id)
         for model_choice in body.models or ()
     ]
     shared_by_default = body.thread_id is None and workspace.settings.team.share_by_default

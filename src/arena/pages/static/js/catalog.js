@@ -2,7 +2,7 @@
 export function searchModels(models, text) {
   const words = text.toLowerCase().split(/\s+/);
   return models.filter((model) => {
-    const known = [model.name, model.fullId, model.free ? "free" : "", ...model.capabilities].join(" ").toLowerCase();
+    const known = [model.name, model.fullId, model.variantOf && `variant ${model.variantOf}`, model.free ? "free" : "", ...model.capabilities].join(" ").toLowerCase();
     return words.every((word) => known.includes(word));
   });
 }

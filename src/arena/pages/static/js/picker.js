@@ -1,16 +1,36 @@
-import { byName, searchModels } from "../catalog.js";
-import { el, find } from "../dom.js";
-import { price, tokens } from "../format.js";
+// The searchable list of models and variants. A page that uses it links css/picker.css.
+import { byName, searchModels } from "./catalog.js";
+import { el } from "./dom.js";
+import { price, tokens } from "./format.js";
 
-const dialog = find("#picker", document, HTMLDialogElement);
-const search = find("input", dialog, HTMLInputElement);
-const list = find("#picker-list");
+const search = el("input", { type: "search", role: "combobox", ariaLabel: "Search models", ariaExpanded: "true", ariaAutoComplete: "list", placeholder: "Search models and variants", autocomplete: "off" });
+const count = el("span", { role: "status" });
+const list = el("div", { id: "picker-list", role: "listbox", ariaLabel: "Models", tabIndex: -1 });
+const dialog = el("dialog", { id: "picker", ariaLabel: "Choose a model" },
+  el("form", { method: "dialog", className: "row" }, search, el("button", { className: "quiet" }, "Close")),
+  el("p", { className: "picker-legend muted small" }, count, el("span", {}, "$ per million tokens in / out · context")),
+  list,
+);
+search.setAttribute("aria-controls", list.id);
+dialog.setAttribute("closedby", "any");
+document.body.append(dialog);
 
-/** Opens the searchable list. @param {Model[]} models @param {(model: Model) => void} onChoose */
-export function pickModel(models, onChoose) {
+/** @type {Record<string, string>} */
+const NEEDS = { images: "images", documents: "PDFs", tools: "tools" };
+
+/** Such as "takes no PDFs", or "". @param {Model} model @param {string[]} needs */
+export function unmet(model, needs) {
+  const lacking = needs.filter((need) => model.lacks.includes(need)).map((need) => NEEDS[need] ?? need);
+  return lacking.length ? `takes no ${lacking.join(" or ")}` : "";
+}
+
+/** @param {Model[]} models @param {(model: Model) => void} onChoose @param {string[]} [needs] of the case */
+export function pickModel(models, onChoose, needs = []) {
   // Models that cannot be called are offered only when there are no others.
   const usable = models.filter((model) => model.usable);
-  const offered = (usable.length ? usable : models).filter((model) => model.textOnly).sort(byName);
+  /** @param {Model} model */
+  const rank = (model) => (unmet(model, needs) ? 4 : 0) + (model.variantOf ? 0 : model.rated ? 1 : 2);
+  const offered = (usable.length ? usable : models).filter((model) => model.textOnly).sort((one, other) => rank(one) - rank(other) || byName(one, other));
   let found = offered;
   let active = 0;
 
@@ -32,9 +52,9 @@ export function pickModel(models, onChoose) {
   }
 
   function show() {
-    found = searchModels(offered, search.value).sort((one, other) => Number(other.rated) - Number(one.rated));
-    list.replaceChildren(...found.map((model, at) => option(model, at, () => choose(model))));
-    find("[role=status]", dialog).textContent = `${found.length} model${found.length === 1 ? "" : "s"}`;
+    found = searchModels(offered, search.value);
+    list.replaceChildren(...found.map((model, at) => option(model, at, unmet(model, needs), () => choose(model))));
+    count.textContent = `${found.length} model${found.length === 1 ? "" : "s"}`;
     activate(0);
   }
 
@@ -51,13 +71,14 @@ export function pickModel(models, onChoose) {
   show();
 }
 
-/** @param {Model} model @param {number} at @param {() => void} onclick */
-function option(model, at, onclick) {
+/** @param {Model} model @param {number} at @param {string} warning @param {() => void} onclick */
+function option(model, at, warning, onclick) {
   const facts = [price(model), model.contextTokens && tokens(model.contextTokens)].filter(Boolean).join(" · ");
   return el("div", { id: `model-${at}`, role: "option", ariaSelected: "false", title: model.fullId, onclick },
     el("span", {}, model.name),
-    el("span", { className: "muted small" }, model.provider),
+    el("span", { className: "muted small" }, model.variantOf ? `variant of ${model.variantOf}` : model.provider),
     !model.rated && el("span", { className: "tag" }, "not rated"),
+    warning !== "" && el("span", { className: "tag warn" }, warning),
     el("span", { className: "muted small" }, facts),
   );
 }

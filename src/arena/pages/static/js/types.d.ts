@@ -17,10 +17,13 @@ interface Model {
   textOnly: boolean;
   rated: boolean;
   usable: boolean;
+  lacks: string[];
+  variantOf: string | null;
 }
 
 interface Catalog {
   models: Model[];
+  variants: Model[];
   defaults: string[];
   problems: Record<string, string>;
   hasProvider: boolean;

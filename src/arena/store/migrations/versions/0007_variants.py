@@ -1,8 +1,17 @@
 """Variants that were made on the page."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0007"
 down_revision = "0006"
 
 
 def upgrade() -> None:
-    pass
+    op.create_table(
+        "variants",
+        sa.Column("contestant_id", sa.Integer, sa.ForeignKey("contestants.id"), primary_key=True),
+        sa.Column("owner_id", sa.Text, sa.ForeignKey("users.id"), nullable=False),
+        sa.Column("shared", sa.Boolean, nullable=False),
+        sa.Column("retired_at", sa.DateTime),
+    )

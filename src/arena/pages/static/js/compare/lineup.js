@@ -1,6 +1,6 @@
 import { el, find } from "../dom.js";
 import { price, shortName } from "../format.js";
-import { pickModel } from "./picker.js";
+import { pickModel } from "../picker.js";
 
 const MAX_POOL = 100;
 

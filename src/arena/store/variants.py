@@ -1,0 +1,59 @@
+"""Variants that were made on the page, and which contestants a person may not see."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select, update
+
+from arena.core import Contestant
+from arena.store.columns import now
+from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from, contestant_id
+from arena.store.database import upsert
+from arena.store.tables import contestants, suites, threads, users, variants
+
+
+@dataclass(frozen=True)
+class SavedVariant:
+    id: int  # its contestant's, so an edit changes it
+    contestant: Contestant
+    owner_id: str
+    owner_name: str
+    shared: bool
+
+
+def current_variants(connection: Connection) -> list[SavedVariant]:
+    """Everybody's, oldest first."""
+    rows = connection.execute(
+        select(variants, users.c.name.label("owner_name"), *CONTESTANT_COLUMNS)
+        .select_from(variants.join(contestants).join(users))
+        .where(variants.c.retired_at.is_(None))
+        .order_by(variants.c.contestant_id)
+    )
+    return [
+        SavedVariant(row.contestant_id, contestant_from(row), row.owner_id, row.owner_name, row.shared)
+        for row in rows
+    ]
+
+
+def store_variant(connection: Connection, contestant: Contestant, owner_id: str, shared: bool) -> int:
+    """An edit that is taken back finds the earlier contestant again, with its votes."""
+    key, state = contestant_id(connection, contestant), {"shared": shared, "retired_at": None}
+    statement = upsert(connection, variants).values(contestant_id=key, owner_id=owner_id, **state)
+    connection.execute(statement.on_conflict_do_update(index_elements=["contestant_id"], set_=state))
+    return key
+
+
+def retire_variant(connection: Connection, key: int) -> None:
+    connection.execute(update(variants).where(variants.c.contestant_id == key).values(retired_at=now()))
+
+
+def private_contestants(connection: Connection, viewer_id: str | None) -> frozenset[int]:
+    """Other people's unshared variants, and the recorded contestants of suites that are not the viewer's.
+
+    With no viewer, all that are private to anybody.
+    """
+    unshared = select(variants.c.contestant_id).where(~variants.c.shared, variants.c.owner_id != viewer_id)
+    own_suites = select(suites.c.id).join(threads).where(threads.c.owner_id == viewer_id)
+    recorded = select(contestants.c.id).where(
+        contestants.c.suite_id != "", contestants.c.suite_id.not_in(own_suites)
+    )
+    return frozenset(connection.execute(unshared.union(recorded)).scalars())

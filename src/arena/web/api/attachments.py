@@ -1,0 +1,42 @@
+"""Images and PDFs: checking one before it is sent, and reading one that is stored."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from arena.attachments import IMAGE_TYPES, PDF, read_attachment
+from arena.core import Document
+from arena.web.api.base import Id, Json
+from arena.web.context import CurrentWorkspace
+
+router = APIRouter(prefix="/api/attachments", tags=["turns"])
+
+
+class FileFactsJson(Json):
+    kind: Literal["image", "pdf"]
+    pages: int | None = Field(description="Of a PDF.")
+
+
+@router.post("/checks")
+async def check_file(request: Request, name: Annotated[str, Query(max_length=1000)] = "") -> FileFactsJson:
+    """Says whether the file in the body can be attached to a turn. Stores nothing."""
+    attachment = await asyncio.to_thread(read_attachment, name, await request.body())
+    if isinstance(attachment, Document):
+        return FileFactsJson(kind="pdf", pages=attachment.pages)
+    return FileFactsJson(kind="image", pages=None)
+
+
+@router.get("/{digest}", response_class=Response)
+async def get_file(digest: Id, request: Request, workspace: CurrentWorkspace) -> Response:
+    """By the SHA-256 of its bytes, for those who may see a turn or a suite that holds it."""
+    media_type, data = await workspace.attachments.read(request.state.viewer, digest)
+    headers = {"content-security-policy": "sandbox; default-src 'none'"}
+    if media_type in IMAGE_TYPES:
+        return Response(data, media_type=media_type, headers=headers)
+    # A PDF can hold scripts, and a restored backup can hold anything. Neither opens as a page of Arena's.
+    headers["content-disposition"] = "attachment"
+    return Response(
+        data, media_type=PDF if media_type == PDF else "application/octet-stream", headers=headers
+    )
