@@ -21,7 +21,9 @@ def booked():
     engine = create_engine(database_url(load_settings()))
     with engine.connect() as connection:
         rows = connection.execute(
-            select(calls.c.cost, calls.c.cost_is_bound).order_by(calls.c.created_at)
+            select(calls.c.cost, calls.c.cost_is_bound)
+            .where(calls.c.state != "held")
+            .order_by(calls.c.created_at)
         ).all()
     engine.dispose()
     return [tuple(row) for row in rows]

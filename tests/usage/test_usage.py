@@ -64,7 +64,7 @@ def test_spend_is_summed_by_day_and_by_model(arena, ledger):
     assert ledger(call_history, 10, 1, "someone else").calls == []
 
 
-def test_a_hidden_sum_stands_still_until_its_last_call_ends(arena, provider, ledger):
+def test_a_hidden_sum_stands_still_until_the_reveal(arena, provider, ledger):
     hold = threading.Event()
     provider.script("heron", Answer("Waves bend.", usage=(9, 200), hold=hold))
     turn = arena.turn("kestrel", "heron", blind=True)
@@ -81,9 +81,9 @@ def test_a_hidden_sum_stands_still_until_its_last_call_ends(arena, provider, led
 
     hold.set()
     eventually(lambda: ended() == 2)
-    assert ledger(spending).hidden == ledger(spending).total == Spend(2, Decimal("0.005"))
+    assert ledger(spending).hidden == ledger(spending).total == Spend(2, Decimal("0.03"), True)
     assert ledger(spending).by_model == ledger(call_history, 10).calls == []
-    assert today(arena) == (0.01, True)
+    assert today(arena) == (0.03, True)
     page = arena.get("/usage").text
     assert "Hidden until the reveal" in page
     assert "kestrel" not in page

@@ -2,6 +2,7 @@
 
 from arena.calls.directory import CatalogSnapshot, ModelDirectory
 from arena.calls.gate import Call, CallEnded, Gate
+from arena.calls.hidden_costs import hidden_costs
 from arena.calls.ledger import Ledger, Reservation
 from arena.calls.limits import calls_used
 from arena.calls.outcome import METRIC_COLUMNS, STOPPED, Failure, Metrics, Outcome
@@ -31,6 +32,7 @@ __all__ = [
     "calls_used",
     "fit_output_limit",
     "fitted_in_words",
+    "hidden_costs",
     "prepare",
     "room_in_context",
 ]

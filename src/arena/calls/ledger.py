@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
-from sqlalchemy import Connection, bindparam, delete, insert, update
+from sqlalchemy import Connection, bindparam, insert, update
 
 from arena.calls.limits import DailyLimits
 from arena.calls.outcome import STOPPED, Outcome
@@ -67,7 +67,8 @@ class Ledger:
         return Reservation(call_id, spec) if redeemed.rowcount else None
 
     def release(self, connection: Connection, call_id: str) -> None:
-        connection.execute(delete(calls).where(calls.c.id == call_id, calls.c.state == "held"))
+        """The hold lapses now. Its row stays, or a hidden turn's amount would tell whose it was."""
+        connection.execute(_UPDATE.where(calls.c.state == "held"), {"call_id": call_id, "held_until": now()})
 
     def settle(self, connection: Connection, call_id: str, outcome: Outcome) -> None:
         failure = outcome.failure

@@ -6,6 +6,7 @@ from decimal import ROUND_FLOOR, Decimal
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from arena.calls.hidden_costs import hidden_today
 from arena.errors import BudgetError, RateLimitError
 from arena.money import CENT, dollars
 from arena.settings import Settings
@@ -14,6 +15,7 @@ from arena.store.tables import calls
 
 # Sources that make calls in bulk. Dollars bound them, and the count does not.
 _UNCOUNTED = ("suite", "judge", "v1", "auto")
+_REVEAL_FREES = " Your blind turns count at their worst case until you vote or reveal them."
 
 _COMMITTED = select(
     func.sum(calls.c.cost), func.sum(calls.c.cost).filter(calls.c.user_id == bindparam("user"))
@@ -57,7 +59,8 @@ class DailyLimits:
         lock(connection, "budget")
         moment = now()
         sums = connection.execute(_COMMITTED, {"today": moment.date(), "now": moment, "user": user_id}).one()
-        everyones, own = (amount or Decimal(0) for amount in sums)
+        hidden = hidden_today(connection, user_id)
+        everyones, own = ((amount or 0) + hidden.padding for amount in sums)
         cost = (
             f"{'This call' if len(amounts) == 1 else 'These calls'} could cost {dollars(total, at_most=True)}"
         )
@@ -65,7 +68,7 @@ class DailyLimits:
             raise BudgetError(
                 f"{cost}, and {_left(budget.user_daily_usd, own)} is left of your "
                 f"{dollars(budget.user_daily_usd)} for today. Lower the output limit, or wait for "
-                "midnight UTC.",
+                "midnight UTC." + _REVEAL_FREES * bool(hidden.at_most),
                 code="OVER_USER_BUDGET",
                 retry_after=_until_midnight(),
             )
@@ -74,7 +77,9 @@ class DailyLimits:
             left = "too little" if self._is_team else _left(budget.daily_usd, everyones)
             raise BudgetError(
                 f"{cost}, and {left} is left of the daily budget of {dollars(budget.daily_usd)}. Lower the "
-                "output limit, raise budget.daily_usd in the settings, or wait for midnight UTC.",
+                "output limit, raise budget.daily_usd in the settings, or wait for midnight UTC."
+                + _REVEAL_FREES
+                * bool(hidden.at_most),
                 retry_after=_until_midnight(),
             )
 

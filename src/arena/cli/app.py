@@ -12,6 +12,7 @@ import typer
 from arena.cli import (
     audition,
     battle,
+    bookings,
     doctor,
     exchange,
     leaderboard,
@@ -42,6 +43,7 @@ app.command(cls=ModelListCommand)(battle.battle)
 app.command()(models.models)
 app.command()(usage.history)
 app.command()(usage.stats)
+app.add_typer(bookings.app, name="bookings")
 app.command()(doctor.doctor)
 app.command()(leaderboard.leaderboard)
 app.command()(leaderboard.verdict)

@@ -65,6 +65,7 @@ credentials = Table(
     _required("label", Text),
     _required("created_at", Moment),
     Column("expires_at", Moment),
+    Column("made_with", Text),  # the id of the token that it stems from, and ends with
 )
 
 public_reads = Table(
@@ -207,6 +208,9 @@ calls = Table(
     Column("finish", Text),  # stop, length or refusal
     Column("error_code", Text),
     Column("created_at", Moment, nullable=False, index=True),
+    Column("released_cost", Money),  # these three are the trace of a doubtful booking that was released
+    Column("released_at", Moment),
+    Column("released_by", Text),
     Index("calls_by_user_and_day", "user_id", "day"),
     Index("calls_by_user_and_time", "user_id", "created_at"),
     Index("calls_by_source", "source"),
@@ -227,6 +231,7 @@ comparisons = Table(
     Column("hidden", Boolean, nullable=False, index=True),  # blind, and not yet revealed
     _required("after_reveal", Boolean),  # names had been shown earlier in its thread
     _required("created_at", Moment),
+    Index("comparisons_by_hidden_and_voter", "hidden", "voter_id"),
 )
 
 entries = Table(

@@ -1,5 +1,6 @@
 """The ledger as people read it. Calls of a hidden comparison only ever appear as one sum."""
 
+from arena.usage.bookings import Booking, Bookings, list_bookings, release_booking
 from arena.usage.history import CallHistory, CallRecord, call_history
 from arena.usage.spending import (
     ROUTED_SOURCE,
@@ -14,6 +15,8 @@ from arena.usage.spending import (
 
 __all__ = [
     "ROUTED_SOURCE",
+    "Booking",
+    "Bookings",
     "CallHistory",
     "CallRecord",
     "ModelSpend",
@@ -21,6 +24,8 @@ __all__ = [
     "Spending",
     "call_history",
     "hidden_spend",
+    "list_bookings",
+    "release_booking",
     "routed_traffic",
     "spending",
     "spent_today",

@@ -6,6 +6,7 @@ from decimal import ROUND_CEILING, Decimal
 
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
+from arena.calls import hidden_costs
 from arena.core import Contestant
 from arena.money import CENT, dollars
 from arena.providers import Price, Usage
@@ -20,8 +21,6 @@ IS_UNLISTED = IS_HIDDEN_CALL | IS_SUITE_CALL
 
 _CALLS = func.count().filter(calls.c.state != "held")
 _BOUNDS = func.count().filter(calls.c.cost_is_bound)
-_END_UNSEEN = (calls.c.state == "stopped") | calls.c.cost_is_bound
-_HAS_PANEL = ~IS_SUITE_CALL  # so that a voter sees which label stopped or was retried
 
 ROUTED_SOURCE = "auto"
 _IS_MEASURED = (
@@ -75,26 +74,32 @@ class Spending:
 
 def spending(connection: Connection, user_id: str | None = None, since: date | None = None) -> Spending:
     scope = counted(user_id, since)
-    shown, hidden = _shown_by_day(connection, scope), _hidden_by_day(connection, scope)
+    shown, hidden = _shown_by_day(connection, scope), _hidden_by_day(connection, user_id, since)
     by_day = {day: shown.get(day, Spend()) + hidden.get(day, Spend()) for day in sorted({*shown, *hidden})}
     return Spending(by_day, _by_model(connection, scope), _sum_if_any(hidden))
 
 
 def hidden_spend(connection: Connection, user_id: str | None = None) -> Spend | None:
     """All that the history leaves out."""
-    # Each scope is spelt so that an index finds its calls, without a pass over the whole ledger.
-    scope, still_hidden = counted(user_id), select(comparisons.c.id).where(comparisons.c.hidden)
-    hidden = _hidden_by_day(connection, scope & calls.c.comparison_id.in_(still_hidden))
-    days = [*hidden.values(), *_shown_by_day(connection, scope & IS_SUITE_CALL).values()]
+    of_suites = _shown_by_day(connection, counted(user_id) & IS_SUITE_CALL)
+    days = [*_hidden_by_day(connection, user_id, None).values(), *of_suites.values()]
     return sum(days, Spend()) if days else None
 
 
-def spent_today(connection: Connection, user_id: str | None = None) -> Spend:
-    """For showing beside hidden answers, whose exact cost and lengths together could tell who wrote which."""
-    scope = counted(user_id, now().date())
-    hidden = _hidden_by_day(connection, scope)
+def spent_today(connection: Connection, user_id: str | None, budget: Decimal) -> Spend:
+    """While anything is hidden it is rounded up to a cent, though not past a budget that has held."""
+    today = now().date()
+    scope, hidden = counted(user_id, today), _hidden_by_day(connection, user_id, today)
     total = sum([*_shown_by_day(connection, scope).values(), *hidden.values()], Spend())
-    return Spend(total.calls, total.cost.quantize(CENT, ROUND_CEILING), True) if hidden else total
+    if not hidden:
+        return total
+    at_most = total.cost.quantize(CENT, ROUND_CEILING)
+    if (
+        at_most > budget
+        and connection.execute(select(func.sum(calls.c.cost)).where(scope)).scalar_one() <= budget
+    ):
+        at_most = budget
+    return Spend(total.calls, at_most, True)
 
 
 def _sum_if_any(by_day: dict[date, Spend]) -> Spend | None:
@@ -107,27 +112,26 @@ def _shown_by_day(connection: Connection, scope: ColumnElement[bool]) -> dict[da
     return {day: Spend(count, cost, bounds > 0) for day, count, cost, bounds in rows}
 
 
-def _hidden_by_day(connection: Connection, scope: ColumnElement[bool]) -> dict[date, Spend]:
-    # A retry counts as the dearest contestant's would, or the sum would tell its price.
-    attempt = func.row_number().over(
-        partition_by=[calls.c.comparison_id, calls.c.contestant_id], order_by=calls.c.created_at
-    )
-    dearest = func.max(calls.c.worst_case).over(partition_by=calls.c.comparison_id)
-    hidden = select(
-        *calls.c["day", "state", "cost", "cost_is_bound", "comparison_id"],
-        case((_HAS_PANEL & (attempt > 1), dearest), else_=calls.c.worst_case).label("most"),
-    )
-    call = hidden.where(scope, IS_HIDDEN_CALL).subquery().c
-    # For the same reason, if one call counts at its worst case, its whole comparison does.
-    is_unsettled = exists().where(
-        calls.c.comparison_id == call.comparison_id,
-        counted(None),
-        calls.c.state.in_(["held", "sent"]) | (_HAS_PANEL & _END_UNSEEN),
-    )
+def _hidden_by_day(connection: Connection, user_id: str | None, since: date | None) -> dict[date, Spend]:
+    by_day = _hidden_suites_by_day(connection, counted(user_id, since))
+    for day, cost in hidden_costs(connection, user_id, since).items():
+        # Whole cents, because an exact sum of worst cases would tell which models Arena picked.
+        turns = Spend(cost.calls, cost.at_most.quantize(CENT, ROUND_CEILING), cost.at_most > 0)
+        by_day[day] = by_day.get(day, Spend()) + turns
+    return by_day
+
+
+def _hidden_suites_by_day(connection: Connection, scope: ColumnElement[bool]) -> dict[date, Spend]:
+    """While one answer to a case is being written, all of them count at their worst case."""
+    # Spelt so that an index finds these calls, without a pass over the whole ledger.
+    of_suites = select(comparisons.c.id).where(comparisons.c.hidden, comparisons.c.voter_id.is_(None))
+    hidden = select(*calls.c["day", "cost", "cost_is_bound", "worst_case", "comparison_id"])
+    call = hidden.where(scope, calls.c.comparison_id.in_(of_suites)).subquery().c
+    is_unsettled = exists().where(calls.c.comparison_id == call.comparison_id, calls.c.state == "sent")
     query = select(
         call.day,
-        func.count().filter(call.state != "held"),
-        func.sum(case((is_unsettled & (call.most > call.cost), call.most), else_=call.cost)),
+        func.count(),
+        func.sum(case((is_unsettled & (call.worst_case > call.cost), call.worst_case), else_=call.cost)),
         func.count().filter(call.cost_is_bound | is_unsettled),
     ).group_by(call.day)
     return {day: Spend(count, cost, bounds > 0) for day, count, cost, bounds in connection.execute(query)}

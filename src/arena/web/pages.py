@@ -17,7 +17,7 @@ from arena.threads import MAX_CONTESTANTS
 from arena.usage import Spend
 from arena.web.api.base import Id
 from arena.web.api.shapes import thread_json
-from arena.web.context import CurrentWorkspace, ReaderId, UserId, Viewer, page, public_address
+from arena.web.context import CurrentWorkspace, ReaderId, Viewer, page, public_address
 
 router = APIRouter()
 
@@ -93,14 +93,16 @@ async def router_page(request: Request, workspace: CurrentWorkspace, viewer: Vie
 async def usage(
     request: Request,
     workspace: CurrentWorkspace,
-    user_id: UserId,
+    viewer: Viewer,
     days: Annotated[int, Query(ge=1, le=max(_PERIODS))] = 30,
     number: Annotated[int, Query(alias="page", ge=1, le=1_000_000)] = 1,
 ) -> HTMLResponse:
     last = now().date()
     period = [last - timedelta(back) for back in reversed(range(days))]
-    spent, today, history = await workspace.usage.overview(user_id, period[0], _CALLS_ON_A_PAGE, number)
     budget = workspace.settings.personal_budget
+    spent, today, history = await workspace.usage.overview(
+        viewer.id, period[0], budget, _CALLS_ON_A_PAGE, number
+    )
     dearest = max((spend.cost for spend in spent.by_day.values()), default=0)
     return page(
         request,
@@ -111,6 +113,7 @@ async def usage(
         spent=spent,
         today=today,
         history=history,
+        bookings=await workspace.usage.bookings(period[0]) if viewer.is_admin else None,
         bars=[(day, spent.by_day.get(day, Spend())) for day in period],
         top=max(dearest, budget) if not dearest or budget <= dearest * _BUDGET_LINE_WITHIN else dearest,
         budget=budget,

@@ -1,12 +1,13 @@
 """Operations on the ledger."""
 
 from datetime import date
+from decimal import Decimal
 
 from sqlalchemy import Connection
 
 from arena import calls, usage
 from arena.usage import CallHistory, Spend, Spending
-from arena.workspace.operations import Operations, reading
+from arena.workspace.operations import Operations, reading, writing
 
 
 def _history(connection: Connection, limit: int, page: int) -> tuple[CallHistory, Spend | None]:
@@ -15,12 +16,12 @@ def _history(connection: Connection, limit: int, page: int) -> tuple[CallHistory
 
 
 def _overview(
-    connection: Connection, user_id: str, since: date, limit: int, page: int
+    connection: Connection, user_id: str, since: date, budget: Decimal, limit: int, page: int
 ) -> tuple[Spending, Spend, CallHistory]:
     """One person's spend since that day, their spend today and their calls, all of one moment."""
     return (
         usage.spending(connection, user_id, since),
-        usage.spent_today(connection, user_id),
+        usage.spent_today(connection, user_id, budget),
         usage.call_history(connection, limit, page, user_id),
     )
 
@@ -30,5 +31,7 @@ class UsageReports(Operations):
     spent_today = reading(usage.spent_today)
     calls_used = reading(calls.calls_used)
     routed_traffic = reading(usage.routed_traffic)
+    bookings = reading(usage.list_bookings)
+    release_booking = writing(usage.release_booking)
     history = reading(_history)
     overview = reading(_overview)

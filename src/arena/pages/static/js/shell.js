@@ -27,13 +27,11 @@ export async function showThreads(offset = 0) {
   if (!list.children.length) list.append(el("p", { className: "muted small" }, words ? "No thread matches." : "No threads yet."));
 }
 
-/** @param {boolean} [withDollars] false beside hidden answers, where only the count of calls may move */
-export async function showSpend(withDollars = true) {
+export async function showSpend() {
   if (!search) return;
   const today = await api("GET", "/api/usage/today").catch(() => null);
   if (!today) return;
   say(find("#calls-left"), today.callsLeft === undefined ? null : `${today.callsLeft} call${today.callsLeft === 1 ? "" : "s"} left today`);
-  if (!withDollars) return;
   const meter = find("#spend");
   const spent = today.isBound ? `at most ${dollars(today.spentUsd, true)}` : dollars(today.spentUsd);
   find("span", meter).textContent = `Today ${spent} of ${dollars(today.budgetUsd)}`;

@@ -1,8 +1,15 @@
-"""Sign-ins, and released bookings."""
+"""Which token a credential stems from, released bookings, and finding a voter's hidden turns."""
+
+import sqlalchemy as sa
+from alembic import op
 
 revision = "0009"
 down_revision = "0008"
 
 
 def upgrade() -> None:
-    pass
+    op.add_column("credentials", sa.Column("made_with", sa.Text))
+    op.add_column("calls", sa.Column("released_cost", sa.BigInteger))
+    op.add_column("calls", sa.Column("released_at", sa.DateTime))
+    op.add_column("calls", sa.Column("released_by", sa.Text))
+    op.create_index("comparisons_by_hidden_and_voter", "comparisons", ["hidden", "voter_id"])

@@ -34,7 +34,7 @@ function show() {
 function answersChanged() {
   const isRunning = rounds.some((round) => round.isRunning);
   composer?.wait("answers", isRunning ? "A follow-up can go once the answers have finished, or you have stopped them." : null);
-  if (thread && !isRunning) showSpend(thread.rounds.every((round) => round.revealed));
+  if (thread && !isRunning) showSpend();
 }
 
 /** @param {string} [id] */

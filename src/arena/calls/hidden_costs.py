@@ -1,0 +1,81 @@
+"""What a hidden turn counts for, to its voter: an amount that is the same whoever wrote which answer.
+
+Its real cost would tell. Beside a failed answer it is the other one's own cost, and beside two answers of
+different lengths it shows which was written at the higher price.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from arena.store import now
+from arena.store.tables import calls, comparisons, entries
+
+_SEATS = select(func.count()).where(
+    entries.c.comparison_id == calls.c.comparison_id, entries.c.contestant_id == calls.c.contestant_id
+)
+_CALLS = select(
+    *calls.c["comparison_id", "contestant_id", "day", "state", "held_until", "worst_case", "cost"],
+    _SEATS.scalar_subquery().label("seats"),
+).order_by(calls.c.comparison_id, calls.c.created_at)
+
+
+@dataclass
+class HiddenCost:
+    calls: int = 0  # that were sent
+    booked: Decimal = Decimal(0)  # in the ledger; never shown
+    at_most: Decimal = Decimal(0)
+
+    @property
+    def padding(self) -> Decimal:
+        return self.at_most - self.booked
+
+
+def hidden_costs(connection: Connection, voter_id: str | None, since: date | None) -> dict[date, HiddenCost]:
+    """By day. A turn counts at the worst case of all its contestants, and a retry at the dearest one's."""
+    called = select(calls.c.id).where(
+        calls.c.comparison_id == comparisons.c.id, calls.c.day >= (since or date.min)
+    )
+    voter = comparisons.c.voter_id  # none for a comparison that hides a suite's calls
+    is_theirs = voter.is_not(None) if voter_id is None else voter == voter_id
+    turns = select(comparisons.c.id).where(
+        comparisons.c.hidden, is_theirs, called.correlate(comparisons).exists()
+    )
+    rows = connection.execute(_CALLS.where(calls.c.comparison_id.in_(turns), calls.c.day.is_not(None)))
+    by_day: dict[date, HiddenCost] = defaultdict(HiddenCost)
+    for _, its_calls in groupby(rows, lambda row: row.comparison_id):
+        _add_turn(by_day, list(its_calls))
+    for cost in by_day.values():
+        cost.at_most = max(cost.at_most, cost.booked)  # a provider may bill more than it listed
+    return {day: cost for day, cost in by_day.items() if since is None or day >= since}
+
+
+def hidden_today(connection: Connection, voter_id: str) -> HiddenCost:
+    today = now().date()
+    return hidden_costs(connection, voter_id, today).get(today, HiddenCost())
+
+
+def _add_turn(by_day: dict[date, HiddenCost], its_calls: Sequence[Row[*tuple[Any, ...]]]) -> None:
+    """Holds that have lapsed cost nothing, but still say what their contestants could have cost."""
+    moment, first_day = now(), its_calls[0].day
+    first_calls = {call.contestant_id: call for call in reversed(its_calls)}
+    whole_turn = sum(call.worst_case * call.seats for call in first_calls.values())
+    dearest = max(call.worst_case for call in its_calls)
+    attempts = Counter[int]()
+    for call in its_calls:
+        if call.state == "held" and call.held_until <= moment:
+            continue
+        cost = by_day[call.day]
+        cost.calls += call.state != "held"
+        cost.booked += call.cost
+        if call.day == first_day and not attempts:
+            cost.at_most += whole_turn
+        attempts[call.contestant_id] += 1
+        if call.day != first_day or attempts[call.contestant_id] > call.seats:
+            cost.at_most += dearest
