@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from arena.ranking import Board, Rating, rate
+    from arena.ranking import Board, Rating, Verdict
+    from arena.ranking.rows import rate, verdict
 
-__all__ = ["Board", "Rating", "rate"]
+__all__ = ["Board", "Rating", "Verdict", "rate", "verdict"]
 
 
 def __getattr__(name: str) -> object:
@@ -14,4 +15,4 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'arena' has no attribute {name!r}")
     from arena import ranking
 
-    return getattr(ranking, name)
+    return getattr(ranking.rows if name == "verdict" else ranking, name)

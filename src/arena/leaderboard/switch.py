@@ -2,16 +2,22 @@
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from statistics import fmean
+
+import numpy as np
 
 from arena.calls import ModelDirectory
 from arena.core import Contestant, find_named, nearest_names
 from arena.errors import InvalidInputError
 from arena.leaderboard.standings import Leaderboard
+from arena.leaderboard.table import VotePattern
 from arena.leaderboard.words import counted, kind_in_words, percent, percent_less
 from arena.money import dollars
-from arena.ranking import Record, Verdict, verdict
+from arena.ranking import Floats, Record, Verdict, mean_by_prompt, pair_verdict
+from arena.ranking.betting import margin_for
 
 MAX_MARGIN = 1000
+_WIDEST_USEFUL_MARGIN = 400  # past it, "good enough" would mean losing ten votes in eleven
 
 
 @dataclass(frozen=True)
@@ -55,15 +61,29 @@ def likely_switch(board: Leaderboard) -> tuple[Contestant, Contestant] | None:
 
 def judge_switch(board: Leaderboard, current: Contestant, candidate: Contestant, margin: float) -> Switch:
     fitted = next((group.board for group in board.groups if current.handle in group.board.index), board.board)
-    found = verdict(fitted, current.handle, candidate.handle, margin)
+    found = pair_verdict(fitted, current.handle, candidate.handle, margin, _scores(board, current, candidate))
     record = fitted.head_to_head(candidate.handle, current.handle)
+    evidence = [_basis(board, found, record), _outlook(found)]
+    return switch_of(board, current, candidate, margin, found, record, evidence)
+
+
+def switch_of(
+    board: Leaderboard,
+    current: Contestant,
+    candidate: Contestant,
+    margin: float,
+    found: Verdict,
+    record: Record,
+    evidence: list[str],
+) -> Switch:
+    """Puts a verdict into words, with the costs that the board knows."""
     was, would_be = (board.figures_of(contestant).cost_per_1000 for contestant in (current, candidate))
     sentences = {
         "yes": f"{candidate.label} is good enough to replace {current.label}.",
         "no": f"{candidate.label} is not good enough to replace {current.label}.",
         "undecided": f"The votes do not yet show whether {candidate.label} can replace {current.label}.",
     }
-    evidence = [_share(board, found, current, candidate), _basis(board, found, record), _outlook(found)]
+    evidence = [_share(board, found, current, candidate), *evidence, yes_at_margin(found)]
     return Switch(
         current,
         candidate,
@@ -78,6 +98,28 @@ def judge_switch(board: Leaderboard, current: Contestant, candidate: Contestant,
     )
 
 
+def yes_at_margin(found: Verdict) -> str:
+    margin = margin_for(found.share_lower)
+    if found.answer != "undecided" or margin is None or margin > _WIDEST_USEFUL_MARGIN:
+        return ""
+    return f"With a margin of {margin:,} points the answer would be yes."
+
+
+def _scores(board: Leaderboard, current: Contestant, candidate: Contestant) -> Floats:
+    """The candidate's, one for each prompt on which the two met. Where all were bad, that is a tie."""
+    table, new, old = board.table, board.ids.get(candidate.handle), board.ids.get(current.handle)
+
+    def score(pattern: VotePattern) -> float:
+        if pattern.all_bad and new in pattern.appearing and old in pattern.appearing:
+            return 0.5
+        met = [pair for pair in pattern.pairs if (pair.a, pair.b) in ((new, old), (old, new))]
+        return fmean(pair.score if pair.a == new else 1 - pair.score for pair in met) if met else np.nan
+
+    scores = np.array([score(pattern) for pattern in table.patterns])[table.rows["pattern"]]
+    counting = table.matching(board.selection) & ~np.isnan(scores)
+    return mean_by_prompt(table.rows["prompt"][counting], scores[counting])
+
+
 def _share(board: Leaderboard, found: Verdict, current: Contestant, candidate: Contestant) -> str:
     if found.share is None:
         unrated = [contestant.label for contestant in (current, candidate) if not contestant.rated]
@@ -85,9 +127,10 @@ def _share(board: Leaderboard, found: Verdict, current: Contestant, candidate: C
             return f"{unrated[0]} stands for no fixed model, so it is never rated."
         kind = kind_in_words(board.selection.kind)
         return f"The two have not met in these {kind}, directly or through other models."
-    about = "about " * (0.01 <= found.share <= 0.99)
+    share = min(max(found.share, 0.001), 0.999)  # no number of votes shows "never"
+    about = "about " * (0.01 <= share <= 0.99)
     return (
-        f"It would be preferred {about}{percent(found.share)} of the time, a tie counting half. "
+        f"It would be preferred {about}{percent(share)} of the time, a tie counting half. "
         f"The votes allow {percent(found.share_lower)} to {percent(found.share_upper)}, "
         f"and your margin asks for at least {percent(found.share_needed)}."
     )

@@ -15,7 +15,7 @@ from arena.ranking.pairs import (
 from arena.ranking.picks import pair_values, pick
 from arena.ranking.rows import rate
 from arena.ranking.scale import PRIOR_GAP_VARIANCE, Z_95, Floats, Indices, preference
-from arena.ranking.switching import Verdict, verdict
+from arena.ranking.switching import Verdict, mean_by_prompt, pair_verdict, verdict
 
 __all__ = [
     "DEFAULT_MARGIN",
@@ -36,7 +36,9 @@ __all__ = [
     "StyleEffect",
     "Verdict",
     "fit",
+    "mean_by_prompt",
     "pair_values",
+    "pair_verdict",
     "pairs_of",
     "pick",
     "preference",

@@ -129,6 +129,11 @@ class Board:
         i, j = self.index[contestant], self.index[rival]
         return Record(int(self._wins[i, j]), int(self._ties[i, j]), int(self._wins[j, i]))
 
+    def pairs_with(self, contestant: str) -> int:
+        """How often it has met anyone."""
+        at = self.index[contestant]
+        return int(self._wins[at].sum() + self._wins[:, at].sum() + self._ties[at].sum())
+
     def linked(self, contestant: str, rival: str) -> bool:
         """Whether the two met, directly or through others."""
         i, j = self.index.get(contestant), self.index.get(rival)

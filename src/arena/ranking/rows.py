@@ -1,4 +1,4 @@
-"""`arena.rate`: ratings straight from plain tuples."""
+"""`arena.rate` and `arena.verdict`: ratings and verdicts straight from plain tuples."""
 
 import reprlib
 from collections import defaultdict
@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from arena.ranking.board import Board, fit
+from arena.ranking.board import DEFAULT_MARGIN, Board, fit
 from arena.ranking.pairs import NO_PROMPT, Pairs, RatingInputError
 from arena.ranking.scale import Indices
+from arena.ranking.switching import Verdict, mean_by_prompt, pair_verdict
 
 VoteRow = tuple[str, str, str] | tuple[str, str, str, Hashable]
 
@@ -27,6 +28,30 @@ def rate(votes: Iterable[VoteRow]) -> Board:
     `winner` is "model_a", "model_b" or "tie". Give the prompt, or an id for it, wherever prompts were reused:
     the intervals then allow for that. Raises ValueError for a row that is not a vote.
     """
+    return fit(_read(votes))
+
+
+def verdict(
+    votes: Iterable[VoteRow], current: str, candidate: str, margin: float = DEFAULT_MARGIN
+) -> Verdict:
+    """Is `candidate` less than `margin` points behind `current`? The votes are as for `rate`.
+
+    The chance of a wrong yes is at most 5%, even if you ask again after every vote.
+    """
+    pairs = _read(votes)
+    new, old = (
+        pairs.contestants.index(name) if name in pairs.contestants else -1 for name in (candidate, current)
+    )
+    met = pairs.take(
+        np.flatnonzero((pairs.a == new) & (pairs.b == old) | (pairs.a == old) & (pairs.b == new))
+    )
+    scores, alone = np.where(met.a == new, met.score, 1 - met.score), met.prompt == NO_PROMPT
+    by_prompt = mean_by_prompt(met.prompt[~alone], scores[~alone])
+    promptless = np.repeat(scores[alone], met.weight[alone].astype(np.intp))
+    return pair_verdict(fit(pairs), current, candidate, margin, np.concatenate([by_prompt, promptless]))
+
+
+def _read(votes: Iterable[VoteRow]) -> Pairs:
     names: dict[Any, int] = defaultdict(count().__next__)
     prompts: dict[Hashable, int] = defaultdict(count().__next__, {None: NO_PROMPT, "": NO_PROMPT})
     outcomes, prompted = [np.zeros(0, dtype=np.intp)], [np.zeros(0, dtype=np.intp)]
@@ -38,7 +63,7 @@ def rate(votes: Iterable[VoteRow]) -> Board:
         except (TypeError, LookupError) as error:
             raise RatingInputError(next(_faults(batch, done), f"Each vote must be {SHAPE}.")) from error
         done += len(batch)
-    return fit(_pairs(list(names), np.concatenate(outcomes), np.concatenate(prompted)))
+    return _pairs(list(names), np.concatenate(outcomes), np.concatenate(prompted))
 
 
 def _prompts(batch: Sequence[Any], prompts: Mapping[Hashable, int]) -> Indices:

@@ -1,22 +1,30 @@
 """Is the candidate good enough to replace the current contestant?"""
 
 import math
-from dataclasses import dataclass
-from statistics import NormalDist
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from arena.ranking import betting
+from arena.ranking.betting import NORMAL_QUANTILES, ROUGH_COUNTS, Answer
 from arena.ranking.board import DEFAULT_MARGIN, MAX_CONCENTRATION, Board, margin_in_strength
 from arena.ranking.pairs import RatingInputError
-from arena.ranking.scale import POINTS, PRIOR_GAP_VARIANCE, gap_variances, preference, safe_radius
+from arena.ranking.scale import (
+    POINTS,
+    PRIOR_GAP_VARIANCE,
+    Floats,
+    Indices,
+    gap_variances,
+    preference,
+    safe_radius,
+)
 
 Reason = Literal["never_met", "few_prompts", "on_margin", "few_votes"]
 
 PLAUSIBLE_GAP_SD = 0.5  # contestants that people weigh against each other are seldom far apart
 KNOWN_GAP_SD = 25 / POINTS
-NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(percent / 100) for percent in range(1, 100)])
-VOTE_COUNTS = np.outer(10 ** np.arange(8), [1, 1.5, 2, 3, 4, 5, 6, 8]).ravel().round()  # a forecast is rough
+KNOWN_SHARE_SD = KNOWN_GAP_SD / 4
 # Evidence that hangs on four prompts or fewer is widened until several more have joined them.
 FEW_PROMPTS_CONCENTRATION, SEVERAL_PROMPTS = 0.25, 10
 
@@ -30,7 +38,7 @@ class Verdict:
     is about how many it would take between these two, each on a new prompt.
     """
 
-    answer: Literal["yes", "no", "undecided"]
+    answer: Answer
     gap: float | None
     share: float | None
     share_lower: float
@@ -48,11 +56,45 @@ class _Evidence(NamedTuple):
     decisiveness: float
 
 
+def mean_by_prompt(prompts: Indices, scores: Floats) -> Floats:
+    """Votes on one prompt are not independent, so together they give one score."""
+    _, numbers, votes = np.unique(prompts, return_inverse=True, return_counts=True)
+    return np.asarray(np.bincount(numbers, scores) / votes)
+
+
+def pair_verdict(board: Board, current: str, candidate: str, margin: float, scores: Floats) -> Verdict:
+    """By the betting rule on the candidate's `scores` against the current one, which has one for each prompt.
+
+    The board's rule takes over where style is controlled for, or most of what is known comes through others.
+    """
+    by_board, met = verdict(board, current, candidate, margin), sum(board.head_to_head(candidate, current))
+    if not met or board.style_effects or 2 * met < min(map(board.pairs_with, (current, candidate))):
+        return by_board
+    found = verdict_on_scores(scores, margin, betting.answer_at_end(scores, by_board.share_needed))
+    is_repetitive = found.reason == "few_votes" and met > 2 * len(scores)
+    return replace(found, gap=by_board.gap, reason="few_prompts" if is_repetitive else found.reason)
+
+
+def verdict_on_scores(scores: Floats, margin: float, answer: Answer) -> Verdict:
+    """The figures that go with an answer of the betting rule."""
+    needed, (lower, upper) = betting.share_needed(margin), betting.interval(scores)
+    known = scores[~np.isnan(scores)]
+    share = float(known.mean()) if len(known) else None
+    gap = POINTS * math.log(share / (1 - share)) if share and share < 1 else None
+    found = Verdict(answer, gap, share, lower, upper, needed)
+    if answer != "undecided":
+        return found
+    is_on_margin = share is not None and abs(share - needed) < (upper - lower) / 6 < KNOWN_SHARE_SD
+    reason: Reason = "never_met" if share is None else "on_margin" if is_on_margin else "few_votes"
+    return replace(found, reason=reason, more_votes=betting.more_cases(scores, needed))
+
+
 def verdict(board: Board, current: str, candidate: str, margin: float = DEFAULT_MARGIN) -> Verdict:
+    """By the board's rule, which also names the best among many."""
     allowed = margin_in_strength(margin)
     if current == candidate:
         raise RatingInputError(f"A verdict needs two different contestants, but both are {current}.")
-    needed = float(preference(-allowed))
+    needed = betting.share_needed(margin)
     if not board.linked(current, candidate):
         nothing = _Evidence(0, PRIOR_GAP_VARIANCE, PRIOR_GAP_VARIANCE, 0, 1)
         return Verdict("undecided", None, None, 0.0, 1.0, needed, "never_met", _more_votes(nothing, allowed))
@@ -101,10 +143,10 @@ def _reason(evidence: _Evidence, allowed: float) -> Reason:
 def _more_votes(evidence: _Evidence, allowed: float) -> int:
     """New votes are averaged with the old, so many old ones on few prompts take many new ones to outweigh."""
     share = float(preference(evidence.gap))
-    old, new = evidence.decisiveness / evidence.independent_variance, VOTE_COUNTS * share * (1 - share)
+    old, new = evidence.decisiveness / evidence.independent_variance, ROUGH_COUNTS * share * (1 - share)
     variance = (old**2 * evidence.variance + evidence.decisiveness * new) / (old + new) ** 2
     spread_out = evidence.concentration * (old / (old + new)) ** 2 <= MAX_CONCENTRATION
     enough = spread_out & (safe_radius(variance) < _likely_distance(evidence, allowed))
     if evidence.concentration >= FEW_PROMPTS_CONCENTRATION:
-        enough &= VOTE_COUNTS >= SEVERAL_PROMPTS
-    return int(VOTE_COUNTS[enough].min(initial=VOTE_COUNTS[-1]))
+        enough &= ROUGH_COUNTS >= SEVERAL_PROMPTS
+    return int(ROUGH_COUNTS[enough].min(initial=ROUGH_COUNTS[-1]))

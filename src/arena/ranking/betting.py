@@ -1,0 +1,122 @@
+"""The betting rule for one pair: is the candidate's share above the one that it needs?
+
+Each case gives one score: 1 for a win, 0 for a loss, a half for a tie. A gambler stakes part of their
+wealth on each score being above the share in question. If it is not, their wealth ever grows 20 times
+with a chance of at most 5%, however often one looks (Waudby-Smith and Ramdas, 2024).
+"""
+
+import math
+from collections.abc import Callable
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+
+from arena.ranking.board import margin_in_strength
+from arena.ranking.scale import BAYES_FACTOR, POINTS, Floats, preference
+
+Answer = Literal["yes", "no", "undecided"]
+
+STAKES = np.array([0.15, 0.2, 0.4, 0.8])
+USUAL_TIE_RATE = 0.31  # of people's votes on close pairs in MT-Bench
+NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(percent / 100) for percent in range(1, 100)])
+ROUGH_COUNTS = np.outer(10 ** np.arange(8), [1, 1.5, 2, 3, 4, 5, 6, 8]).ravel().round()  # for forecasts
+SKIPPED = math.nan  # a score that counts against whichever claim is tested
+
+_ENOUGH = math.log(BAYES_FACTOR * len(STAKES))
+_PRIOR_VOTES = 16  # a forecast starts as if this many votes had shown the two equal
+_LUCK = 1.25  # wealth wavers, so it mostly crosses the line before its trend does
+_SMALLEST_SHARE = 1e-9
+
+
+def share_needed(margin: float) -> float:
+    return max(float(preference(-margin_in_strength(margin))), _SMALLEST_SHARE)
+
+
+def margin_for(share: float) -> int | None:
+    """The smallest margin, in whole points, that asks for less than this share."""
+    return max(math.floor(POINTS * math.log((1 - share) / share)) + 1, 0) if 0 < share < 1 else None
+
+
+def answer_at_end(scores: Floats, needed: float) -> Answer:
+    """The order of the scores does not matter."""
+    for_yes, for_no = (_Tally(side) for side in _sides(scores))
+    if for_yes.rejects(needed):
+        return "yes"
+    return "no" if for_no.rejects(1 - needed) else "undecided"
+
+
+def first_crossing(scores: Floats, needed: float) -> tuple[Answer, int]:
+    """The first answer that the scores give in this order, and how many of them it took."""
+    for_yes, for_no = (
+        _is_enough(_gains(side, share).cumsum(axis=0))
+        for side, share in zip(_sides(scores), (needed, 1 - needed), strict=True)
+    )
+    for at in np.flatnonzero(for_yes | for_no)[:1]:
+        return "yes" if for_yes[at] else "no", int(at) + 1
+    return "undecided", len(scores)
+
+
+def interval(scores: Floats) -> tuple[float, float]:
+    """The shares that neither side rejects."""
+    for_yes, for_no = (_Tally(side) for side in _sides(scores))
+    return last_true(for_yes.rejects, 0, 1), 1 - last_true(for_no.rejects, 0, 1)
+
+
+def more_cases(scores: Floats, needed: float, tie_rate: float | None = None) -> int:
+    """About how many would settle it: the median, over the shares that the scores leave plausible."""
+    known = scores[~np.isnan(scores)]
+    ties = np.count_nonzero(known == 0.5)
+    if tie_rate is None:
+        tie_rate = (ties + USUAL_TIE_RATE * _PRIOR_VOTES) / (len(known) + _PRIOR_VOTES)
+    decisive = len(known) - ties + _PRIOR_VOTES
+    winning = (known.sum() - ties / 2 + _PRIOR_VOTES / 2) / decisive
+    spread = math.sqrt(winning * (1 - winning) / decisive)
+    wins = (1 - tie_rate) * np.clip(winning + spread * NORMAL_QUANTILES, 0, 1)
+    chances = np.column_stack([1 - tie_rate - wins, np.full(len(wins), tie_rate), wins])
+    outcomes = np.array([0, 0.5, 1])
+    settled = np.zeros((len(ROUGH_COUNTS), len(wins)), dtype=bool)
+    for side, scored, share in zip(_sides(scores), _sides(outcomes), (needed, 1 - needed), strict=True):
+        growth = chances @ _gains(scored, share)
+        settled |= _is_enough(_Tally(side).wealth(share) + _LUCK * ROUGH_COUNTS[:, None, None] * growth)
+    return int(ROUGH_COUNTS[settled.mean(axis=1) >= 0.5].min(initial=ROUGH_COUNTS[-1]))
+
+
+def worst_share_if_equal(votes: int, same_share: float) -> float:
+    """What these votes would show of two equal contestants that give the same output on some cases."""
+    decisive = round(votes * (1 - USUAL_TIE_RATE) / 2)
+    ties = round(votes / (1 - same_share)) - 2 * decisive
+    return interval(np.repeat([0, 0.5, 1], [decisive, ties, decisive]))[0]
+
+
+def last_true(holds: Callable[[float], bool], low: float, high: float) -> float:
+    """Where something that holds for low values stops holding. `low` if it never holds."""
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (middle, high) if holds(middle) else (low, middle)
+    return low
+
+
+class _Tally:
+    def __init__(self, scores: Floats) -> None:
+        self._values, self._counts = np.unique(scores, return_counts=True)
+
+    def wealth(self, share: float) -> Floats:
+        """Its logarithm, for each stake."""
+        return np.asarray(self._counts @ _gains(self._values, share))
+
+    def rejects(self, share: float) -> bool:
+        return bool(_is_enough(self.wealth(share)))
+
+
+def _sides(scores: Floats) -> tuple[Floats, Floats]:
+    """As the bet on yes sees them, and as the bet on no does."""
+    return np.nan_to_num(scores), np.nan_to_num(1 - scores)
+
+
+def _gains(scores: Floats, share: float) -> Floats:
+    return np.log1p(np.outer(scores / share - 1, STAKES))
+
+
+def _is_enough(wealth: Floats) -> np.typing.NDArray[np.bool_]:
+    return np.asarray(np.logaddexp.reduce(wealth, axis=-1) > _ENOUGH)
