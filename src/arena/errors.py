@@ -48,6 +48,12 @@ class BudgetError(ArenaError):
 
     code = "OVER_DAILY_BUDGET"
 
+    def __init__(
+        self, message: str, advice: str = "", *, code: str | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(f"{message} {advice}".strip(), code=code, retry_after=retry_after)
+        self.advice = advice  # it holds no amount, so it may be told where the rest may not
+
 
 class RateLimitError(BudgetError):
     """A limit on how many, not on dollars."""

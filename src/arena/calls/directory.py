@@ -15,6 +15,7 @@ from arena.providers import FREE, Model, Price, UnknownModelError, find_contesta
 from arena.providers.catalog import Catalog
 from arena.providers.embedded import EmbeddedModels
 from arena.settings import Provider, Settings
+from arena.settings.advice import advise, change_setting
 from arena.store import LOCAL_USER, Database, upsert
 from arena.store.tables import prices
 from arena.store.variants import current_variants
@@ -143,7 +144,8 @@ class ModelDirectory:
             raise NotFoundError(error.message) from None
         model = next(model for model in listed if model.is_behind(contestant))
         if model.price is not None:
-            raise ConflictError(f"{model.name} already has a price. Override it in the settings file.")
+            remedy = change_setting(self._settings, "set its price under", "models")
+            raise ConflictError(f"{model.name} already has a price. {advise(remedy)}")
         await self._database.write(_save_price, model, {"input": input_per_mtok, "output": output_per_mtok})
 
     async def _listed(self) -> list[Model]:

@@ -22,7 +22,7 @@ from arena.store.cases import with_attachments
 
 logger = logging.getLogger(__name__)
 
-Booking = Callable[[Connection], None]
+Booking = Callable[[Connection], object]
 _PAUSE_SECONDS = 1
 
 SaveResult = Callable[[Connection, Reply, Outcome], None]
@@ -47,6 +47,11 @@ class Backlog:
             if self._retrying is None or self._retrying.done():
                 self._retrying = asyncio.create_task(self._retry())
             raise
+
+    async def written(self) -> None:
+        """Returns when nothing waits any more, or Arena has given up and is closing."""
+        if self._retrying:
+            await asyncio.wait([self._retrying])
 
     async def close(self) -> None:
         if self._retrying:

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cache
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, Row, Select, bindparam, func, select
 
 from arena.store import now
 from arena.store.tables import calls, comparisons, entries
@@ -39,21 +40,28 @@ class HiddenCost:
 
 def hidden_costs(connection: Connection, voter_id: str | None, since: date | None) -> dict[date, HiddenCost]:
     """By day. A turn counts at the worst case of all its contestants, and a retry at the dearest one's."""
-    called = select(calls.c.id).where(
-        calls.c.comparison_id == comparisons.c.id, calls.c.day >= (since or date.min)
+    rows = connection.execute(
+        _hidden_calls(voter_id is None), {"voter": voter_id, "since": since or date.min}
     )
-    voter = comparisons.c.voter_id  # none for a comparison that hides a suite's calls
-    is_theirs = voter.is_not(None) if voter_id is None else voter == voter_id
-    turns = select(comparisons.c.id).where(
-        comparisons.c.hidden, is_theirs, called.correlate(comparisons).exists()
-    )
-    rows = connection.execute(_CALLS.where(calls.c.comparison_id.in_(turns), calls.c.day.is_not(None)))
     by_day: dict[date, HiddenCost] = defaultdict(HiddenCost)
     for _, its_calls in groupby(rows, lambda row: row.comparison_id):
         _add_turn(by_day, list(its_calls))
     for cost in by_day.values():
         cost.at_most = max(cost.at_most, cost.booked)  # a provider may bill more than it listed
     return {day: cost for day, cost in by_day.items() if since is None or day >= since}
+
+
+@cache  # it runs before every paid call
+def _hidden_calls(of_everyone: bool) -> Select[*tuple[Any, ...]]:
+    called = select(calls.c.id).where(
+        calls.c.comparison_id == comparisons.c.id, calls.c.day >= bindparam("since")
+    )
+    voter = comparisons.c.voter_id  # none for a comparison that hides a suite's calls
+    is_theirs = voter.is_not(None) if of_everyone else voter == bindparam("voter")
+    turns = select(comparisons.c.id).where(
+        comparisons.c.hidden, is_theirs, called.correlate(comparisons).exists()
+    )
+    return _CALLS.where(calls.c.comparison_id.in_(turns), calls.c.day.is_not(None))
 
 
 def hidden_today(connection: Connection, voter_id: str) -> HiddenCost:

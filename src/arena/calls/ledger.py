@@ -7,18 +7,20 @@ from decimal import Decimal
 
 from sqlalchemy import Connection, bindparam, insert, update
 
-from arena.calls.limits import DailyLimits
+from arena.calls.limits import DailyLimits, lift_ceiling, lower_output_limit
 from arena.calls.outcome import STOPPED, Outcome
 from arena.calls.preparing import CallSpec
 from arena.errors import BudgetError
 from arena.money import dollars
 from arena.settings import Settings
+from arena.settings.advice import advise, change_setting
 from arena.store import lock, new_id, now
 from arena.store.contestants import contestant_id
 from arena.store.tables import calls
 
 HOLD_TIME = timedelta(seconds=60)
 
+_INSERT = insert(calls)
 _UPDATE = update(calls).where(calls.c.id == bindparam("call_id"))
 _STANDING_HOLD = _UPDATE.where(
     calls.c.state == "held",
@@ -42,6 +44,7 @@ class Ledger:
     def __init__(self, settings: Settings) -> None:
         self.ceiling = settings.router.max_cost_usd
         self.daily_budget = settings.budget.daily_usd
+        self._settings = settings
         self._limits = DailyLimits(settings)
 
     def reserve(
@@ -82,15 +85,19 @@ class Ledger:
             self.check_ceiling(spec, amount)
         if specs:
             self._limits.check_quota(connection, specs[0].terms.user_id, specs[0].terms.source, len(specs))
-            self._limits.check_dollars(connection, specs[0].terms.user_id, amounts)
+            self._limits.check_dollars(connection, specs[0].terms, amounts)
 
     def check_ceiling(self, spec: CallSpec, amount: Decimal) -> None:
         if amount > self.ceiling and not spec.terms.limits.lifts_ceiling:
             who = "one of the contestants" if spec.terms.secret else spec.model.id
             raise BudgetError(
                 f"A call to {who} could cost {dollars(amount, at_most=True)}, above the ceiling of "
-                f"{dollars(self.ceiling)} for one call. Lower the output limit, lift the ceiling this once "
-                "(--allow-over-budget), or raise router.max_cost_usd in the settings.",
+                f"{dollars(self.ceiling)} for one call.",
+                advise(
+                    lower_output_limit(spec.terms),
+                    lift_ceiling(spec.terms),
+                    change_setting(self._settings, "raise", "router.max_cost_usd"),
+                ),
                 code="OVER_CEILING",
             )
 
@@ -113,5 +120,5 @@ def _book(connection: Connection, spec: CallSpec, comparison_id: int | None, *, 
         "price": spec.price.as_json(),
         "created_at": moment,
     }
-    connection.execute(insert(calls), values)
+    connection.execute(_INSERT, values)
     return call_id

@@ -4,23 +4,31 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, time, timedelta
 from decimal import ROUND_FLOOR, Decimal
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select, union_all
 
 from arena.calls.hidden_costs import hidden_today
+from arena.calls.preparing import Terms
 from arena.errors import BudgetError, RateLimitError
 from arena.money import CENT, dollars
 from arena.settings import Settings
+from arena.settings.advice import advise, by_place, change_setting
 from arena.store import lock, now
-from arena.store.tables import calls
+from arena.store.tables import calls, daily_spend
 
 # Sources that make calls in bulk. Dollars bound them, and the count does not.
-_UNCOUNTED = ("suite", "judge", "v1", "auto")
+_BATCHES, _ENDPOINT = ("suite", "judge"), ("v1", "auto")
+_UNCOUNTED = _BATCHES + _ENDPOINT
 _REVEAL_FREES = " Your blind turns count at their worst case until you vote or reveal them."
 
+# Holds lapse by the clock, so no trigger could keep their sum. There are few at any time.
+_TODAY = union_all(
+    select(daily_spend.c.user_id, daily_spend.c.cost).where(daily_spend.c.day == bindparam("today")),
+    select(calls.c.user_id, calls.c.cost).where(
+        calls.c.day == bindparam("today"), calls.c.held_until > bindparam("now"), calls.c.state == "held"
+    ),
+).subquery()
 _COMMITTED = select(
-    func.sum(calls.c.cost), func.sum(calls.c.cost).filter(calls.c.user_id == bindparam("user"))
-).where(
-    calls.c.day == bindparam("today"), (calls.c.state != "held") | (calls.c.held_until > bindparam("now"))
+    func.sum(_TODAY.c.cost), func.sum(_TODAY.c.cost).filter(_TODAY.c.user_id == bindparam("user"))
 )
 
 
@@ -36,6 +44,7 @@ class DailyLimits:
     """Each check takes the budget's lock, which its transaction keeps until the calls are booked."""
 
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._budget = settings.budget
         self._is_team = settings.is_team
 
@@ -52,23 +61,21 @@ class DailyLimits:
                 retry_after=_until_midnight(),
             )
 
-    def check_dollars(self, connection: Connection, user_id: str, amounts: Sequence[Decimal]) -> None:
+    def check_dollars(self, connection: Connection, terms: Terms, amounts: Sequence[Decimal]) -> None:
         total, budget = sum(amounts, Decimal(0)), self._budget
         if total == 0:
             return
         lock(connection, "budget")
         moment = now()
-        sums = connection.execute(_COMMITTED, {"today": moment.date(), "now": moment, "user": user_id}).one()
-        hidden = hidden_today(connection, user_id)
+        keys = {"today": moment.date(), "now": moment, "user": terms.user_id}
+        sums, hidden = connection.execute(_COMMITTED, keys).one(), hidden_today(connection, terms.user_id)
         everyones, own = ((amount or 0) + hidden.padding for amount in sums)
-        cost = (
-            f"{'This call' if len(amounts) == 1 else 'These calls'} could cost {dollars(total, at_most=True)}"
-        )
+        reveal_frees = _REVEAL_FREES * bool(hidden.at_most)
         if self._is_team and own + total > budget.user_daily_usd:
             raise BudgetError(
-                f"{cost}, and {_left(budget.user_daily_usd, own)} is left of your "
-                f"{dollars(budget.user_daily_usd)} for today. Lower the output limit, or wait for "
-                "midnight UTC." + _REVEAL_FREES * bool(hidden.at_most),
+                f"{_could_cost(amounts)}, and {_left(budget.user_daily_usd, own)} is left of your "
+                f"{dollars(budget.user_daily_usd)} for today.",
+                self._advice(terms, "budget.user_daily_usd", total <= budget.user_daily_usd) + reveal_frees,
                 code="OVER_USER_BUDGET",
                 retry_after=_until_midnight(),
             )
@@ -76,12 +83,42 @@ class DailyLimits:
             # In a team, what is left would tell what the others have spent.
             left = "too little" if self._is_team else _left(budget.daily_usd, everyones)
             raise BudgetError(
-                f"{cost}, and {left} is left of the daily budget of {dollars(budget.daily_usd)}. Lower the "
-                "output limit, raise budget.daily_usd in the settings, or wait for midnight UTC."
-                + _REVEAL_FREES
-                * bool(hidden.at_most),
+                f"{_could_cost(amounts)}, and {left} is left of the daily budget of "
+                f"{dollars(budget.daily_usd)}.",
+                self._advice(terms, "budget.daily_usd", total <= budget.daily_usd) + reveal_frees,
                 retry_after=_until_midnight(),
             )
+
+    def _advice(self, terms: Terms, key: str, fits_a_new_day: bool) -> str:
+        return advise(
+            lower_output_limit(terms),
+            change_setting(self._settings, "raise", key),
+            "wait for midnight UTC" * (fits_a_new_day or terms.secret),  # or it would hint at the amount
+        )
+
+
+def lower_output_limit(terms: Terms) -> str:
+    """The remedy, where the reader has it. A suite keeps its first limit, and a stored turn its own."""
+    if terms.source in _BATCHES or terms.subject:
+        return ""
+    return by_place(
+        terminal="lower the output limit (--max-tokens)",
+        page="lower the output limit",
+        program=f"lower the output limit ({'max_tokens' if terms.source in _ENDPOINT else 'maxTokens'})",
+    )
+
+
+def lift_ceiling(terms: Terms) -> str:
+    """The remedy, where the reader has it."""
+    if terms.source in _ENDPOINT or terms.subject:
+        return ""
+    lift = "lift the ceiling this once"
+    return by_place(terminal=f"{lift} (--allow-over-budget)", page=lift, program=f"{lift} (allowOverBudget)")
+
+
+def _could_cost(amounts: Sequence[Decimal]) -> str:
+    total = dollars(sum(amounts, Decimal(0)), at_most=True)
+    return f"{'This call' if len(amounts) == 1 else 'These calls'} could cost {total}"
 
 
 def _left(budget: Decimal, committed: Decimal) -> str:

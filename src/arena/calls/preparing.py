@@ -21,6 +21,7 @@ from arena.providers import (
     missing_key_error,
     wire_of,
 )
+from arena.settings.advice import advise, by_place, reader
 
 SeatHistory = Sequence[Message]
 
@@ -44,6 +45,13 @@ class Terms:
     secret: bool = False  # no refusal may name a contestant, and no amount may tell whose input is longer
     strict: bool = False  # a sampling parameter that a model lacks is an obstacle, and is not dropped
     subject: Subject | None = None
+
+
+def _how_to_price() -> str:
+    if not reader().is_admin:
+        return "Ask an admin to give it one on the Models page."
+    in_a_file = "give its input_cost_per_mtok and output_cost_per_mtok under models in the settings file"
+    return advise("give it one on the Models page", by_place(terminal=f"{in_a_file} (see arena doctor)"))
 
 
 @dataclass(frozen=True)
@@ -71,9 +79,8 @@ class CallSpec:
         if model.price is None:
             who = "A contestant" if self.terms.secret else model.id
             raise BudgetError(
-                f"{who} has no known price, so no budget could hold. "
-                "Give it one on the Models page, or with input_cost_per_mtok and output_cost_per_mtok "
-                "under models in the settings.",
+                f"{who} has no known price, so no budget could hold.",
+                _how_to_price(),
                 code="UNKNOWN_PRICE",
             )
         return model.price

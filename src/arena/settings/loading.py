@@ -97,6 +97,7 @@ def load_settings(
         services=_service_keys(environment),
         variants=_read_variants(file.variants, path) if path else (),
         is_team=team,
+        variables=_places_of(environment),
     )
 
 
@@ -120,6 +121,17 @@ def _read_system_prompt(path: Path) -> str:
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise SettingsError(f"The system_file {path} cannot be read: {reason}.") from None
+
+
+def _places_of(environment: Mapping[str, str]) -> dict[str, str]:
+    def place_of(variable: str) -> str:
+        if not os.environ.get(variable, "").strip():
+            for name in (".env.local", ".env"):
+                if _read_dotenv(name).get(variable):
+                    return str(Path(name).absolute())
+        return "the environment"
+
+    return {variable: place_of(variable) for variable in environment if variable.startswith("ARENA_")}
 
 
 def _service_keys(environment: Mapping[str, str]) -> ServiceKeys:

@@ -285,6 +285,7 @@ class Settings:
     variants: tuple[VariantSettings, ...] = ()  # each with its system_file read
     is_team: bool = False  # people sign in, and each has limits of their own
     workers: int = 1
+    variables: dict[str, str] = field(default_factory=dict)  # where each ARENA_ variable is set
 
     @property
     def has_usable_provider(self) -> bool:

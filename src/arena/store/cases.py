@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, Row, delete, exists, insert, select
+from sqlalchemy import Connection, Row, bindparam, delete, exists, insert, select
 
 from arena.core import Case, Document, Image, Output
 from arena.errors import NotFoundError
@@ -14,6 +14,8 @@ from arena.store.tables import attachments, calls, responses, turn_attachments, 
 
 CASE_COLUMNS = tuple(turns.c["prompt", "system_prompt", "category", "request", "annotations"])
 OUTPUT_COLUMNS = (*responses.c["content", "reasoning", "tool_calls", "sources"], calls.c.finish)
+
+_CASE = select(*CASE_COLUMNS).where(turns.c.id == bindparam("turn_id"))
 
 
 def case_values(case: Case) -> dict[str, Any]:
@@ -41,7 +43,7 @@ def case_from(row: Row[*tuple[Any, ...]]) -> Case:
 
 
 def read_case(connection: Connection, turn_id: str) -> Case:
-    return case_from(connection.execute(select(*CASE_COLUMNS).where(turns.c.id == turn_id)).one())
+    return case_from(connection.execute(_CASE, {"turn_id": turn_id}).one())
 
 
 def store_attachments(connection: Connection, cases: Mapping[str, Case]) -> None:

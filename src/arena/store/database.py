@@ -1,6 +1,7 @@
 """Runs transactions off the event loop."""
 
 import asyncio
+import random
 import sqlite3
 import time
 import zlib
@@ -8,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -29,6 +31,9 @@ _POSTGRES_WRITERS = 8
 _BUSY_SECONDS = 30
 # Without these, a database host that vanishes holds a thread for minutes or hours.
 _POSTGRES_PATIENCE = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
+# A serialization failure and a deadlock: PostgreSQL has undone the transaction, and asks for it again.
+_TRY_AGAIN = ("40001", "40P01")
+_ATTEMPTS = 5
 
 _LONGEST_GATHERING_SECONDS = 0.05
 
@@ -74,20 +79,23 @@ class Database:
     ) -> Returned:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(
-            self._reads, _transact, self._reader, lambda db: work(db, *arguments)
+            self._reads, _transact, self._reader, _as_the_caller(work, *arguments)
         )
 
     async def write(
         self, work: Callable[[Connection, *Arguments], Returned], *arguments: *Arguments
     ) -> Returned:
-        """All or nothing. It runs to its end even if the caller is cancelled."""
-        done = asyncio.wrap_future(self._submit(lambda db: work(db, *arguments)))
+        """All or nothing. It runs to its end even if the caller is cancelled, and again after a deadlock."""
+        done = asyncio.wrap_future(self._submit(_as_the_caller(work, *arguments)))
         return await asyncio.shield(done)
 
     async def try_lock(self, name: str) -> Release | None:
         """For work that outlasts a transaction. None if another holds it."""
-        with outages_explained(self.url):
-            return await asyncio.to_thread(try_lock, self._writer, name)
+        try:
+            with outages_explained(self.url):
+                return await asyncio.to_thread(try_lock, self._writer, name)
+        except (OSError, sqlite3.Error) as error:
+            raise StorageError(f"A lock file cannot be written: {error}.") from error
 
     def close(self) -> None:
         self._writes.shutdown()
@@ -107,6 +115,14 @@ def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.I
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def _as_the_caller(
+    work: Callable[[Connection, *Arguments], Returned], *arguments: *Arguments
+) -> Callable[[Connection], Returned]:
+    """In its thread the work still knows which request it serves."""
+    context = copy_context()
+    return lambda connection: context.run(lambda: work(connection, *arguments))
+
+
 def _upgrade(connection: Connection) -> None:
     lock(connection, "migration")
     migrate.upgrade(connection)
@@ -122,8 +138,17 @@ def _transaction(engine: Engine) -> Iterator[Connection]:
 
 
 def _transact(engine: Engine, work: Callable[[Connection], Returned]) -> Returned:
-    with _transaction(engine) as connection:
-        return work(connection)
+    attempt = 1
+    while True:
+        try:
+            with _transaction(engine) as connection:
+                return work(connection)
+        except StorageError as error:
+            state = getattr(getattr(error.__cause__, "orig", None), "sqlstate", None)
+            if state not in _TRY_AGAIN or attempt == _ATTEMPTS:
+                raise
+        time.sleep(random.uniform(0, 0.02 * attempt))
+        attempt += 1
 
 
 def _create_private_file(path: Path) -> None:
@@ -171,7 +196,12 @@ def _postgres(url: URL) -> Engine:
     url = url.update_query_dict(_POSTGRES_PATIENCE | dict(url.query))
     try:
         return create_engine(
-            url, pool_size=_READERS + _POSTGRES_WRITERS, pool_pre_ping=True, hide_parameters=True
+            url,
+            pool_size=_READERS + _POSTGRES_WRITERS,
+            pool_pre_ping=True,
+            hide_parameters=True,
+            # A prepared statement belongs to a session, and a pooler gives each transaction any session.
+            connect_args={"prepare_threshold": None},
         )
     except ImportError:
         raise SettingsError('PostgreSQL needs the postgres extra: pip install ".[postgres]"') from None
@@ -239,6 +269,8 @@ def outages_explained(url: URL) -> Iterator[None]:
     try:
         yield
     except DBAPIError as error:
+        if "invalid connection option" in str(error.orig):
+            raise SettingsError(f"The database URL has an {str(error.orig).strip()}. Take it out.") from None
         if not is_outage(error):
             raise
         cause = str(error.orig).partition("\n")[0]

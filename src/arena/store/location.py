@@ -15,6 +15,9 @@ from arena.store.migrate import VERSION_TABLE
 logger = logging.getLogger(__name__)
 
 _CLAUDE_ARENA_PATH = Path("~/.claude-arena/arena.db")
+_PRISMA_OPTIONS = (
+    *("schema", "pgbouncer", "connection_limit", "pool_timeout", "socket_timeout", "statement_cache_size"),
+)
 
 
 def database_url(settings: Settings) -> URL:
@@ -34,10 +37,20 @@ def _parse(text: str) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unreadable")
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        return _without_prisma_options(url.set(drivername="postgresql+psycopg"))
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
     raise SettingsError("The database URL must look like sqlite:///arena.db or postgresql://user@host/name.")
+
+
+def _without_prisma_options(url: URL) -> URL:
+    """Hosts hand out URLs that are written for Prisma, whose options PostgreSQL's driver refuses."""
+    if url.query.get("schema", "public") != "public":
+        raise SettingsError(
+            "Arena does not read schema= in the database URL. Take it out, and choose the schema in "
+            "PostgreSQL: ALTER ROLE user SET search_path = schema"
+        )
+    return url.difference_update_query(_PRISMA_OPTIONS)
 
 
 def _database_file(settings: Settings) -> Path:

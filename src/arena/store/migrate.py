@@ -11,6 +11,10 @@ from arena.errors import SettingsError, StorageError
 VERSION_TABLE = "arena_version"
 
 _ORPHANS = text("PRAGMA foreign_key_check")
+_TABLES_OF_EXTENSIONS = text(
+    "SELECT relname FROM pg_class JOIN pg_depend ON objid = pg_class.oid "
+    "WHERE classid = 'pg_class'::regclass AND deptype = 'e'"
+)
 _SCRIPTS = Path(__file__).parent / "migrations"
 
 
@@ -22,7 +26,9 @@ def known_revisions() -> list[str]:
 def stored_revision(connection: Connection) -> str | None:
     """None for an empty database."""
     place = connection.engine.url.database
-    names = inspect(connection).get_table_names()
+    names = set(inspect(connection).get_table_names())
+    if connection.dialect.name == "postgresql":
+        names -= set(connection.execute(_TABLES_OF_EXTENSIONS).scalars())  # such as PostGIS's
     if not names:
         return None
     if VERSION_TABLE not in names:

@@ -17,12 +17,15 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    text,
     true,
 )
 
 from arena.store.columns import Moment, Money
 
 metadata = MetaData()
+
+_IS_HELD = text("held_until IS NOT NULL")
 
 
 def _required(name: str, kind: Any) -> Column[Any]:
@@ -214,6 +217,26 @@ calls = Table(
     Index("calls_by_user_and_day", "user_id", "day"),
     Index("calls_by_user_and_time", "user_id", "created_at"),
     Index("calls_by_source", "source"),
+    Index("calls_held", "day", "held_until", sqlite_where=_IS_HELD, postgresql_where=_IS_HELD),
+)
+
+# Triggers keep these sums of the ledger, holds aside. One day and user may have several rows.
+daily_spend = Table(
+    "daily_spend",
+    metadata,
+    _required("day", Date),
+    _required("user_id", Text),  # empty for none
+    _required("cost", Money),
+    Index("spend_by_day", "day", "user_id"),
+)
+
+# Who is doing which long job, on PostgreSQL.
+locks = Table(
+    "locks",
+    metadata,
+    Column("name", Text, nullable=False, unique=True),
+    _required("holder", Text),
+    _required("renewed_at", Moment),
 )
 
 comparisons = Table(
@@ -231,6 +254,7 @@ comparisons = Table(
     Column("hidden", Boolean, nullable=False, index=True),  # blind, and not yet revealed
     _required("after_reveal", Boolean),  # names had been shown earlier in its thread
     _required("created_at", Moment),
+    Index("hidden_by_voter", "voter_id", "hidden"),
     Index("comparisons_by_hidden_and_voter", "hidden", "voter_id"),
 )
 

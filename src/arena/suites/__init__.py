@@ -19,7 +19,7 @@ from arena.suites.reviews import (
     resume_review,
     undo,
 )
-from arena.suites.running import BusyError, SuiteRuns, request_stop
+from arena.suites.running import BusyError, SuiteRuns, latest_run, request_stop
 from arena.suites.storage import (
     Added,
     Suite,
@@ -65,6 +65,7 @@ __all__ = [
     "first_prompts",
     "fresh_results",
     "judging",
+    "latest_run",
     "list_suites",
     "owners_for",
     "prompts_in_file",

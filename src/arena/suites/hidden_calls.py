@@ -1,12 +1,16 @@
 """A suite's calls belong to hidden comparisons that nobody votes on, so usage shows them as one sum."""
 
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from arena.store.cases import read_case
 from arena.store.tables import comparisons, turns
 from arena.voting import open_comparison
 
 SOURCE = "cover"
+
+_HIDDEN_COMPARISON = select(comparisons.c.id, comparisons.c.hidden).where(
+    comparisons.c.turn_id == bindparam("turn_id"), comparisons.c.source == SOURCE
+)
 
 
 def hidden_comparisons_of(suite_id: str) -> ColumnElement[bool]:
@@ -15,12 +19,10 @@ def hidden_comparisons_of(suite_id: str) -> ColumnElement[bool]:
 
 
 def hidden_comparison_for(connection: Connection, turn_id: str) -> int:
-    hidden = select(comparisons.c.id).where(
-        comparisons.c.turn_id == turn_id, comparisons.c.source == SOURCE, comparisons.c.hidden
-    )
-    if found := connection.execute(hidden).scalar():
-        return int(found)
-
+    # Not in the query, where SQLite would go through every hidden comparison by that column's index.
+    for found in connection.execute(_HIDDEN_COMPARISON, {"turn_id": turn_id}).all():
+        if found.hidden:
+            return int(found.id)
     return open_comparison(
         connection,
         [],

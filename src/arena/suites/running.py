@@ -7,11 +7,12 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
+from typing import Any
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from arena.calls import Call, Gate
-from arena.errors import ConflictError, StorageError
+from arena.errors import ConflictError, NotFoundError, StorageError
 from arena.routing.candidates import LIKELY_ANSWER
 from arena.store import new_id, now
 from arena.store.contestants import contestant_id
@@ -20,11 +21,23 @@ from arena.suites.batch import Batch, Job, Progress
 from arena.suites.hidden_calls import hidden_comparison_for
 from arena.suites.planning import Plan, PlannedCall, RunRequest, asked_before, plan_run
 from arena.suites.quotes import Quote, check_sendable, quote_for
-from arena.suites.storage import change_suite, suite_by_id, touch
+from arena.suites.storage import Suite, change_suite, touch
 from arena.threads import UNANSWERED, Generations
 
 _BEAT_SECONDS = 0.5
 _PRESUMED_ALIVE = timedelta(seconds=5)
+_SILENCE = (
+    "The run has stopped reporting: Arena was ended, or it cannot write to its database, as on a full disk.",
+    "The next run carries on, and retries what failed.",
+)
+
+_SET_LIMIT = update(turns).where(turns.c.id == bindparam("turn_id"))
+_SEATED = (
+    select(turns.c.max_tokens, responses.c.id, responses.c.contestant_id)
+    .outerjoin_from(turns, responses)
+    .where(turns.c.id == bindparam("turn_id"))
+)
+_ADD_RESPONSE = insert(responses)
 
 
 class BusyError(ConflictError):
@@ -36,6 +49,7 @@ class SuiteRuns:
         self._gate = gate
         self._database = gate.database
         self._generations = generations
+        self._releasing: set[asyncio.Task[None]] = set()
         self._running: dict[asyncio.Task[Progress], Batch] = {}
 
     async def quote(self, request: RunRequest) -> Quote:
@@ -53,7 +67,7 @@ class SuiteRuns:
         try:
             plan = await self._plan(request)
             check_sendable(call.spec for call in plan.wanted)
-            jobs = [Job(call.spec, partial(self._launch, request.suite_id, call)) for call in plan.wanted]
+            jobs = [Job(call.spec, partial(self._launch, call)) for call in plan.wanted]
             batch = Batch(jobs, cap, request.limits.concurrency)
             await self._database.write(_take_over, request, plan, batch.progress)
         except BaseException:
@@ -68,6 +82,8 @@ class SuiteRuns:
         for batch in self._running.values():
             batch.stop()
         await asyncio.gather(*self._running, return_exceptions=True)
+        await self._gate.backlog.close()
+        await asyncio.gather(*self._releasing)
 
     async def _lock(self, suite_id: str) -> Callable[[], None]:
         # A run says that it has ended a moment before it lets go.
@@ -81,9 +97,8 @@ class SuiteRuns:
         catalog = await self._gate.directory.snapshot(request.contestants)
         return await self._database.read(plan_run, request, catalog)
 
-    async def _launch(self, suite_id: str, wanted: PlannedCall) -> Call:
-        response_id, comparison_id = await self._database.write(_add_response, suite_id, wanted)
-        return await self._generations.launch(response_id, comparison_id, wanted.spec)
+    async def _launch(self, wanted: PlannedCall) -> Call:
+        return await self._generations.launch(partial(_add_response, wanted=wanted), wanted.spec)
 
     async def _run(self, suite_id: str, batch: Batch, release: Callable[[], None]) -> Progress:
         try:
@@ -92,10 +107,26 @@ class SuiteRuns:
                 with suppress(StorageError):  # the calls report an outage themselves
                     if await self._database.write(_publish, suite_id, _as_json(batch.progress, False)):
                         batch.stop()
-            await self._database.write(_publish, suite_id, _as_json(work.result(), has_ended=True))
+            ending = _as_json(work.result(), has_ended=True)
+            with suppress(StorageError):
+                await self._gate.backlog.write_or_keep(partial(_publish, suite_id=suite_id, progress=ending))
             return work.result()
         finally:
-            await asyncio.to_thread(release)
+            releasing = asyncio.create_task(self._release_once_saved(release))
+            self._releasing.add(releasing)
+            releasing.add_done_callback(self._releasing.discard)
+
+    async def _release_once_saved(self, release: Callable[[], None]) -> None:
+        """Or the next run would pay again for answers that are waiting for the database."""
+        await self._gate.backlog.written()
+        await asyncio.to_thread(release)
+
+
+def latest_run(suite: Suite) -> dict[str, Any] | None:
+    """Its progress, with a reason if it fell silent before its end."""
+    if suite.progress and not suite.progress["lines"] and not suite.is_running:
+        return suite.progress | {"lines": list(_SILENCE)}
+    return suite.progress
 
 
 def request_stop(connection: Connection, suite_id: str) -> None:
@@ -132,18 +163,19 @@ def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress
     _publish(connection, suite_id, _as_json(progress, has_ended=False))
 
 
-def _add_response(connection: Connection, suite_id: str, wanted: PlannedCall) -> tuple[str, int]:
+def _add_response(connection: Connection, wanted: PlannedCall) -> tuple[str, int]:
     """Gives the ids of the response and of the hidden comparison that its call belongs to."""
-    suite_by_id(connection, suite_id)  # it may have been deleted meanwhile
     turn_id, spec = wanted
-    connection.execute(update(turns).where(turns.c.id == turn_id).values(max_tokens=spec.request.max_tokens))
+    rows = connection.execute(_SEATED, {"turn_id": turn_id}).all()
+    if not rows:
+        raise NotFoundError("The suite has been deleted.")
+    if rows[0].max_tokens != spec.request.max_tokens:
+        connection.execute(_SET_LIMIT, {"turn_id": turn_id, "max_tokens": spec.request.max_tokens})
     who = contestant_id(connection, spec.contestant)
-    of_turn = responses.c.turn_id == turn_id
-    found = connection.execute(
-        select(responses.c.id).where(of_turn, responses.c.contestant_id == who)
-    ).scalar()
+    seated = [row for row in rows if row.id]
+    found = next((row.id for row in seated if row.contestant_id == who), None)
     if found is None:
-        found, seat = new_id(), connection.execute(select(func.count()).where(of_turn)).scalar_one()
-        row = {"id": found, "turn_id": turn_id, "seat": seat, "contestant_id": who}
-        connection.execute(insert(responses), row | UNANSWERED)
+        found = new_id()
+        row = {"id": found, "turn_id": turn_id, "seat": len(seated), "contestant_id": who}
+        connection.execute(_ADD_RESPONSE, row | UNANSWERED)
     return found, hidden_comparison_for(connection, turn_id)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from decimal import Decimal
 
 from sqlalchemy import Connection, select
@@ -35,6 +36,9 @@ from arena.voting import Answer
 
 logger = logging.getLogger(__name__)
 
+# Finds or adds a response in the transaction that claims it. Gives its id and its comparison's.
+Locate = Callable[[Connection], tuple[str, int]]
+
 _HEARTBEAT_SECONDS = 1.0
 _STOP_POLLS = 30
 _GONE = Failure("MODEL_UNAVAILABLE", "This model is no longer in its provider's catalog.")
@@ -57,7 +61,8 @@ class Generations:
         except NotFoundError as error:
             raise ConflictError(error.message) from None
         turn, response = thread.response(response_id)
-        if response.answer.status in ("streaming", "completed"):
+        # One that runs here is alive, even if a busy database has let its lease lapse.
+        if response.answer.status in ("streaming", "completed") or self.running_here(response_id):
             raise ConflictError("This response is already running or finished.")
         rivals = [rival.contestant for rival in turn.responses] if turn.hidden else []
         catalog = await self._gate.directory.snapshot([response.contestant, *rivals])
@@ -81,7 +86,7 @@ class Generations:
             await self._gate.events.screen(CallAsked(user_id, turn.case.prompt))
             with figures_withheld(turn.picked and turn.hidden):
                 # Once money is reserved the call must be started, or it would never be settled.
-                await asyncio.shield(self.launch(response_id, turn.comparison_id, spec, dearest))
+                await asyncio.shield(self.launch(lambda _: (response_id, turn.comparison_id), spec, dearest))
         except (BudgetError, BlockedError) as error:
             code = error.code if isinstance(error, RateLimitError | BlockedError) else "REQUEST_BLOCKED"
             refusal = Failure(code, error.message, neutral=True)
@@ -117,17 +122,15 @@ class Generations:
         # A voter may read the reason only if it is the same in every panel.
         return Failure(error.code, error.message, neutral=len(providers) == 1)
 
-    async def launch(
-        self, response_id: str, comparison_id: int, spec: CallSpec, dearest: Decimal | None = None
-    ) -> Call:
+    async def launch(self, locate: Locate, spec: CallSpec, dearest: Decimal | None = None) -> Call:
         """Claims the response, reserves its money and sends it. It must not be cancelled."""
         held, reservation = await self.database.write(
-            self._claim_and_reserve, response_id, comparison_id, spec, dearest
+            lambda connection: self._claim_and_reserve(connection, *locate(connection), spec, dearest)
         )
         call = self._gate.send(
             reservation, lambda connection, reply, outcome: claims.finish(connection, held, reply, outcome)
         )
-        self._running[response_id] = (held, call)
+        self._running[held.response_id] = (held, call)
         call.outcome.add_done_callback(lambda _: self._forget(held))
         if self._heartbeat is None or self._heartbeat.done():
             self._heartbeat = asyncio.create_task(self._beat())

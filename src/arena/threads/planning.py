@@ -20,12 +20,9 @@ MAX_TURNS = 500
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 _WITHOUT_FIGURES = {
-    "OVER_CEILING": "A call could cost more than the ceiling for one call. Lower the output limit, lift the "
-    "ceiling this once, or raise router.max_cost_usd in the settings.",
-    "OVER_DAILY_BUDGET": "This could cost more than is left of the daily budget. Lower the output limit, "
-    "raise budget.daily_usd in the settings, or wait for midnight UTC.",
-    "OVER_USER_BUDGET": "This could cost more than is left of your budget for today. Lower the output limit, "
-    "or wait for midnight UTC.",
+    "OVER_CEILING": "A call could cost more than the ceiling for one call.",
+    "OVER_DAILY_BUDGET": "This could cost more than is left of the daily budget.",
+    "OVER_USER_BUDGET": "This could cost more than is left of your budget for today.",
 }
 
 
@@ -106,6 +103,7 @@ def figures_withheld(is_hidden_pick: bool) -> Iterator[None]:
             raise
         raise BudgetError(
             f"{_WITHOUT_FIGURES[error.code]} The amount would tell who was picked.",
+            error.advice,
             code=error.code,
             retry_after=error.retry_after,
         ) from None

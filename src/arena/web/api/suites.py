@@ -93,7 +93,8 @@ class QuoteJson(Json):
 
 
 def _suite_json(suite: Suite, *, is_own: bool = True) -> SuiteJson:
-    run = RunJson(**suite.progress) if suite.progress and is_own else None
+    progress = suites.latest_run(suite)
+    run = RunJson(**progress) if progress and is_own else None
     return SuiteJson(**vars(suite), is_running=suite.is_running, run=run)
 
 
