@@ -15,7 +15,7 @@ import numpy as np
 from arena.ranking.board import margin_in_strength
 from arena.ranking.scale import BAYES_FACTOR, POINTS, Floats, preference
 
-Answer = Literal["yes", "no", "undecided"]
+Conclusion = Literal["yes", "no", "undecided"]
 
 STAKES = np.array([0.15, 0.2, 0.4, 0.8])
 USUAL_TIE_RATE = 0.31  # of people's votes on close pairs in MT-Bench
@@ -38,15 +38,15 @@ def margin_for(share: float) -> int | None:
     return max(math.floor(POINTS * math.log((1 - share) / share)) + 1, 0) if 0 < share < 1 else None
 
 
-def answer_at_end(scores: Floats, needed: float) -> Answer:
+def answer_at_end(scores: Floats, needed: float) -> Conclusion:
     """The order of the scores does not matter."""
-    for_yes, for_no = (_Tally(side) for side in _sides(scores))
+    for_yes, for_no = (_Bet(side) for side in _sides(scores))
     if for_yes.rejects(needed):
         return "yes"
     return "no" if for_no.rejects(1 - needed) else "undecided"
 
 
-def first_crossing(scores: Floats, needed: float) -> tuple[Answer, int]:
+def first_crossing(scores: Floats, needed: float) -> tuple[Conclusion, int]:
     """The first answer that the scores give in this order, and how many of them it took."""
     for_yes, for_no = (
         _is_enough(_gains(side, share).cumsum(axis=0))
@@ -59,7 +59,7 @@ def first_crossing(scores: Floats, needed: float) -> tuple[Answer, int]:
 
 def interval(scores: Floats) -> tuple[float, float]:
     """The shares that neither side rejects."""
-    for_yes, for_no = (_Tally(side) for side in _sides(scores))
+    for_yes, for_no = (_Bet(side) for side in _sides(scores))
     return last_true(for_yes.rejects, 0, 1), 1 - last_true(for_no.rejects, 0, 1)
 
 
@@ -78,7 +78,7 @@ def more_cases(scores: Floats, needed: float, tie_rate: float | None = None) -> 
     settled = np.zeros((len(ROUGH_COUNTS), len(wins)), dtype=bool)
     for side, scored, share in zip(_sides(scores), _sides(outcomes), (needed, 1 - needed), strict=True):
         growth = chances @ _gains(scored, share)
-        settled |= _is_enough(_Tally(side).wealth(share) + _LUCK * ROUGH_COUNTS[:, None, None] * growth)
+        settled |= _is_enough(_Bet(side).wealth(share) + _LUCK * ROUGH_COUNTS[:, None, None] * growth)
     return int(ROUGH_COUNTS[settled.mean(axis=1) >= 0.5].min(initial=ROUGH_COUNTS[-1]))
 
 
@@ -97,7 +97,7 @@ def last_true(holds: Callable[[float], bool], low: float, high: float) -> float:
     return low
 
 
-class _Tally:
+class _Bet:
     def __init__(self, scores: Floats) -> None:
         self._values, self._counts = np.unique(scores, return_counts=True)
 
@@ -115,7 +115,7 @@ def _sides(scores: Floats) -> tuple[Floats, Floats]:
 
 
 def _gains(scores: Floats, share: float) -> Floats:
-    return np.log1p(np.outer(scores / share - 1, STAKES))
+    return np.asarray(np.log1p(np.outer(scores / share - 1, STAKES)))
 
 
 def _is_enough(wealth: Floats) -> np.typing.NDArray[np.bool_]:

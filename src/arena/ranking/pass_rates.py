@@ -4,7 +4,7 @@ import math
 from statistics import NormalDist
 from typing import NamedTuple
 
-from arena.ranking.betting import ROUGH_COUNTS, Answer, last_true
+from arena.ranking.betting import ROUGH_COUNTS, Conclusion, last_true
 from arena.ranking.scale import Z_95
 
 LEVEL = 0.05
@@ -43,7 +43,7 @@ class PairedPasses(NamedTuple):
             last_true(lambda difference: self._score(difference) >= -critical, -1, 1),
         )
 
-    def answer(self, margin: float) -> Answer:
+    def answer(self, margin: float) -> Conclusion:
         """Is the candidate's rate less than `margin`, a fraction, below the other's?"""
         score = self._score(-margin)
         return "yes" if score > self._critical else "no" if score < -self._critical else "undecided"

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from arena.ranking import betting
-from arena.ranking.betting import NORMAL_QUANTILES, ROUGH_COUNTS, Answer
+from arena.ranking.betting import NORMAL_QUANTILES, ROUGH_COUNTS, Conclusion
 from arena.ranking.board import DEFAULT_MARGIN, MAX_CONCENTRATION, Board, margin_in_strength
 from arena.ranking.pairs import RatingInputError
 from arena.ranking.scale import (
@@ -38,7 +38,7 @@ class Verdict:
     is about how many it would take between these two, each on a new prompt.
     """
 
-    answer: Answer
+    answer: Conclusion
     gap: float | None
     share: float | None
     share_lower: float
@@ -75,7 +75,7 @@ def pair_verdict(board: Board, current: str, candidate: str, margin: float, scor
     return replace(found, gap=by_board.gap, reason="few_prompts" if is_repetitive else found.reason)
 
 
-def verdict_on_scores(scores: Floats, margin: float, answer: Answer) -> Verdict:
+def verdict_on_scores(scores: Floats, margin: float, answer: Conclusion) -> Verdict:
     """The figures that go with an answer of the betting rule."""
     needed, (lower, upper) = betting.share_needed(margin), betting.interval(scores)
     known = scores[~np.isnan(scores)]
