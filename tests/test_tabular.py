@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from arena.errors import InvalidInputError
 from arena.tabular import read_table, read_text
 
-COLUMNS = {"prompt": ("question",), "system_prompt": ()}
+COLUMNS = {"prompt": ("prompt", "question"), "system_prompt": ("system_prompt",)}
 
 
 def table(text):

@@ -1,10 +1,13 @@
-"""Reads a table from CSV, JSON Lines or a JSON array, as people and spreadsheets save them."""
+"""Reads a table from CSV, a workbook, JSON Lines or a JSON array, as people and spreadsheets save them."""
 
 import csv
 import io
 import json
 import re
+import warnings
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import lru_cache
 from importlib.resources.abc import Traversable
 from itertools import islice
@@ -15,16 +18,19 @@ from arena.errors import InvalidInputError
 MAX_FILE_BYTES = 500_000_000
 MAX_TITLE_LINES = 50
 MAX_HEADER_CHARACTERS = 100_000
+MAX_CELL_CHARACTERS = 16_000_000
+MAX_EMPTY_RECORDS = 10_000
+MAX_SHEET_CELLS = 50_000_000
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _STARTS_AS_JSON = re.compile(r'\s*(?:(?P<lines>\{\s*["}])|\[\s*[{\]])')
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
 
-# For each column that is wanted, the other names that it goes by, the likeliest first.
+# For each column that is wanted, the names that it goes by, the likeliest first.
 Columns = Mapping[str, Sequence[str]]
 
-csv.field_size_limit(MAX_FILE_BYTES)
+csv.field_size_limit(MAX_CELL_CHARACTERS)
 
 
 class Row(NamedTuple):
@@ -44,12 +50,31 @@ class Row(NamedTuple):
         return InvalidInputError(f"Line {self.line}: {problem}.")
 
 
+class TableText(NamedTuple):
+    text: str
+    notes: Sequence[str] = ()  # on what else the file holds
+
+
+class MissingColumnError(InvalidInputError):
+    def __init__(self, problem: str, missing: Sequence[str], found: Sequence[str], advice: str = "") -> None:
+        listed = f"Its columns are: {listed_names(found)}." if found else ""
+        super().__init__(" ".join(filter(None, (problem, listed, advice))))
+        self.problem = problem
+        self.missing = missing
+        self.found = found
+
+
+def listed_names(names: Sequence[str], most: int = 30) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(storable(name[:60]) for name in names[:most]) + more
+
+
 def storable(text: str) -> str:
     """Without NULs and halves of characters, which databases refuse."""
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def read_text(path: Traversable) -> str:
+def read_bytes(path: Traversable) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -57,13 +82,77 @@ def read_text(path: Traversable) -> str:
         raise InvalidInputError(f"{path} cannot be read: {error.strerror}.") from None
     if len(data) > MAX_FILE_BYTES:
         raise InvalidInputError(f"{path.name} is larger than {MAX_FILE_BYTES // 1_000_000} MB.")
+    return data
+
+
+def read_text(path: Traversable) -> str:
+    return _decoded(path.name, read_bytes(path))
+
+
+def table_text(name: str, data: bytes) -> TableText:
+    """A workbook's first sheet comes as CSV, and so is read like any other table."""
+    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
+        raise InvalidInputError(
+            f"{name} is a Parquet file. Save it as JSON Lines first. With pandas: "
+            'read_parquet(FILE).to_json("rows.jsonl", orient="records", lines=True)'
+        )
+    return _first_sheet(name, data) if data.startswith(b"PK\3\4") else TableText(_decoded(name, data))
+
+
+def _decoded(name: str, data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidInputError(
-            f'Line {line} of {path.name} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".'
+            f'Line {line} of {name} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".'
         ) from None
+
+
+def check_archive(archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+        raise InvalidInputError(f"Unpacked, this is more than {MAX_FILE_BYTES // 1_000_000} MB.")
+    # With the other methods, zipfile unpacks any amount before it looks at the stated size.
+    if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
+        raise InvalidInputError("This zip file is not packed with Deflate, the usual method.")
+
+
+def _first_sheet(name: str, data: bytes) -> TableText:
+    import openpyxl
+
+    try:
+        check_archive(zipfile.ZipFile(io.BytesIO(data)))
+        with (
+            warnings.catch_warnings(action="ignore"),  # about styles and other things that are no data
+            closing(openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book,
+        ):
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            for at, sheet in enumerate(sheets):
+                if (text := _as_csv(sheet)).strip('",\r\n'):
+                    others = listed_names([other.title for other in sheets[at + 1 :]])
+                    note = f'Read the sheet "{sheet.title}", and not: {others}.'
+                    return TableText(text, [note] if others else [])
+    except InvalidInputError:
+        raise
+    except Exception:  # noqa: BLE001 - openpyxl lets every error of zip, XML and its own model through
+        raise InvalidInputError(
+            f'{name} cannot be read as an .xlsx workbook. In a spreadsheet, save it as "CSV UTF-8".'
+        ) from None
+    raise InvalidInputError("The file is empty.")
+
+
+def _as_csv(sheet: Any) -> str:
+    sheet.reset_dimensions()  # some programs state a wrong size, which would cut the sheet short
+    text, cells = io.StringIO(), 0
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    for row in sheet.iter_rows(values_only=True):
+        cells += len(row) + 1
+        if cells > MAX_SHEET_CELLS or text.tell() > MAX_FILE_BYTES:
+            raise InvalidInputError(
+                f"A sheet holds at most {MAX_SHEET_CELLS:,} cells and {MAX_FILE_BYTES // 1_000_000} MB."
+            )
+        writer.writerow(row)
+    return text.getvalue()
 
 
 def is_json(text: str) -> bool:
@@ -75,6 +164,7 @@ def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
     decode, at = json.JSONDecoder().raw_decode, _past_space(text, 0)
     in_array = text.startswith("[", at)
     at, line, counted = _past_space(text, at + in_array), 1, 0
+    empty = 0
     while at < len(text) and not (in_array and text[at] == "]"):
         line, counted = line + text.count("\n", counted, at), at
         try:
@@ -84,6 +174,10 @@ def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
             raise InvalidInputError(f"Line {line}: this record is not valid JSON ({reason}).") from None
         if not isinstance(record, dict):
             raise InvalidInputError(f"Line {line}: each record must be a JSON object.")
+        if (empty := empty + (not record)) > MAX_EMPTY_RECORDS:
+            raise InvalidInputError(
+                f"Line {line}: the file has more than {MAX_EMPTY_RECORDS:,} empty records."
+            )
         yield line, record
         at = _past_space(text, at)
         at = _past_space(text, at + text.startswith(",", at))
@@ -92,8 +186,42 @@ def json_records(text: str) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def read_table(text: str, columns: Columns, required: Sequence[str]) -> Iterator[Row]:
-    """Headings match in any letter case and spacing. Empty rows and any title are passed over."""
-    return _json_rows(text, columns, required) if is_json(text) else _csv_rows(text, columns, required)
+    """Only the wanted columns. Headings match in any letter case and spacing."""
+    if is_json(text):
+        return _json_rows(text, columns, required)
+    header, records = _csv_records(text, columns, required)
+    found = _locate(header, columns)
+    return (Row(line, {column: cells[at] for column, (at,) in found.items()}) for line, cells in records)
+
+
+def read_rows(text: str, columns: Columns, required: Sequence[str]) -> Iterator[Row]:
+    """Every cell, under the file's own heading. The columns only serve to find a CSV file's header."""
+    if is_json(text):
+        return (Row(line, record) for line, record in json_records(text) if record)
+    header, records = _csv_records(text, columns, required)
+    headings: list[str] = []
+    taken: set[str] = set()
+    for number, heading in enumerate(map(str.strip, header), 1):
+        headings.append(heading if heading and heading not in taken else f"column {number}")
+        taken.add(heading)
+    unnamed = {heading for heading, written in zip(headings, header, strict=True) if not written.strip()}
+    return (
+        Row(
+            line,
+            {name: cell for name, cell in zip(headings, cells, strict=False) if cell or name not in unnamed},
+        )
+        for line, cells in records
+    )
+
+
+def find_headings(headings: Iterable[str], columns: Columns) -> dict[str, str]:
+    """For each wanted column that is there, its heading."""
+    given = list(headings)
+    return {column: given[at[0]] for column, at in _locate(given, columns).items()}
+
+
+def plain_heading(heading: str) -> str:
+    return "".join(filter(str.isalnum, heading)).casefold()
 
 
 def _past_space(text: str, at: int) -> int:
@@ -101,55 +229,61 @@ def _past_space(text: str, at: int) -> int:
     return space.end() if space else at
 
 
-def _plain(heading: str) -> str:
-    return "".join(filter(str.isalnum, heading)).casefold()
-
-
 def _locate(headings: Iterable[str], columns: Columns) -> dict[str, list[int]]:
     """Where each wanted column stands, under the likeliest of its names."""
     places: dict[str, list[int]] = {}
     for at, heading in enumerate(headings):
-        places.setdefault(_plain(heading), []).append(at)
+        places.setdefault(plain_heading(heading), []).append(at)
     found = {
-        column: next(filter(None, (places.get(_plain(name)) for name in (column, *others))), [])
-        for column, others in columns.items()
+        column: next(filter(None, (places.get(plain_heading(name)) for name in names)), [])
+        for column, names in columns.items()
     }
     return {column: at for column, at in found.items() if at}
 
 
 def _json_rows(text: str, columns: Columns, required: Sequence[str]) -> Iterator[Row]:
-    @lru_cache(64)
-    def keys_of(keys: tuple[str, ...]) -> dict[str, str]:
-        return {column: keys[at[0]] for column, at in _locate(keys, columns).items()}
-
+    keys_of = lru_cache(64)(lambda keys: find_headings(keys, columns))
     for line, record in json_records(text):
         row = Row(line, {column: record[key] for column, key in keys_of(tuple(record)).items()})
         if missing := [column for column in required if column not in row.cells]:
             if not record:
                 continue
-            raise row.error(f"this record has no {' and no '.join(missing)}")
+            problem = f"Line {line}: this record has no {' and no '.join(missing)}."
+            raise MissingColumnError(problem, missing, list(record))
         yield row
 
 
-def _csv_rows(text: str, columns: Columns, required: Sequence[str]) -> Iterator[Row]:
-    lines = io.StringIO(text, newline="")
-    top = list(islice(lines, MAX_TITLE_LINES + 1))
+def _csv_records(
+    text: str, columns: Columns, required: Sequence[str]
+) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The header, and each row as wide as it. Empty rows and any title are passed over."""
+    top = list(islice(io.StringIO(text, newline=""), MAX_TITLE_LINES + 1))
     start, separator = _find_header(top, columns, required)
-    lines.seek(sum(map(len, top[:start])))
-    records = _records(lines, separator, start)
+    body = _without_space_after_quotes(text[sum(map(len, top[:start])) :], separator)
+    records = _records(io.StringIO(body, newline=""), separator, start)
     line, header = next(records)
-    found = _locate(header, columns)
-    if twice := [column for column, at in found.items() if len(at) > 1]:
+    if twice := [column for column, at in _locate(header, columns).items() if len(at) > 1]:
         raise InvalidInputError(f"Line {line}: two columns are called {twice[0]}.")
-    for line, cells in records:
-        if cells == header or not "".join(cells).strip():
-            continue
-        if "".join(cells[len(header) :]).strip():
-            raise InvalidInputError(
-                f"Line {line}: this row has {len(cells)} cells and the header has {len(header)}. "
-                f"Put quotes around text that holds {separator!r}."
-            )
-        yield Row(line, {column: cells[at] if at < len(cells) else "" for column, (at,) in found.items()})
+
+    def filled() -> Iterator[tuple[int, list[str]]]:
+        for line, cells in records:
+            if cells == header or not "".join(cells).strip():
+                continue
+            if "".join(cells[len(header) :]).strip():
+                raise InvalidInputError(
+                    f"Line {line}: this row has {len(cells)} cells and the header has {len(header)}. "
+                    f"Put quotes around text that holds {separator!r}."
+                )
+            yield line, cells + [""] * (len(header) - len(cells))
+
+    return header, filled()
+
+
+def _without_space_after_quotes(text: str, separator: str) -> str:
+    edge = re.escape(separator) + r"\r\n"
+    if not re.search(rf'" ++(?![^{edge}])', text):
+        return text
+    return re.sub(rf'(?<![^{edge}])( *+"(?:[^"]++|"")*+") *+', r"\1", text)
 
 
 def _records(lines: Iterable[str], separator: str, offset: int) -> Iterator[tuple[int, list[str]]]:
@@ -160,7 +294,11 @@ def _records(lines: Iterable[str], separator: str, offset: int) -> Iterator[tupl
         for cells in reader:
             yield line, cells
             line = offset + reader.line_num + 1
-    except csv.Error:
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise InvalidInputError(
+                f"Line {line}: a cell is longer than {MAX_CELL_CHARACTERS:,} characters."
+            ) from None
         raise InvalidInputError(
             f"Line {line}: a quoted cell does not end at a separator. Write a quote inside a cell twice."
         ) from None
@@ -169,22 +307,52 @@ def _records(lines: Iterable[str], separator: str, offset: int) -> Iterator[tupl
 def _find_header(top: list[str], columns: Columns, required: Sequence[str]) -> tuple[int, str]:
     """The first line that names every required column, and the separator with which it does."""
     closest = list(required)
+    found: list[str] = []
+    within_cells = _lines_within_cells(top)
     for start, line in enumerate(top):
         if len(line) > MAX_HEADER_CHARACTERS:
+            if found:
+                break
             raise InvalidInputError(
                 f"Line {start + 1}: a header or title is longer than {MAX_HEADER_CHARACTERS:,} characters."
             )
-        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
-            found = _locate(next(csv.reader([line], delimiter=separator, skipinitialspace=True)), columns)
-            missing = [column for column in required if column not in found]
+        for rank, separator in enumerate(sorted(_SEPARATORS, key=line.count, reverse=True)):
+            cells = _filled_cells(line, separator)
+            located = _locate(cells, columns)
+            missing = [column for column in required if column not in located]
+            if start in within_cells or not _is_under_a_title(top[:start], separator, cells, len(located)):
+                continue
             if not missing:
                 # Under a header of one column, a comma is part of the text.
                 return start, separator if separator in line else _NO_SEPARATOR
-            closest = min(closest, missing, key=len)
+            if len(missing) < len(closest) or (not rank and len(found) < min(len(cells), 2)):
+                closest, found = missing, cells
     if not "".join(top).strip():
         raise InvalidInputError("The file is empty.")
     if any(is_json(line) or line.strip() == "[" for line in top):
         raise InvalidInputError("Line 1: other text stands before the JSON. Take it out.")
-    raise InvalidInputError(
-        f"The file has no column called {' or '.join(closest)}. Its header must name {', '.join(required)}."
-    )
+    raise MissingColumnError(f"The file has no column called {' or '.join(closest)}.", closest, found)
+
+
+def _filled_cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _lines_within_cells(top: list[str]) -> set[int]:
+    within: set[int] = set()
+    for separator in _SEPARATORS:
+        reader, start = csv.reader(top, delimiter=separator, skipinitialspace=True), 0
+        with suppress(csv.Error):
+            for _ in reader:
+                within.update(range(start + 1, reader.line_num))
+                start = reader.line_num
+    return within
+
+
+def _is_under_a_title(above: list[str], separator: str, cells: list[str], known: int) -> bool:
+    """Otherwise it is a row of a table that began above it, with a cell that reads like a heading."""
+    widths = [len(_filled_cells(line, separator)) for line in above]
+    if len(cells) == 1:
+        return not any(widths[-1:]) or sum(map(bool, widths)) < 3
+    return known > 1 or not any(widths[-1:]) or max(widths) < len(cells)

@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 
 from arena.core import Case
 from arena.errors import InvalidInputError
-from arena.suites import prompts_in_file, prompts_in_text, starter_prompts
+from arena.suites import read_pasted, read_upload, starter_cases
+
+
+def prompts_in_file(name, text):
+    return read_upload(name, text.encode()).cases
+
+
+def prompts_in_text(text):
+    return read_pasted(text).cases
+
 
 TWO = [Case.of("Hello, you", "Be brief", "chat"), Case.of("Two\nlines")]
 
@@ -23,7 +32,7 @@ TWO = [Case.of("Hello, you", "Be brief", "chat"), Case.of("Two\nlines")]
     ],
 )
 def test_files_as_people_save_them(text):
-    assert prompts_in_file("prompts.csv", text) == TWO
+    assert [case.with_(fields={}) for case in prompts_in_file("prompts.csv", text)] == TWO
 
 
 def test_under_one_heading_a_comma_is_part_of_the_prompt():
@@ -39,7 +48,7 @@ def test_under_one_heading_a_comma_is_part_of_the_prompt():
         ("prompt,category\n,code\n", "Line 2: the prompt is empty"),
         ("prompt\n", "no prompt"),
         ('{"prompt": ["a"]}', "Line 1: prompt must be text"),
-        ("prompt\n" + "x\n" * 5001, "at most 5,000"),
+        ("prompt\n" + "\n".join(map(str, range(5001))), "at most 5,000"),
     ],
     ids=range(5),
 )
@@ -59,10 +68,10 @@ def test_what_a_spreadsheet_writes_comes_back(texts):
     file = io.StringIO()
     csv.writer(file).writerows([("prompt", "category"), *((text, "x") for text in texts)])
 
-    assert [case.prompt for case in prompts_in_file("a.csv", file.getvalue())] == [
+    assert [case.prompt.strip() for case in prompts_in_file("a.csv", file.getvalue())] == [
         text.strip() for text in texts
     ]
 
 
 def test_the_starter_suite_is_there():
-    assert len({case.key for case in starter_prompts()}) == 12
+    assert len({case.key for case in starter_cases().cases}) == 12

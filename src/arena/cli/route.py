@@ -48,7 +48,7 @@ def _cases(prompt: str | None, file: Path | None) -> list["Case"]:
         return [Case.of(prompt)]
     if prompt is not None or file is None:
         raise InvalidInputError("Give either a prompt or --each FILE.")
-    return read_file(file)
+    return read_file(file).cases
 
 
 async def _explained(tasks: Sequence["Task"], workspace: "Workspace") -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arena.cli import options
+from arena.cli import options, suite_files
 from arena.cli.leaderboard import Margin, points_of
 from arena.cli.options import ModelListCommand, SuiteName
 from arena.cli.session import in_workspace, settings_of
@@ -14,7 +14,7 @@ from arena.cli.terminal import printable, tell
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from arena.suites import Added, SuiteResults
+    from arena.suites import Added, CaseFile, SuiteResults
     from arena.workspace import Workspace
 
 app = typer.Typer(
@@ -28,8 +28,13 @@ def add(
     name: SuiteName,
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="FILE", help="CSV or JSON Lines with the column prompt, a .txt file, or -."),
+        typer.Argument(metavar="FILE", help="CSV, .xlsx, JSON Lines, a log, promptfoo's YAML, .txt, or -."),
     ] = None,
+    column: suite_files.Columns = None,
+    template: suite_files.Template = None,
+    answers: suite_files.Answers = None,
+    sample: suite_files.Sample = None,
+    logged_model: suite_files.LoggedModel = None,
     threads: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, max=5000, help="Take the prompts of your last N threads."),
@@ -37,30 +42,31 @@ def add(
     starter: Annotated[bool, typer.Option("--starter", help="Take 12 model-written prompts.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Make a suite, or add prompts to one."""
+    """Make a suite, or add cases to one.
+
+    Example: arena suite add support tickets.csv --column prompt=text --answers reply=today
+    """
     from arena import suites
     from arena.store import LOCAL_USER
 
     if sum(map(bool, (file, threads, starter))) != 1:
         raise InvalidInputError("Give one of FILE, --threads N and --starter.")
-    prompts = suites.starter_prompts() if starter else []
-    if file:
-        prompts = (
-            suites.prompts_in_text(options.read_prompt("-")) if file == Path("-") else suites.read_file(file)
-        )
+    if not file and any((column, template, answers, sample, logged_model)):
+        raise InvalidInputError("--column, --template, --answers, --sample and --logged-model need a FILE.")
+    read = suite_files.read_cases(file, column, template, answers, sample, logged_model) if file else None
 
-    async def store(workspace: "Workspace") -> "Added":
-        found = await workspace.suites.prompts_of_threads(LOCAL_USER, None, threads) if threads else prompts
-        return await workspace.suites.add_cases(name, found, model_written=starter)
+    async def store(workspace: "Workspace") -> tuple["CaseFile", "Added"]:
+        if threads:
+            found = await workspace.suites.cases_of_threads(LOCAL_USER, None, threads)
+        else:
+            found = read or suites.starter_cases()
+        return found, await workspace.suites.add_cases(name, found, model_written=starter)
 
-    suite, added, repeated = in_workspace(settings_of(context), store)
+    found, added = in_workspace(settings_of(context), store)
     if as_json:
-        print(
-            json.dumps({"suite": suite.name, "added": added, "skipped": repeated, "prompts": suite.prompts})
-        )
+        print(json.dumps(suite_files.added_json(found, added)))
     else:
-        repeats = f", and passed over {repeated:,} that it already had" if repeated else ""
-        print(printable(f'Added {added:,} to "{suite.name}"{repeats}. It has {suite.prompts:,} prompts.'))
+        print(printable("\n".join(suite_files.added_lines(found, added))))
 
 
 @app.command("list")
@@ -108,6 +114,9 @@ def run(
             autocompletion=options.complete_model,
         ),
     ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Ask again. The earlier answers keep their votes.")
+    ] = False,
     max_cost: options.MaxCost = None,
     dry_run: options.DryRun = False,
     yes: options.Yes = False,
@@ -133,12 +142,16 @@ def run(
         names = names or await workspace.suites.asked_before(suite.id)
         if not names:
             raise InvalidInputError("Name the models with --models A B, or use --local.")
-        contestants = [await directory.find(name) for name in names]
+        contestants = [await workspace.suites.contestant(suite.id, name) for name in names]
         limits = suites.RunLimits(max_cost, max_tokens, allow_over_budget, concurrency)
-        request = suites.RunRequest(suite.id, LOCAL_USER, contestants, limits)
+        request = suites.RunRequest(suite.id, LOCAL_USER, contestants, limits, fresh=fresh)
         quote, progress = spent = await workspace.suites.run(request, spender)
+        caveats = await workspace.suites.caveats(suite.id)
         if as_json:
-            print(json.dumps({"suite": suite.name, **spending_json(quote, [progress])}), flush=True)
+            document = {"suite": suite.name, **spending_json(quote, [progress]), "caveats": caveats}
+            print(json.dumps(document), flush=True)
+        for line in caveats:
+            tell(line)
         if spent.has_answers:
             tell(where_to_vote(suite.id))
         return spender.exit_code(progress)

@@ -9,7 +9,7 @@ from arena.core import Case, JsonSchema
 from arena.errors import ArenaError, NotFoundError
 from arena.settings import EndpointSettings
 from arena.store import LOCAL_USER, lock
-from arena.suites import add_cases, suite_by_name
+from arena.suites import CaseFile, add_cases, suite_by_name
 from arena.workspace import Workspace
 
 MAX_CHARACTERS = 20_000
@@ -48,4 +48,4 @@ def _keep(connection: Connection, prompt: Case, settings: EndpointSettings) -> N
     except NotFoundError:
         held = 0
     if held < settings.sample_limit:
-        add_cases(connection, settings.sample_suite, [prompt], [LOCAL_USER])
+        add_cases(connection, settings.sample_suite, CaseFile.of([prompt]), [LOCAL_USER])

@@ -24,7 +24,7 @@ from arena.tabular import Row, read_table, storable
 MAX_VOTES = 2_000_000
 
 _REQUIRED = ("model_a", "model_b", "winner")
-_COLUMNS = {
+_COLUMNS: dict[str, tuple[str, ...]] = {
     "model_a": (),
     "model_b": (),
     "winner": (),
@@ -38,6 +38,7 @@ _COLUMNS = {
     "reason": (),
     "arena_id": (),
 }
+_COLUMNS = {column: (column, *others) for column, others in _COLUMNS.items()}
 _EXACT_WINNERS = {"model_a": A_WINS, "model_b": B_WINS, "tie": TIE}
 _WINNERS = {"modela": A_WINS, "modelb": B_WINS, "tie": TIE, "tieinconsistent": TIE}
 _WINNERS |= dict.fromkeys(("tiebothbad", "bothbad", "allbad"), BOTH_BAD)

@@ -143,6 +143,7 @@ turns = Table(
     _json("annotations"),  # the parts of the case that are never sent
     Column("case_key", Text),  # in a suite
     Column("fitted_tokens", Integer),  # the output limit, if the ceiling lowered it
+    Column("retired", Boolean, nullable=False, server_default=false()),  # its suite's file no longer has it
     UniqueConstraint("thread_id", "position", name="one_turn_per_position"),
 )
 
@@ -181,6 +182,8 @@ responses = Table(
     _outlives("call_id", "calls.id"),  # the latest attempt's
     _json("tool_calls"),
     _json("sources"),
+    Column("replaced", Boolean, nullable=False, server_default=false()),  # in a suite, by a newer answer
+    Column("dropped", Text),  # in a suite, the case's sampling parameters that the model does not take
     UniqueConstraint("turn_id", "seat", name="one_response_per_seat"),
 )
 

@@ -3,12 +3,26 @@
 from arena.suites.answers import CaseAnswer
 from arena.suites.auditions import choose_current, queue_audition, suite_to_audition_on
 from arena.suites.batch import Batch, Progress
+from arena.suites.cases import Added, add_cases, cases_of_threads, current_cases, remove_case
+from arena.suites.caveats import NOT_SENT, caveats
 from arena.suites.examples import Example, take_examples
-from arena.suites.files import prompts_in_file, prompts_in_text, read_file, starter_prompts
+from arena.suites.files import (
+    ROLES,
+    CaseFile,
+    CaseRow,
+    ReadOptions,
+    RecordedAnswer,
+    read_file,
+    read_pasted,
+    read_records,
+    read_upload,
+    starter_cases,
+)
 from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
 from arena.suites.judging import JudgeRequest, judging, quote_judging
-from arena.suites.planning import MAX_CONTESTANTS, RunRequest, asked_before
+from arena.suites.planning import RunRequest, asked_before
 from arena.suites.quotes import Quote, RunLimits
+from arena.suites.recorded import priced, record_answers, recorded_contestant, unpriced_models
 from arena.suites.results import BoardResult, SuiteResults, fresh_results
 from arena.suites.reviews import (
     MAX_REASON_CHARACTERS,
@@ -21,16 +35,15 @@ from arena.suites.reviews import (
 )
 from arena.suites.running import BusyError, SuiteRuns, latest_run, request_stop
 from arena.suites.storage import (
-    Added,
+    MAX_CONTESTANTS,
     Suite,
-    add_cases,
     change_suite,
-    first_prompts,
     list_suites,
+    may_close,
     owners_for,
-    prompts_of_threads,
     suite_by_id,
     suite_by_name,
+    suite_named,
     suite_to_review,
     suites_to_review,
 )
@@ -38,16 +51,22 @@ from arena.suites.storage import (
 __all__ = [
     "MAX_CONTESTANTS",
     "MAX_REASON_CHARACTERS",
+    "NOT_SENT",
+    "ROLES",
     "Added",
     "Batch",
     "BoardResult",
     "BusyError",
     "CaseAnswer",
+    "CaseFile",
+    "CaseRow",
     "Example",
     "JudgeDiagnostics",
     "JudgeRequest",
     "Progress",
     "Quote",
+    "ReadOptions",
+    "RecordedAnswer",
     "Review",
     "RunLimits",
     "RunRequest",
@@ -57,31 +76,40 @@ __all__ = [
     "add_cases",
     "agreement_in_words",
     "asked_before",
+    "cases_of_threads",
+    "caveats",
     "change_suite",
     "choose",
     "choose_current",
+    "current_cases",
     "delete_suite",
     "end_review",
-    "first_prompts",
     "fresh_results",
     "judging",
     "latest_run",
     "list_suites",
+    "may_close",
     "owners_for",
-    "prompts_in_file",
-    "prompts_in_text",
-    "prompts_of_threads",
+    "priced",
     "queue_audition",
     "quote_judging",
     "read_file",
+    "read_pasted",
+    "read_records",
+    "read_upload",
+    "record_answers",
+    "recorded_contestant",
+    "remove_case",
     "request_stop",
     "resume_review",
-    "starter_prompts",
+    "starter_cases",
     "suite_by_id",
     "suite_by_name",
+    "suite_named",
     "suite_to_audition_on",
     "suite_to_review",
     "suites_to_review",
     "take_examples",
     "undo",
+    "unpriced_models",
 ]

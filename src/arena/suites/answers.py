@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, select
 
 from arena.core import Case, Contestant
+from arena.store import upsert
 from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from, read_case
 from arena.store.contestants import all_contestants
-from arena.store.tables import calls, comparisons, entries, placings, responses, turns, votes
-from arena.suites.storage import SOURCE
+from arena.store.tables import calls, comparisons, entries, named_answers, placings, responses, turns, votes
+from arena.suites.storage import SOURCE, is_answer_in, is_case_of
 from arena.voting import Answer, Ballot, Entry, masker_for, open_comparison, show
 
 PairChoice = Literal["a", "b", "tie", "all_bad"]
@@ -49,12 +50,15 @@ def pair_key(a_id: str, b_id: str) -> str:
     return " ".join(sorted((a_id, b_id)))
 
 
-def stored_answers(connection: Connection, suite_id: str) -> dict[str, StoredAnswer]:
-    """By id, in the order of the prompts."""
+def stored_answers(
+    connection: Connection, suite_id: str, *, with_earlier: bool = False
+) -> dict[str, StoredAnswer]:
+    """By id, in the order of the cases. Earlier ones were replaced, or are of a case that has retired."""
+    among = turns.c.thread_id == suite_id if with_earlier else is_answer_in(suite_id)
     rows = connection.execute(
         select(responses.c.id, responses.c.turn_id, responses.c.contestant_id)
         .join(turns)
-        .where(turns.c.thread_id == suite_id, responses.c.status == "completed")
+        .where(among, responses.c.status == "completed")
         .order_by(turns.c.position, responses.c.seat)
     )
     return {row[0]: StoredAnswer._make(row) for row in rows}
@@ -86,10 +90,19 @@ def read_written(
 
 
 def comparisons_of(suite_id: str) -> Select[int]:
+    """Those between current answers."""
+    earlier = responses.alias()
+    has_replaced = (
+        select(entries.c.position)
+        .join(earlier, earlier.c.id == entries.c.response_id)
+        .where(entries.c.comparison_id == comparisons.c.id, earlier.c.replaced)
+        .correlate(comparisons)
+    )
     return (
         select(comparisons.c.id)
         .join(turns)
-        .where(turns.c.thread_id == suite_id, comparisons.c.source == SOURCE)
+        .where(is_case_of(suite_id), comparisons.c.source == SOURCE, ~has_replaced.exists())
+        .correlate(None)
     )
 
 
@@ -98,7 +111,7 @@ def is_peoples_vote(suite_id: str) -> ColumnElement[bool]:
 
 
 def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, StoredAnswer]) -> list[PairVote]:
-    """Of reviews that have ended, oldest first."""
+    """On these answers, from reviews that have ended, oldest first."""
     rows = connection.execute(
         select(votes.c.id, votes.c.voter_id, votes.c.reason, entries.c.response_id, placings.c.place)
         .join(placings)
@@ -115,7 +128,14 @@ def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, Stor
             answers[a.response_id], answers[b.response_id], choices[a.place, b.place], a.voter_id, a.reason
         )
         for _, (a, b) in groupby(rows, lambda row: row.id)
+        if a.response_id in answers and b.response_id in answers
     ]
+
+
+def note_names_read(connection: Connection, reader_id: str, response_ids: Iterable[str]) -> None:
+    """The reader's later votes on these answers are no longer fully blind."""
+    if rows := [{"response_id": response_id, "voter_id": reader_id} for response_id in response_ids]:
+        connection.execute(upsert(connection, named_answers).on_conflict_do_nothing(), rows)
 
 
 def open_pair(

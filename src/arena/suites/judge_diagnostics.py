@@ -100,6 +100,7 @@ def diagnose_judges(
             Judge(known[row.contestant_id], row.criteria),
             judgements_of(connection, suite_id, row.id),
         )
+        made = {pair: choice for pair, choice in made.items() if answers.keys() >= set(pair)}
         read = {
             (a, b): (one, other)
             for (a, b), one in made.items()

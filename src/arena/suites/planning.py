@@ -14,9 +14,7 @@ from arena.store.cases import case_from
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, responses, turns
 from arena.suites.quotes import RunLimits
-from arena.suites.storage import SOURCE, suite_by_id
-
-MAX_CONTESTANTS = 12
+from arena.suites.storage import MAX_CONTESTANTS, SOURCE, is_answer_in, is_case_of, suite_by_id
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,11 @@ class RunRequest:
     contestants: Sequence[Contestant]
     limits: RunLimits
     answered_by: Contestant | None = None  # only the cases that it has answered
+    fresh: bool = False  # ask again, in place of the answers that they have
+
+    @property
+    def callable_contestants(self) -> list[Contestant]:
+        return [contestant for contestant in dict.fromkeys(self.contestants) if not contestant.is_recorded]
 
 
 class PlannedCall(NamedTuple):
@@ -36,7 +39,7 @@ class PlannedCall(NamedTuple):
 class Plan(NamedTuple):
     wanted: list[PlannedCall]  # prompt by prompt, so that a run cut short leaves whole comparisons
     kept: int
-    unable: int  # answers that no model will be asked for, since it cannot take the case
+    unable: list[PlannedCall]  # not to be made, since the model cannot take the case
     limit: OutputLimit  # the suite's
 
 
@@ -50,13 +53,13 @@ class _Lacking(NamedTuple):
 
 
 def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapshot) -> Plan:
-    contestants = list(dict.fromkeys(request.contestants))
-    answered = _output_tokens(connection, request.suite_id)
+    contestants = request.callable_contestants
+    answered = _output_tokens(connection, request.suite_id, contestants if request.fresh else ())
     if len(set(contestants).union(*answered.values())) > MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
     lacking, kept = [], 0
     for turn in connection.execute(
-        select(turns).where(turns.c.thread_id == request.suite_id).order_by(turns.c.position)
+        select(turns).where(is_case_of(request.suite_id)).order_by(turns.c.position)
     ):
         stored = answered.get(turn.id, {})
         if request.answered_by and request.answered_by not in stored:
@@ -74,27 +77,30 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
         for spec in _specs(gap, limit.tokens, request, catalog)
     ]
     wanted = [call for call in planned if not call.spec.is_beyond_its_model]
-    return Plan(wanted, kept, len(planned) - len(wanted), limit)
+    return Plan(wanted, kept, [call for call in planned if call.spec.is_beyond_its_model], limit)
 
 
 def asked_before(connection: Connection, suite_id: str) -> list[str]:
     """The full ids of the contestants that were ever sent a prompt of this suite."""
-    contestants = all_contestants(connection)
     ids = select(responses.c.contestant_id).join(turns).where(turns.c.thread_id == suite_id).distinct()
-    return sorted(contestants[contestant_id].full_id for contestant_id in connection.execute(ids).scalars())
+    asked = map(all_contestants(connection).__getitem__, connection.execute(ids).scalars().all())
+    return sorted(contestant.full_id for contestant in asked if not contestant.is_recorded)
 
 
-def _output_tokens(connection: Connection, suite_id: str) -> dict[str, dict[Contestant, int | None]]:
+def _output_tokens(
+    connection: Connection, suite_id: str, but_for: Sequence[Contestant]
+) -> dict[str, dict[Contestant, int | None]]:
     """Of each finished answer, by turn and by contestant."""
     contestants = all_contestants(connection)
     rows = connection.execute(
         select(responses.c.turn_id, responses.c.contestant_id, calls.c.output_tokens)
         .select_from(turns.join(responses).outerjoin(calls))
-        .where(turns.c.thread_id == suite_id, responses.c.status == "completed")
+        .where(is_answer_in(suite_id), responses.c.status == "completed")
     )
     found: dict[str, dict[Contestant, int | None]] = defaultdict(dict)
     for turn_id, contestant_id, tokens in rows:
-        found[turn_id][contestants[contestant_id]] = tokens
+        if contestants[contestant_id] not in but_for:
+            found[turn_id][contestants[contestant_id]] = tokens
     return found
 
 
@@ -106,7 +112,7 @@ def _suite_limit(
     if settled and asked and asked != settled:
         raise InvalidInputError(
             f"This suite's answers were written under an output limit of {settled:,} tokens, and a fair "
-            "comparison needs the same for all. For another limit, make another suite."
+            "comparison needs the same for all. For another limit, ask them all again with --fresh."
         )
     if given := settled or asked:
         return OutputLimit(given, False)

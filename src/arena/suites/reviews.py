@@ -81,6 +81,8 @@ def resume_review(connection: Connection, suite: Suite, voter_id: str, held: Seq
         .order_by(showings.c.position)
     ).all()
     answers = stored_answers(connection, suite.id)
+    position = rows[-1].position if rows else 0
+    rows = [row for row in rows if row.a_id in answers and row.b_id in answers]
     pairs = {row.id: (answers[row.a_id], answers[row.b_id]) for row in rows}
     present = [row for row in rows if row.ended_at is None]
     own = [PairVote(*pairs[row.id], row.choice) for row in present if row.choice in BALLOTS]
@@ -89,7 +91,6 @@ def resume_review(connection: Connection, suite: Suite, voter_id: str, held: Seq
     sampler = PairSampler(answers.values(), votes, pairs.values(), _read_by_name(connection, voter_id))
 
     waiting = [row.id for row in present if row.choice is None]
-    position = rows[-1].position if rows else 0
     while len(waiting) < DRAWN_AHEAD and (pair := sampler.draw(board, suite.audition)):
         position += 1
         waiting.append(_store(connection, suite.id, voter_id, pair, position))
@@ -211,7 +212,7 @@ def end_review(connection: Connection, suite_id: str, voter_id: str) -> list[Rev
     rows = connection.execute(
         select(showings).where(present, showings.c.choice.in_(BALLOTS)).order_by(showings.c.position)
     ).all()
-    answers = stored_answers(connection, suite_id)
+    answers = stored_answers(connection, suite_id, with_earlier=True)
     names = name_all(contestants_of(connection, answers.values()))
     revealed = []
     for row in rows:

@@ -18,9 +18,11 @@ from arena.store import new_id, now
 from arena.store.contestants import contestant_id
 from arena.store.tables import responses, suites, turns
 from arena.suites.batch import Batch, Job, Progress
+from arena.suites.caveats import note_not_sent
 from arena.suites.hidden_calls import hidden_comparison_for
 from arena.suites.planning import Plan, PlannedCall, RunRequest, asked_before, plan_run
 from arena.suites.quotes import Quote, check_sendable, quote_for
+from arena.suites.recorded import replace_answers
 from arena.suites.storage import Suite, change_suite, touch
 from arena.threads import UNANSWERED, Generations
 
@@ -33,7 +35,7 @@ _SILENCE = (
 
 _SET_LIMIT = update(turns).where(turns.c.id == bindparam("turn_id"))
 _SEATED = (
-    select(turns.c.max_tokens, responses.c.id, responses.c.contestant_id)
+    select(turns.c.max_tokens, responses.c.id, responses.c.contestant_id, responses.c.replaced)
     .outerjoin_from(turns, responses)
     .where(turns.c.id == bindparam("turn_id"))
 )
@@ -59,7 +61,7 @@ class SuiteRuns:
         quote = await asyncio.to_thread(
             quote_for, self._gate, specs, plan.kept, likely, request.limits, plan.limit.is_fitted
         )
-        return replace(quote, unable=plan.unable)
+        return replace(quote, unable=len(plan.unable))
 
     async def start(self, request: RunRequest, cap: Decimal) -> tuple[Batch, asyncio.Task[Progress]]:
         """The run goes on by itself. It plans afresh, since another may have ended after the quote."""
@@ -155,10 +157,15 @@ def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress
     its_turns = select(turns.c.id).where(turns.c.thread_id == suite_id)
     abandoned = update(responses).where(responses.c.turn_id.in_(its_turns), responses.c.status == "streaming")
     connection.execute(abandoned.values(status="pending", attempt=None, lease_until=None))
+    if request.fresh:
+        replace_answers(connection, suite_id, request.callable_contestants)
     change_suite(connection, suite_id, {"max_tokens": plan.limit.tokens, "stop_requested": False})
-    if {contestant.full_id for contestant in request.contestants} - set(asked_before(connection, suite_id)):
+    if {contestant.full_id for contestant in request.callable_contestants} - set(
+        asked_before(connection, suite_id)
+    ):
         # With a newcomer, the suite's verdict is no longer about the last audition.
         change_suite(connection, suite_id, {"current_id": None, "candidate_id": None})
+    note_not_sent(connection, suite_id, plan.unable)
     touch(connection, suite_id)
     _publish(connection, suite_id, _as_json(progress, has_ended=False))
 
@@ -173,9 +180,9 @@ def _add_response(connection: Connection, wanted: PlannedCall) -> tuple[str, int
         connection.execute(_SET_LIMIT, {"turn_id": turn_id, "max_tokens": spec.request.max_tokens})
     who = contestant_id(connection, spec.contestant)
     seated = [row for row in rows if row.id]
-    found = next((row.id for row in seated if row.contestant_id == who), None)
+    found = next((row.id for row in seated if row.contestant_id == who and not row.replaced), None)
     if found is None:
         found = new_id()
         row = {"id": found, "turn_id": turn_id, "seat": len(seated), "contestant_id": who}
-        connection.execute(_ADD_RESPONSE, row | UNANSWERED)
+        connection.execute(_ADD_RESPONSE, row | UNANSWERED | {"dropped": ", ".join(spec.dropped) or None})
     return found, hidden_comparison_for(connection, turn_id)

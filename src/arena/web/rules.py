@@ -72,6 +72,7 @@ RULES = {
     # Suites. Whose a suite is, and whether it is open to the team, is checked where it is loaded.
     "GET /suites": Rule.SIGNED_IN,
     "GET /suites/{suite_id}": Rule.SIGNED_IN,
+    "GET /suites/{suite_id}/run": Rule.SIGNED_IN,
     "GET /suites/{suite_id}/review": Rule.SIGNED_IN,
     "POST /suites/{suite_id}/report": Rule.AUTOMATION,
     "GET /api/suites": Rule.SIGNED_IN,

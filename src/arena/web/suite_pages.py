@@ -1,21 +1,21 @@
 """The Suites pages, and the report as a download."""
 
 import asyncio
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from arena import suites
+from arena.accounts import Person
 from arena.pages import report_name, results_context
 from arena.ranking import DEFAULT_MARGIN
+from arena.suites import Suite
 from arena.web.api.suites import OwnSuite, ReviewableSuite
 from arena.web.context import CurrentWorkspace, UserId, Viewer, page
 
 router = APIRouter(prefix="/suites", include_in_schema=False)
-
-_PROMPTS_LISTED = 50
-_EXCERPT_CHARACTERS = 300
 
 
 @router.get("")
@@ -24,17 +24,33 @@ async def list_page(request: Request, workspace: CurrentWorkspace, viewer: Viewe
     return page(request, "suites/list.html", suites=found, owners=suites.owners_for(viewer))
 
 
+def suite_tab(
+    request: Request, template: str, suite: Suite, viewer: Person, /, **context: Any
+) -> HTMLResponse:
+    """For a template that extends suites/layout.html."""
+    is_own = viewer.may_automate and suite.owner_id in suites.owners_for(viewer)
+    rights = {"is_own": is_own, "may_close": suites.may_close(suite, viewer)}
+    return page(request, template, **{"suite": suite, **rights, **context})
+
+
 @router.get("/{suite_id}")
 async def suite_page(
     request: Request, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
 ) -> HTMLResponse:
+    return await run_page(request, suite, workspace, viewer)
+
+
+@router.get("/{suite_id}/run")
+async def run_page(
+    request: Request, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
+) -> HTMLResponse:
     return await asyncio.to_thread(
-        page,
+        suite_tab,
         request,
         "suites/suite.html",
+        suite,
+        viewer,
         **results_context(await workspace.suites.results(suite.id, DEFAULT_MARGIN), DEFAULT_MARGIN),
-        is_own=viewer.may_automate and suite.owner_id in suites.owners_for(viewer),
-        prompts=await workspace.suites.first_prompts(suite.id, _PROMPTS_LISTED, _EXCERPT_CHARACTERS),
         asked_before=await workspace.suites.asked_before(suite.id),
         default_limit=workspace.settings.runtime.max_output_tokens,
     )

@@ -1,20 +1,22 @@
 """Operations on suites: keeping them, running them, judging, reviewing and reporting."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple, Protocol
 
 from arena import suites
 from arena.calls import Gate
-from arena.core import Contestant
+from arena.core import Case, Contestant
 from arena.leaderboard import Leaderboards, Selection
 from arena.pages import render_report
 from arena.suites import (
+    Added,
     Batch,
     BoardResult,
     BusyError,
+    CaseFile,
     JudgeDiagnostics,
     JudgeRequest,
     Progress,
@@ -78,10 +80,13 @@ class Suites(Operations):
     one_to_review = reading(suites.suite_to_review)
     all_to_review = reading(suites.suites_to_review)
     to_audition_on = reading(suites.suite_to_audition_on)
-    first_prompts = reading(suites.first_prompts)
-    prompts_of_threads = reading(suites.prompts_of_threads)
+    named = reading(suites.suite_named)
+    cases = reading(suites.current_cases)
+    cases_of_threads = reading(suites.cases_of_threads)
+    caveats = reading(suites.caveats)
     asked_before = reading(suites.asked_before)
-    add_cases = writing(suites.add_cases)
+    record_answers = writing(suites.record_answers)
+    remove_case = writing(suites.remove_case)
     delete = writing(suites.delete_suite)
     request_stop = writing(suites.request_stop)
 
@@ -90,6 +95,24 @@ class Suites(Operations):
         self._gate = gate
         self._runs = runs
         self._boards = boards
+
+    async def add_cases(
+        self,
+        name: str,
+        cases: CaseFile | Sequence[Case],
+        owner_ids: Sequence[str] | None = None,
+        model_written: bool = False,
+        mirror: bool = False,
+    ) -> Added:
+        found = cases if isinstance(cases, CaseFile) else CaseFile.of(cases)
+        if suites.unpriced_models(found):
+            found = await asyncio.to_thread(suites.priced, found, await self._gate.directory.models())
+        return await self._database.write(suites.add_cases, name, found, owner_ids, model_written, mirror)
+
+    async def contestant(self, suite_id: str, name: str) -> Contestant:
+        """One of the suite's recorded contestants, or else a model or a variant."""
+        recorded = await self._database.read(suites.recorded_contestant, suite_id, name)
+        return recorded or await self._gate.directory.find(name)
 
     async def open_to_team(self, suite_id: str, is_open: bool) -> None:
         await self._database.write(suites.change_suite, suite_id, {"open_to_team": is_open})

@@ -8,7 +8,6 @@ from fastapi import APIRouter, Depends
 from pydantic import Field, model_validator
 
 from arena import suites
-from arena.core import Case
 from arena.errors import ForbiddenError
 from arena.suites import RunLimits, RunRequest, Suite
 from arena.web.api.base import Body, Id, Json, Usd
@@ -107,13 +106,13 @@ async def list_suites(workspace: CurrentWorkspace, viewer: Viewer) -> list[Suite
 
 @router.post("", status_code=201)
 async def add(body: AddBody, workspace: CurrentWorkspace, viewer: Viewer) -> AddedJson:
-    def read() -> list[Case]:
+    def read() -> suites.CaseFile:
         if body.file:
-            return suites.prompts_in_file(body.file.name, body.file.text)
-        return suites.prompts_in_text(body.text) if body.text else suites.starter_prompts()
+            return suites.read_upload(body.file.name, body.file.text.encode(errors="replace"))
+        return suites.read_pasted(body.text) if body.text else suites.starter_cases()
 
     if body.thread_ids:
-        prompts = await workspace.suites.prompts_of_threads(viewer.id, body.thread_ids)
+        prompts = await workspace.suites.cases_of_threads(viewer.id, body.thread_ids)
     else:
         prompts = await asyncio.to_thread(read)
     owners = suites.owners_for(viewer)

@@ -1,7 +1,6 @@
 // What the owner of a suite can do on its page: run it, open it to the team, delete it.
 import { api } from "../api.js";
 import { byName, searchModels } from "../catalog.js";
-import { ask } from "../dialog.js";
 import { debounced, el, find, pause, say } from "../dom.js";
 import { price, shortName } from "../format.js";
 
@@ -99,12 +98,4 @@ form.onsubmit = (event) => {
   api("POST", `${address}/run`, quoted).then(follow).catch(complain);
 };
 find("#stop").onclick = () => api("DELETE", `${address}/run`).catch(complain);
-find("#delete").onclick = () => ask("#delete-dialog", {}, () => api("DELETE", address).then(() => location.assign("/suites")));
-const openToTeam = find("#open-to-team", document, HTMLInputElement);
-openToTeam?.addEventListener("change", () =>
-  api("PATCH", address, { openToTeam: openToTeam.checked }).catch((error) => {
-    openToTeam.checked = !openToTeam.checked;
-    complain(error);
-  }),
-);
 start().catch(complain);

@@ -1,0 +1,89 @@
+"""The flags that steer how a file becomes cases, and the account of what it held."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from arena.cli.options import read_prompt
+from arena.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from arena.suites import Added, CaseFile
+
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="ROLE=NAME",
+        help="The column for prompt, system, category, expected, image or file. May be repeated.",
+    ),
+]
+Template = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="Build the prompt from columns: '{{context}} {{question}}'."),
+]
+Answers = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN[=NAME]", help="A column of answers that were made elsewhere. May be repeated."
+    ),
+]
+Sample = Annotated[
+    int | None, typer.Option(metavar="N", min=1, max=5000, help="Take N cases at random, the same each time.")
+]
+LoggedModel = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="Of a log, take only the rows that this model answered.")
+]
+
+
+def columns_by_role(given: Sequence[str] | None) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in given or ():
+        role, equals, name = (part.strip() for part in pair.partition("="))
+        if not equals or role.lower() in columns:
+            raise InvalidInputError("Write --column ROLE=NAME, once for each role. For example: prompt=text")
+        columns[role.lower()] = name
+    return columns
+
+
+def read_cases(
+    file: Path,
+    column: Sequence[str] | None = None,
+    template: str | None = None,
+    answers: Sequence[str] | None = None,
+    sample: int | None = None,
+    logged_model: str | None = None,
+) -> "CaseFile":
+    from arena import suites
+
+    pairs = (pair.partition("=") for pair in answers or ())
+    names = {heading.strip(): name.strip() or heading.strip() for heading, _, name in pairs}
+    options = suites.ReadOptions(columns_by_role(column), template, names, sample, logged_model, Path.cwd())
+    if file == Path("-"):
+        return suites.read_pasted(read_prompt("-"), options)
+    return suites.read_file(file, options)
+
+
+def added_json(found: "CaseFile", added: "Added") -> dict[str, Any]:
+    return {
+        "suite": added.suite.name,
+        "added": added.added,
+        "skipped": added.repeated,
+        "prompts": added.suite.prompts,
+        "used": dict(found.used),
+        "ignored": list(found.ignored),
+        "answers": dict(added.answers),
+        "notes": [*found.notes, *added.notes],
+    }
+
+
+def added_lines(found: "CaseFile", added: "Added") -> Iterator[str]:
+    from arena.leaderboard.words import counted
+
+    repeats = f", and passed over {counted(added.repeated, 'repeat')}" if added.repeated else ""
+    held = counted(added.suite.prompts, "case")
+    yield f'Added {added.added:,} to "{added.suite.name}"{repeats}. It has {held}.'
+    yield from found.in_words
+    yield from added.notes

@@ -1,0 +1,239 @@
+"""Adding cases to a suite, mirroring a file, and removing them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from arena.core import Case, Message
+from arena.errors import ConflictError, InvalidInputError, NotFoundError
+from arena.leaderboard.words import counted
+from arena.store import LOCAL_USER, lock, new_id, now
+from arena.store.cases import (
+    CASE_COLUMNS,
+    case_from,
+    case_values,
+    delete_unused_attachments,
+    store_attachments,
+)
+from arena.store.tables import comparisons, threads, turns
+from arena.suites.files.contents import MAX_CASES, CaseFile, CaseRow, RecordedAnswer, check_case
+from arena.suites.files.values import tidy_text
+from arena.suites.recorded import record_answers, withdraw_stale_pairs
+from arena.suites.storage import SOURCE, Suite, change_suite, is_case_of, suite_by_id, suite_to_add_to, touch
+from arena.threads import IS_SUITE
+
+_ANNOTATIONS = ("fields", "category", "expected", "checks", "trace_id")
+_CHANGE = update(turns).where(turns.c.id == bindparam("turn_id"))
+
+
+class Added(NamedTuple):
+    suite: Suite
+    added: int
+    repeated: int
+    answers: Mapping[str, int] = {}  # how many each recorded contestant has for these cases
+    changed: int = 0  # answers and cases that took new values
+    retired: int = 0
+    conflicts: int = 0  # answers and expected values that differ from those that were kept
+
+    @property
+    def notes(self) -> list[str]:
+        answers = ", ".join(f"{name} ({count:,})" for name, count in self.answers.items())
+        said = {
+            f"Recorded answers: {answers}.": len(answers),
+            f"The file replaced what was stored in {counted(self.changed, 'place')}.": self.changed,
+            f"Retired {counted(self.retired, 'case')} that the file no longer has.": self.retired,
+            f"Repeats had another answer or expected value in {counted(self.conflicts, 'place')}, and the "
+            "first was kept. To compare new answers with the old, give them another name.": self.conflicts,
+        }
+        return [sentence for sentence, count in said.items() if count]
+
+
+class _Held(NamedTuple):
+    turn_id: str
+    position: int
+    case: Case
+    is_retired: bool
+
+
+def add_cases(
+    connection: Connection,
+    name: str,
+    found: CaseFile,
+    owner_ids: Sequence[str] | None = None,
+    model_written: bool = False,
+    mirror: bool = False,
+) -> Added:
+    """Appends to the suite of that name, or makes it. With `owner_ids`, only their suites count.
+
+    A case that the suite already holds only gains what it lacked. With `mirror` the file has the last word:
+    its answers and expected values replace the old, and cases that it lacks retire.
+    """
+    suite = suite_to_add_to(connection, name, owner_ids or ([LOCAL_USER] if mirror else None))
+    rows, conflicts = _merged(found.rows)
+    held = _held(connection, suite.id, None if mirror or len(rows) > 1 else rows)
+    absent = [its.turn_id for key, its in held.items() if mirror and key not in rows and not its.is_retired]
+    added = sum(key not in held or held[key].is_retired for key in rows)
+    if suite.prompts + added - len(absent) > MAX_CASES:
+        raise InvalidInputError(
+            f"A suite holds at most {MAX_CASES:,} cases, and this one has {suite.prompts:,}.",
+            code="SUITE_FULL",
+        )
+    turn_ids = {key: its.turn_id for key, its in held.items()}
+    turn_ids |= _insert(connection, suite.id, [row.case for key, row in rows.items() if key not in held])
+    known = [(held[key], row.case) for key, row in rows.items() if key in held]
+    changed = _annotate(connection, known, mirror)
+    conflicts += sum(_disagree(its.case, case) for its, case in known if not mirror)
+    if absent:
+        connection.execute(_CHANGE, [{"turn_id": turn_id, "retired": True} for turn_id in absent])
+        withdraw_stale_pairs(connection, suite.id)
+    counts: Counter[str] = Counter()
+    for contestant, answers in _by_contestant(rows, turn_ids, mirror).items():
+        differing = record_answers(connection, suite.id, contestant, answers, replace=mirror)
+        changed, conflicts = (changed + differing, conflicts) if mirror else (changed, conflicts + differing)
+        counts[contestant] = sum(answer is not None for answer in answers.values())
+    if added:
+        touch(connection, suite.id)
+        change_suite(connection, suite.id, {"model_written": suite.model_written or model_written})
+    suite = suite_by_id(connection, suite.id)
+    return Added(suite, added, len(found.rows) - added, dict(counts), changed, len(absent), conflicts)
+
+
+def _merged(rows: Iterable[CaseRow]) -> tuple[dict[str, CaseRow], int]:
+    """By key, where the first row wins. Also counts what later rows said otherwise."""
+    merged: dict[str, CaseRow] = {}
+    conflicts = 0
+    for number, (given, answers) in enumerate(rows, 1):
+        case = _tidied(given)
+        try:
+            check_case(case)
+        except InvalidInputError as error:
+            raise InvalidInputError(f"Prompt {number}: {error.message}.") from None
+        first = merged.setdefault(case.key, CaseRow(case, answers))
+        if first.case is not case:
+            both = answers.keys() & first.answers.keys()
+            conflicts += sum(answers[name].output != first.answers[name].output for name in both)
+            conflicts += _disagree(first.case, case)
+            checks = tuple(dict.fromkeys((*first.case.checks, *case.checks)))
+            merged[case.key] = CaseRow(
+                _completed(first.case, case).with_(checks=checks), {**answers, **first.answers}
+            )
+    return merged, conflicts
+
+
+def _tidied(case: Case) -> Case:
+    system, category = (tidy_text(text or "") or None for text in (case.system, case.category))
+    messages = (Message("user", tidy_text(case.prompt)),) if case.is_plain else case.messages
+    return case.with_(messages=messages, system=system, category=category)
+
+
+def _disagree(kept: Case, other: Case) -> bool:
+    return kept.expected is not None and other.expected not in (None, kept.expected)
+
+
+def _completed(kept: Case, other: Case) -> Case:
+    lacking = (name for name in _ANNOTATIONS if getattr(kept, name) in (None, (), {}))
+    return kept.with_(**{name: getattr(other, name) for name in lacking})
+
+
+def _held(connection: Connection, suite_id: str, keys: Iterable[str] | None) -> dict[str, _Held]:
+    query = select(*turns.c["id", "position", "case_key", "retired"], *CASE_COLUMNS)
+    query = query.where(turns.c.thread_id == suite_id)
+    rows = connection.execute(query if keys is None else query.where(turns.c.case_key.in_(list(keys))))
+    return {row.case_key: _Held(row.id, row.position, case_from(row), row.retired) for row in rows}
+
+
+def _insert(connection: Connection, suite_id: str, cases: Sequence[Case]) -> dict[str, str]:
+    """Gives the turn's id for each key."""
+    positions = select(turns.c.position).where(turns.c.thread_id == suite_id)
+    last = connection.execute(positions.order_by(turns.c.position.desc()).limit(1)).scalar() or 0
+    rows = [_turn(suite_id, position, case) for position, case in enumerate(cases, last + 1)]
+    if rows:
+        connection.execute(insert(turns), rows)
+        store_attachments(connection, {row["id"]: case for row, case in zip(rows, cases, strict=True)})
+    return {row["case_key"]: row["id"] for row in rows}
+
+
+def _turn(suite_id: str, position: int, case: Case) -> dict[str, Any]:
+    return {
+        "id": new_id(),
+        "thread_id": suite_id,
+        "position": position,
+        **case_values(case),
+        "case_key": case.key,
+        "max_tokens": 0,
+        "lifts_ceiling": False,
+        "picked": False,
+        "source": SOURCE,
+        "created_at": now(),
+    }
+
+
+def _annotate(connection: Connection, known: Iterable[tuple[_Held, Case]], replace: bool) -> int:
+    """Also brings retired cases back. Gives how many of the others changed."""
+    changes, changed = [], 0
+    for held, given in known:
+        case = given if replace or held.is_retired else _completed(held.case, given)
+        differs = any(getattr(case, name) != getattr(held.case, name) for name in _ANNOTATIONS)
+        if differs or held.is_retired:
+            values = case_values(case)
+            kept = {name: values[name] for name in ("category", "annotations")}
+            changes.append({"turn_id": held.turn_id, "retired": False, **kept})
+            changed += not held.is_retired
+    if changes:
+        connection.execute(_CHANGE, changes)
+    return changed
+
+
+def _by_contestant(
+    rows: Mapping[str, CaseRow], turn_ids: Mapping[str, str], mirror: bool
+) -> dict[str, dict[str, RecordedAnswer | None]]:
+    """In a mirror, a row without an answer takes the stored one away."""
+    blank: dict[str, RecordedAnswer | None] = dict.fromkeys(turn_ids[key] for key in rows if mirror)
+    found: dict[str, dict[str, RecordedAnswer | None]] = defaultdict(blank.copy)
+    for key, row in rows.items():
+        for name, answer in row.answers.items():
+            found[name][turn_ids[key]] = answer
+    return found
+
+
+def current_cases(connection: Connection, suite_id: str) -> dict[str, Case]:
+    """By the id of its turn, in the order in which they were added."""
+    query = select(turns.c.id, *CASE_COLUMNS).where(is_case_of(suite_id)).order_by(turns.c.position)
+    return {row.id: case_from(row) for row in connection.execute(query)}
+
+
+def remove_case(connection: Connection, suite_id: str, number: int) -> None:
+    """Its text, attachments and answers go. Votes and costs stay, and the other cases keep their numbers."""
+    lock(connection, "suite names")
+    if suite_by_id(connection, suite_id).is_running:
+        raise ConflictError("This suite is being answered. Stop the run first, or wait for its end.")
+    turn_id = connection.execute(
+        select(turns.c.id).where(is_case_of(suite_id), turns.c.position == number)
+    ).scalar()
+    if turn_id is None:
+        raise NotFoundError(f"This suite has no case {number}.")
+    its_calls = update(comparisons).where(comparisons.c.turn_id == turn_id, comparisons.c.hidden)
+    connection.execute(its_calls.values(hidden=False))
+    connection.execute(delete(turns).where(turns.c.id == turn_id))
+    delete_unused_attachments(connection)
+
+
+def cases_of_threads(
+    connection: Connection, user_id: str, thread_ids: Sequence[str] | None, most: int = MAX_CASES
+) -> CaseFile:
+    """The first prompt of each, newest first, since a follow-up makes no sense without its history."""
+    query = (
+        select(*CASE_COLUMNS)
+        .join(threads)
+        .where(threads.c.owner_id == user_id, turns.c.position == 1, ~IS_SUITE)
+        .order_by(threads.c.created_at.desc())
+        .limit(most)
+    )
+    rows = connection.execute(
+        query if thread_ids is None else query.where(threads.c.id.in_(thread_ids))
+    ).all()
+    if not rows:
+        raise InvalidInputError("There are no threads to take prompts from.")
+    return CaseFile.of(map(case_from, rows))

@@ -1,0 +1,17 @@
+"""Cases as people bring them: tables, logs, promptfoo's tests and plain text. Nothing here is stored."""
+
+from arena.suites.files.contents import ROLES, CaseFile, CaseRow, ReadOptions, RecordedAnswer
+from arena.suites.files.reading import read_file, read_pasted, read_records, read_upload, starter_cases
+
+__all__ = [
+    "ROLES",
+    "CaseFile",
+    "CaseRow",
+    "ReadOptions",
+    "RecordedAnswer",
+    "read_file",
+    "read_pasted",
+    "read_records",
+    "read_upload",
+    "starter_cases",
+]

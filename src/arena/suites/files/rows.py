@@ -1,0 +1,243 @@
+"""Makes a case of each record, and keeps account of which columns that used."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from arena.core import Case, Message, Part
+from arena.core.contestant import PLACEHOLDER
+from arena.errors import InvalidInputError
+from arena.suites.files import logs
+from arena.suites.files.attached import attachment_at
+from arena.suites.files.contents import (
+    LOGGED,
+    MAX_ANSWER_CHARACTERS,
+    MAX_CASE_BYTES,
+    CaseRow,
+    ReadOptions,
+    RecordedAnswer,
+    check_case,
+)
+from arena.suites.files.promptfoo import CHECK_PREFIX, checks_in
+from arena.suites.files.requests import MESSAGE_KEYS, SETTING_KEYS
+from arena.suites.files.values import as_list, as_text, decoded, first_of, is_blank, tidy_text
+from arena.tabular import MissingColumnError, find_headings, plain_heading
+
+_NAMES: dict[str, tuple[str, ...]] = {
+    "prompt": ("prompt", "user prompt", "question", "instruction", "input", "turns", "query"),
+    "system": ("system", "system prompt", "system message"),
+    "category": ("category",),
+    "expected": ("expected", "ideal", "target", "reference", "ground_truth", "expected_output"),
+    "image": ("image", "images", "image_url"),
+    "file": ("file",),
+}
+_REQUEST_KEYS = (*logs.WRAPPER_KEYS[:-1], *MESSAGE_KEYS, "input")
+_SECRET = re.compile(r"api_?key|secret|password|authorization|(?<![a-z])token(?!s)", re.IGNORECASE)
+
+
+class NoPromptError(MissingColumnError):
+    pass
+
+
+def wanted_columns(options: ReadOptions) -> dict[str, tuple[str, ...]]:
+    """For each role, the headings that it may have."""
+    taken = {plain_heading(name) for name in (*options.columns.values(), *options.answers)}
+    names = _NAMES | {"prompt": (*_NAMES["prompt"], *_REQUEST_KEYS)}
+    usual = {
+        role: tuple(name for name in its_names if plain_heading(name) not in taken)
+        for role, its_names in names.items()
+    }
+    return usual | {role: (name,) if name else () for role, name in options.columns.items()}
+
+
+class RowReader:
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._wanted = wanted_columns(options)
+        self._headings: dict[tuple[str, ...], tuple[dict[str, str], dict[str, str]]] = {}
+        self.columns: dict[str, None] = {}  # all that were seen, in order
+        self.used: dict[str, str] = {}
+        self.consumed: set[str] = set()
+        self.unsent: set[str] = set()
+        self.logged_models: Counter[str] = Counter()
+        self.requests = 0
+        self.with_later_turns = 0
+
+    def read(self, record: dict[str, Any]) -> CaseRow | None:
+        """None for a row that says nothing."""
+        self.columns.update(dict.fromkeys(record))
+        roles, answer_columns = self._located(record)
+        free = {key: value for key, value in record.items() if key not in answer_columns.values()}
+        taken = set(answer_columns.values())
+        chosen = [roles["prompt"]] if "prompt" in roles else []
+        columns = chosen if "prompt" in self._options.columns else [*_REQUEST_KEYS, *chosen]
+        request = logs.find_request(free, columns, self.unsent)
+        if request:
+            self.requests += 1
+            case = request.case
+            self._use("prompt", request.column, taken)
+            for key in (*SETTING_KEYS, *logs.PARAMETER_KEYS):
+                self._use(key, key if key in free else None, taken)
+        elif (found := self._table_case(free, roles, taken)) is None:
+            return None
+        else:
+            case = found
+        case = self._annotated(self._templated(case, free, taken), free, roles, taken)
+        answers = {name: self._answer(record[column]) for name, column in answer_columns.items()}
+        if (request or record.get("type") == "GENERATION") and LOGGED not in answers:
+            answers |= self._logged({key: free[key] for key in free.keys() - taken}, request, taken)
+        self.consumed |= taken
+        case = case.with_(fields=self._fields(free, roles, request is not None))
+        check_case(case)
+        return CaseRow(case, answers)
+
+    def _located(self, record: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
+        if (keys := tuple(record)) not in self._headings:
+            answers = {name: (column,) for column, name in self._options.answers.items()}
+            exact = {name: column for column, name in self._options.answers.items() if column in record}
+            self._headings[keys] = find_headings(keys, self._wanted), find_headings(keys, answers) | exact
+        return self._headings[keys]
+
+    def _use(self, role: str, column: str | None, taken: set[str]) -> None:
+        if column is not None:
+            self.used.setdefault(role, column)
+            taken.add(column)
+
+    def _table_case(self, record: dict[str, Any], roles: dict[str, str], taken: set[str]) -> Case | None:
+        column, template = roles.get("prompt"), self._options.template
+        if column is None and template is None:
+            raise NoPromptError("this record has no prompt.", ["prompt"], list(record))
+        value = record.get(column or "")
+        if plain_heading(column or "") == "turns" and isinstance(turns := decoded(value), list):
+            self.with_later_turns += len(turns) > 1
+            value = turns[0] if turns else None
+        if isinstance(value, list | dict) and template is None:
+            raise NoPromptError(f"{column} must be text or a list of messages.", ["prompt"], list(record))
+        text = self._filled(as_text(value), record, taken, except_for=column)
+        if plain_heading(column or "") == "instruction" and template is None:
+            added = find_headings(record, {"input": ("input", "context")}).get("input")
+            self._use("input", added, taken)
+            text = f"{text.rstrip()}\n\n{as_text(record.get(added or ''))}"
+        others = (record.get(heading) for role, heading in roles.items() if role != "prompt")
+        # A table copied from a chat ends in a fence.
+        if text.strip() in ("", "```") and template is None and all(map(is_blank, others)):
+            return None
+        if template is None or any(name.strip() == "prompt" for name in PLACEHOLDER.findall(template)):
+            self._use("prompt", column, taken)
+        for key in (*logs.table_settings(record), *(key for key in logs.PARAMETER_KEYS if key in record)):
+            self._use(key, key, taken)
+        return logs.with_settings(Case.of(tidy_text(text)), record, self.unsent)
+
+    def _filled(
+        self,
+        text: str,
+        record: dict[str, Any],
+        taken: set[str],
+        *,
+        except_for: str | None = None,
+        prompt: str | None = None,
+    ) -> str:
+        """Braces that name no column stay text, except in a template, which comes with the `prompt`."""
+        size = len(text)
+
+        def fill(match: re.Match[str]) -> str:
+            nonlocal size
+            name = match[1].strip()
+            column = name if name in record else find_headings(record, {name: (name,)}).get(name)
+            if name == "prompt" and prompt:
+                value = prompt
+            elif column is not None and column != except_for:
+                self._use(f"{{{{{column}}}}}", column, taken)
+                value = as_text(record[column])
+            elif prompt is None:
+                return match[0]
+            else:
+                raise MissingColumnError(
+                    f'the template names "{name}", which is no column.', [], list(record)
+                )
+            if (size := size + len(value)) > MAX_CASE_BYTES:
+                raise InvalidInputError(f"a case holds at most {MAX_CASE_BYTES // 1_000_000} MB of text")
+            return value
+
+        return PLACEHOLDER.sub(fill, text)
+
+    def _templated(self, case: Case, record: dict[str, Any], taken: set[str]) -> Case:
+        if self._options.template is None:
+            return case
+        text = tidy_text(self._filled(self._options.template, record, taken, prompt=case.prompt))
+        return _with_last_words(case, lambda message: message.with_text(text))
+
+    def _annotated(self, case: Case, record: dict[str, Any], roles: dict[str, str], taken: set[str]) -> Case:
+        given = {role: record[column] for role, column in roles.items() if role != "prompt"}
+        for role in given:
+            self._use(role, roles[role], taken)
+        attachments: list[Part] = [
+            attachment_at(as_text(place).strip(), is_image=role == "image", folder=self._options.folder)
+            for role in ("image", "file")
+            for place in as_list(given.get(role))
+        ]
+        if attachments:
+            case = _with_last_words(
+                case, lambda message: message.with_(content=(*filter(None, message.parts), *attachments))
+            )
+        for column in record:
+            if column == "assert" or column.startswith(CHECK_PREFIX):
+                self._use("checks", column, taken)
+        trace = next((key for key in logs.TRACE_KEYS if not is_blank(record.get(key))), None)
+        self._use("trace", trace, taken)
+        system = given.get("system") if "system" in self._options.columns or not case.system else None
+        expected = given.get("expected")
+        return case.with_(
+            system=tidy_text(self._filled(as_text(system), record, taken)) or case.system,
+            category=as_text(given.get("category")).strip() or None,
+            expected=None if expected != [] and is_blank(expected) else _trimmed(expected),
+            checks=tuple(self._filled(check, record, set()) for check in checks_in(record)),
+            trace_id=as_text(record[trace]) if trace else None,
+        )
+
+    def _answer(self, cell: Any) -> RecordedAnswer:
+        return _within_limit(RecordedAnswer(logs.read_output(cell)))
+
+    def _logged(
+        self, record: dict[str, Any], request: logs.LoggedRequest | None, taken: set[str]
+    ) -> dict[str, RecordedAnswer]:
+        column = next((key for key in logs.REPLY_KEYS if not is_blank(record.get(key))), None)
+        answer = logs.logged_answer(record, first_of(record, *logs.REPLY_KEYS), request)
+        if answer is None:
+            return {}
+        self._use(LOGGED, column, taken)
+        for key in logs.CALL_KEYS:
+            self._use(key, key if key in record else None, taken)
+        if answer.model:
+            self.logged_models[answer.model] += 1
+        return {LOGGED: _within_limit(answer)}
+
+    def _fields(self, record: dict[str, Any], roles: dict[str, str], is_log: bool) -> dict[str, str]:
+        """Of a log only its plain labels are kept, since the rest can hold headers and keys."""
+        own = {*roles.values(), "assert", *([*_REQUEST_KEYS, *logs.REPLY_KEYS] if is_log else [])}
+        return {
+            column: as_text(value)
+            for column, value in record.items()
+            if column not in own
+            and not column.startswith(CHECK_PREFIX)
+            and not (is_log and (_SECRET.search(column) or isinstance(decoded(value), dict | list)))
+        }
+
+
+def _trimmed(value: Any) -> Any:
+    return tidy_text(value) if isinstance(value, str) else value
+
+
+def _within_limit(answer: RecordedAnswer) -> RecordedAnswer:
+    output = answer.output
+    if len(output.text) + sum(len(call.arguments) for call in output.tool_calls) > MAX_ANSWER_CHARACTERS:
+        raise InvalidInputError(f"an answer holds at most {MAX_ANSWER_CHARACTERS:,} characters")
+    return answer
+
+
+def _with_last_words(case: Case, change: Callable[[Message], Message]) -> Case:
+    messages = list(case.messages)
+    last = max(at for at, message in enumerate(messages) if message.role == "user")
+    messages[last] = change(messages[last])
+    return case.with_(messages=tuple(messages))

@@ -1,0 +1,72 @@
+"""The values in a record, which logs nest, encode twice and spell in more than one way."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from arena.errors import InvalidInputError
+from arena.tabular import storable
+
+MAX_DEPTH = 100
+
+_ENCODINGS = 3
+_BLANK_LINES = re.compile(r"\A(?:[ \t]*+\n)++")
+
+
+def decoded(value: Any) -> Any:
+    """The object or list that a text holds as JSON, however often it was encoded. Else the value itself."""
+    inner = value
+    for _ in range(_ENCODINGS):
+        if not (isinstance(inner, str) and inner.lstrip().startswith(("{", "[", '"'))):
+            break
+        try:
+            inner = json.loads(inner)
+        except (ValueError, RecursionError):
+            break
+    return cleaned(inner) if inner is not value and isinstance(inner, dict | list) else value
+
+
+def cleaned(value: Any, depth: int = 0) -> Any:
+    """As a database and JSON can hold it. A data frame's NaN is an empty cell."""
+    if depth > MAX_DEPTH:
+        raise InvalidInputError(f"it is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, Mapping):
+        return {storable(str(key)): cleaned(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [cleaned(inner, depth + 1) for inner in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else storable(str(value))
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return found if isinstance(found := decoded(value), dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    if isinstance(found := decoded(value), list):
+        return found
+    return [] if is_blank(found) else [found]
+
+
+def as_text(value: Any) -> str:
+    """Anything but text is written as JSON."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def is_blank(value: Any) -> bool:
+    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
+
+
+def first_of(record: Mapping[str, Any], *keys: str) -> Any:
+    return next((record[key] for key in keys if not is_blank(record.get(key))), None)
+
+
+def tidy_text(text: str) -> str:
+    """The first of several lines keeps its indent, since it may be code."""
+    text = _BLANK_LINES.sub("", storable(text).replace("\r\n", "\n").replace("\r", "\n")).rstrip()
+    return text if "\n" in text else text.strip()
