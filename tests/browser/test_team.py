@@ -96,8 +96,9 @@ def test_an_admin_invites_someone_who_makes_a_token_and_is_removed(browser, page
     page.keyboard.press("Enter")
     link = page.get_by_role("textbox", name="Sign-in link for <Cleo>").input_value()
     page.get_by_role("button", name="Done").click()
+    page.get_by_label("Role of <Cleo>", exact=True).select_option("automate")
     with page.expect_response("**/rights"):
-        page.get_by_label("Role of <Cleo>").select_option("automate")
+        page.get_by_role("button", name="Save the role of <Cleo>").click()
 
     with watched_page(browser) as cleo:
         cleo.goto(link)

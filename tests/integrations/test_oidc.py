@@ -1,17 +1,20 @@
 """The whole flow, against a real OpenID provider on loopback."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 from playwright.sync_api import expect
 
-from arena.settings import load_settings
+from arena.accounts import admit
+from arena.errors import ForbiddenError
+from arena.integrations.oidc import identity_from
+from arena.settings import OidcSettings, load_settings
 from tests.support.browser import chromium, watched_page
 from tests.support.client import Client
 from tests.support.postgres import free_port
 from tests.support.server import in_thread
 from tests.support.services import PostHog, openid_provider, serving
-from tests.support.team import team_of
+from tests.support.team import in_database, team_of
 
 USERS = [
     {"sub": "ada", "email": "Ada@Corp.test", "email_verified": True},
@@ -19,6 +22,9 @@ USERS = [
     {"sub": "unverified", "email": "eve@corp.test", "email_verified": False},
     {"sub": "lookalike", "email": "eve@notcorp.test", "email_verified": True},
     {"sub": "guest", "email": "guest@other.test", "email_verified": True},
+    {"sub": "entra", "email": "bea@corp.test", "xms_edov": True},
+    {"sub": "entra-unproven", "email": "cal@corp.test", "xms_edov": False},
+    {"sub": "entra-silent", "email": "dov@corp.test"},
 ]
 
 
@@ -69,7 +75,7 @@ def test_a_browser_signs_in_and_comes_back_to_the_page_it_wanted(serve_oidc):
 
         expect(page.get_by_role("heading", name="Usage", level=1)).to_be_visible()
         page.get_by_role("link", name="ada@corp.test").click()
-        page.get_by_role("button", name="Sign out").click()
+        page.get_by_role("button", name="Sign out", exact=True).click()
         expect(page.get_by_role("link", name="Sign in")).to_be_visible()
 
 
@@ -80,7 +86,7 @@ def test_only_verified_addresses_that_are_allowed_get_in(serve_oidc):
     ada = sign_in(team, "ada")
 
     assert (ada["name"], ada["isAdmin"]) == ("ada@corp.test", False)
-    assert sign_in(team, "ada") == ada
+    assert sign_in(team, "ada")["id"] == ada["id"]
     assert [sign_in(team, each) for each in ("impostor", "unverified", "lookalike", "guest")] == [403] * 4
 
 
@@ -117,3 +123,33 @@ def test_a_provider_that_is_down_is_explained_and_tokens_still_work(serve_oidc):
 
     assert team.stranger.get("/sign-in/oidc").status_code == 503
     assert team.ann.answered_turn("kestrel")
+
+
+def test_entra_vouches_for_an_address_with_its_own_claim(serve_oidc):
+    team = serve_oidc()
+
+    assert sign_in(team, "entra")["name"] == "bea@corp.test"
+    assert [sign_in(team, each) for each in ("entra-unproven", "entra-silent")] == [403, 403]
+
+
+@pytest.mark.parametrize(
+    ("hosted", "allowed", "gets_in"),
+    [
+        ({"hd": "corp.test"}, "corp.test", True),
+        ({}, "corp.test", False),
+        ({"hd": "other.test"}, "corp.test", False),
+        ({}, "ada@corp.test", True),
+    ],
+)
+def test_at_google_a_domain_admits_only_its_own_accounts(serve_team, hosted, allowed, gets_in):
+    serve_team()
+    claims = {
+        "iss": "https://accounts.google.com",
+        "sub": "1",
+        "email": "ada@Corp.test",
+        "email_verified": True,
+    }
+    identity = identity_from(claims | hosted, claims | hosted)
+
+    with nullcontext() if gets_in else pytest.raises(ForbiddenError):
+        assert in_database(admit, identity, OidcSettings(allowed_emails=(allowed,))).name == "ada@corp.test"

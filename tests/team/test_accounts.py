@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
@@ -8,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select, update
 
+from arena.accounts import remove_person, set_rights
 from arena.accounts.people import handle_of
-from arena.errors import InvalidInputError
-from arena.store import now
+from arena.errors import ForbiddenError, InvalidInputError, StorageError
+from arena.store import Database, now
 from arena.store.tables import calls, credentials
 from tests.support.client import Client
 from tests.support.team import in_database
@@ -145,3 +147,91 @@ def test_behind_tls_links_and_cookies_follow_the_public_address(serve_team):
     name, *flags = use("https://arena.test").headers["set-cookie"].lower().split("; ")
     assert name.startswith("__host-")
     assert {"secure", "httponly", "samesite=lax", "path=/"} <= set(flags)
+
+
+def test_only_the_page_that_used_a_link_can_send_it_again(team):
+    link = link_for(team, team.ann)
+    own, other = (re.search(r'name="page" value="(\w+)"', team.stranger.get(link).text)[1] for _ in range(2))
+
+    first, second = (team.stranger.post(link, data={"page": own}) for _ in range(2))
+
+    assert first.cookies["arena_session"] == second.cookies["arena_session"]
+    assert [team.stranger.post(link, data=form).status_code for form in ({"page": other}, None)] == [404, 404]
+    in_database(lambda db: db.execute(update(credentials).values(created_at=now() - timedelta(minutes=6))))
+    assert team.stranger.post(link, data={"page": own}).status_code == 404
+
+
+@pytest.mark.parametrize("ending", ["revoked", "its holder is removed"])
+def test_nothing_that_a_token_made_outlives_it(team, ending):
+    def token_of(client):
+        token = client.post("/api/account/tokens", json={"label": "child"}).json()["token"]
+        return {"authorization": f"Bearer {token}"}
+
+    chief = team.join("chief", is_admin=True)
+    (leaked,) = chief.get("/api/account").json()["tokens"]
+    with Client(team.url) as browser:
+        browser.post(chief.post(f"/api/people/{team.bob.id}/links").json()["signInUrl"])
+        made = [token_of(chief), token_of(browser)]
+        link = chief.post("/api/account/links").json()["signInUrl"]
+        assert all(team.stranger.get("/api/account", headers=each).is_success for each in made)
+
+        if ending == "revoked":
+            chief.delete(f"/api/account/tokens/{leaked['id']}")
+        else:
+            team.admin.delete(f"/api/people/{chief.id}")
+
+        assert browser.get("/api/account").status_code == 401
+    assert [team.stranger.get("/api/account", headers=each).status_code for each in made] == [401, 401]
+    assert team.stranger.post(link).status_code == 404
+    assert team.bob.get("/api/account").is_success
+
+
+def test_people_list_and_end_only_their_own_sign_ins(team, browser_of_ann):
+    agent = "Mozilla/5.0 (Windows NT 10.0) AppleWebKit/537.36 Chrome/140.0 Safari/537.36 Edg/140.0"
+    with Client(team.url, headers={"user-agent": agent}) as other:
+        other.post(link_for(team, team.ann))
+        newer, older = browser_of_ann.get("/api/account").json()["signIns"]
+        assert (newer["browser"], newer["isCurrent"], older["isCurrent"]) == ("Edge on Windows", False, True)
+
+        ended = [each.delete(f"/api/account/sign-ins/{newer['id']}") for each in (team.bob, browser_of_ann)]
+
+        assert [reply.status_code for reply in ended] == [404, 204]
+        assert other.get("/api/account").status_code == 401
+    unused = link_for(team, team.ann)
+    assert team.ann.delete("/api/account/sign-ins").status_code == 204
+    assert (browser_of_ann.get("/api/account").status_code, team.stranger.post(unused).status_code) == (
+        401,
+        404,
+    )
+
+
+def test_two_admins_cannot_remove_or_demote_each_other_at_once(team):
+    """Both requests were admitted while both were admins."""
+    other = team.join("other", is_admin=True)
+    in_database(set_rights, other.id, False, False, team.admin.id)
+
+    with pytest.raises(ForbiddenError):
+        in_database(remove_person, team.admin.id, other.id)
+    with pytest.raises(ForbiddenError):
+        in_database(set_rights, team.admin.id, False, False, other.id)
+
+
+def test_an_outage_does_not_say_where_the_database_is(serve_team, monkeypatch, caplog):
+    team = serve_team()
+
+    async def fail(*_):
+        raise StorageError("The database payroll cannot be used: db.internal, port 5433")
+
+    for name in ("read", "write"):
+        monkeypatch.setattr(Database, name, fail)
+    replies = [
+        team.stranger.get("/", headers={"accept": "text/html"}),
+        team.stranger.get("/healthz"),
+        team.ann.get("/api/usage/today"),
+        team.admin.get("/v1/models"),
+    ]
+
+    assert [(reply.status_code, "payroll" in reply.text) for reply in replies] == [(503, False)] * 4
+    assert any(
+        "payroll" in record.fields["error"] for record in caplog.records if record.msg == "database_failed"
+    )

@@ -9,6 +9,7 @@ from arena.accounts.credentials import (
     issue_link,
     issue_token,
     list_tokens,
+    new_secret,
     redeem_link,
     revoke_token,
     start_session,
@@ -27,6 +28,7 @@ from arena.accounts.people import (
     set_rights,
 )
 from arena.accounts.public_reads import count_public_read
+from arena.accounts.sign_ins import browser_name, end_sign_in, list_sign_ins, sign_out_everywhere
 
 __all__ = [
     "LINK_LIFE",
@@ -37,19 +39,24 @@ __all__ = [
     "Token",
     "add_person",
     "admit",
+    "browser_name",
     "count_public_read",
     "end_session",
+    "end_sign_in",
     "find_person",
     "has_unclaimed_threads",
     "holder_of",
     "issue_link",
     "issue_token",
     "list_people",
+    "list_sign_ins",
     "list_tokens",
+    "new_secret",
     "person_named",
     "redeem_link",
     "remove_person",
     "revoke_token",
     "set_rights",
+    "sign_out_everywhere",
     "start_session",
 ]

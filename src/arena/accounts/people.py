@@ -87,7 +87,10 @@ def add_person(
     return find_person(connection, LOCAL_USER)
 
 
-def set_rights(connection: Connection, user_id: str, is_admin: bool, may_automate: bool) -> Person:
+def set_rights(
+    connection: Connection, user_id: str, is_admin: bool, may_automate: bool, admin_id: str
+) -> Person:
+    _check_admin(connection, admin_id, user_id)
     find_person(connection, user_id)
     connection.execute(
         update(users).where(users.c.id == user_id).values(is_admin=is_admin, may_automate=may_automate)
@@ -95,13 +98,34 @@ def set_rights(connection: Connection, user_id: str, is_admin: bool, may_automat
     return find_person(connection, user_id)
 
 
-def remove_person(connection: Connection, user_id: str) -> None:
+def remove_person(connection: Connection, user_id: str, admin_id: str | None = None) -> None:
     """Their sessions, tokens and shared links end. Their votes and spend stay. Their name is free again."""
-    lock(connection, "people")
+    _check_admin(connection, admin_id, user_id)
     find_person(connection, user_id)
     connection.execute(update(users).where(users.c.id == user_id).values(handle=None, removed_at=now()))
-    connection.execute(delete(credentials).where(credentials.c.user_id == user_id))
+    end_credentials(connection, credentials.c.user_id == user_id)
     connection.execute(update(threads).where(threads.c.owner_id == user_id).values(shared=False))
+
+
+def end_credentials(connection: Connection, condition: ColumnElement[bool]) -> bool:
+    """These, and all that was made with them. False if there were none."""
+    ended = (
+        connection.execute(delete(credentials).where(condition).returning(credentials.c.id)).scalars().all()
+    )
+    made = ended
+    while made:
+        children = delete(credentials).where(credentials.c.made_with.in_(made))
+        made = connection.execute(children.returning(credentials.c.id)).scalars().all()
+    return bool(ended)
+
+
+def _check_admin(connection: Connection, admin_id: str | None, user_id: str) -> None:
+    """Under the lock, so that two admins cannot remove each other at once. A command has no admin."""
+    lock(connection, "people")
+    if admin_id == user_id:
+        raise ConflictError("Ask another admin to do that, so that the team is never left without one.")
+    if admin_id and not member_where(connection, (users.c.id == admin_id) & users.c.is_admin):
+        raise ForbiddenError("You are no longer an admin.")
 
 
 def has_unclaimed_threads(connection: Connection) -> bool:
@@ -114,6 +138,7 @@ def has_unclaimed_threads(connection: Connection) -> bool:
 class OidcIdentity:
     key: str  # issuer and subject, which unlike an address never pass to someone else
     email: str | None  # only if the provider has verified it
+    is_of_its_domain: bool = True  # and not a personal account that merely holds such an address
 
 
 def admit(connection: Connection, identity: OidcIdentity, settings: OidcSettings) -> Person:
@@ -123,12 +148,15 @@ def admit(connection: Connection, identity: OidcIdentity, settings: OidcSettings
         return known
     if identity.email is None:
         raise ForbiddenError(
-            "Your sign-in provider gave no verified email address. Verify yours there first."
+            "Your sign-in provider gave no verified email address. Verify yours there, "
+            "or ask an admin for a sign-in link."
         )
     email = handle_of(identity.email)
     person = member_where(connection, (users.c.handle == email) & users.c.identity.is_(None))
     if person is None:
-        if not _is_allowed(email, settings) or _is_spoken_for(connection, identity.key, email):
+        if not _is_allowed(email, identity.is_of_its_domain, settings) or _is_spoken_for(
+            connection, identity.key, email
+        ):
             raise ForbiddenError(f"{email} may not sign in here. Ask an admin for an invitation.")
         person = add_person(connection, email)
     # Someone who was removed and then invited again starts afresh.
@@ -137,9 +165,13 @@ def admit(connection: Connection, identity: OidcIdentity, settings: OidcSettings
     return person
 
 
-def _is_allowed(email: str, settings: OidcSettings) -> bool:
+def _is_allowed(email: str, is_of_its_domain: bool, settings: OidcSettings) -> bool:
     allowed = {allowed_email.casefold().removeprefix("@") for allowed_email in settings.allowed_emails}
-    return settings.open_sign_up or email in allowed or email.rpartition("@")[2] in allowed
+    return (
+        settings.open_sign_up
+        or email in allowed
+        or (is_of_its_domain and email.rpartition("@")[2] in allowed)
+    )
 
 
 def _is_spoken_for(connection: Connection, key: str, email: str) -> bool:

@@ -2,8 +2,9 @@
 
 import hmac
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 PATH = "/sign-in/oidc"
 _DISCOVERY = "/.well-known/openid-configuration"
 _SECONDS_TO_SIGN_IN = 600
+_GOOGLE = ("https://accounts.google.com", "accounts.google.com")
 
 
 class OpenIdProvider:
@@ -58,8 +60,20 @@ class OpenIdProvider:
             claims = token["userinfo"]
             # Some providers keep the address out of the ID token.
             about = claims if "email" in claims else await self._client.userinfo(token=token)
-        is_verified = about.get("email_verified") in (True, "true") and about.get("sub") == claims["sub"]
-        return OidcIdentity(f"{claims['iss']} {claims['sub']}", about.get("email") if is_verified else None)
+        return identity_from(claims, about)
+
+
+def identity_from(claims: Mapping[str, Any], about: Mapping[str, Any]) -> OidcIdentity:
+    """`claims` are the ID token's, and `about` is whichever of that and the user info has the address."""
+    # Entra never sends email_verified. Its optional xms_edov vouches for the ID token's own address.
+    vouched = about.get("email_verified", claims.get("xms_edov") if "email" in claims else None)
+    email = (
+        about.get("email") if vouched in (True, "true", "1") and about.get("sub") == claims["sub"] else None
+    )
+    # Anyone can make a personal Google account with a company's address. Only `hd` says that it is managed.
+    domain = str(email).rpartition("@")[2].casefold()
+    is_personal = claims["iss"] in _GOOGLE and domain not in ("gmail.com", str(claims.get("hd")).casefold())
+    return OidcIdentity(f"{claims['iss']} {claims['sub']}", email, is_of_its_domain=not is_personal)
 
 
 @contextmanager

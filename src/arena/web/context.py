@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from arena.accounts import SESSION_LIFE, Person
 from arena.errors import SignInError
+from arena.events import ORIGIN
 from arena.integrations import replay_of
 from arena.pages import templates
 from arena.settings import Settings
@@ -41,6 +42,11 @@ ReaderId = Annotated[str | None, Depends(_reader_id)]  # for public routes: None
 
 def session_secret(request: Request, settings: Settings) -> str | None:
     return request.cookies.get(_cookie_name(settings))
+
+
+def presented_secret(request: Request, settings: Settings) -> str | None:
+    """The token or session by which the viewer is known."""
+    return ORIGIN.get().token or session_secret(request, settings)
 
 
 def with_session(request: Request, settings: Settings, secret: str | None, going_to: str = "/") -> Response:

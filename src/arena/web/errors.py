@@ -1,5 +1,6 @@
 """Every failure leaves as {"error", "code"}, as a page if a browser asked for one, or in OpenAI's shape."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from math import ceil
@@ -23,9 +24,17 @@ from arena.errors import (
     SignInError,
     StorageError,
 )
+from arena.events import ORIGIN
+from arena.settings.advice import reader
 from arena.web.context import page
 from arena.web.v1.errors import Problem, invalid_field, problem_of
+from arena.web.validation import describe
 
+logger = logging.getLogger(__name__)
+
+_OUTAGE = "Arena cannot reach its database just now. Try again shortly."
+_NOT_FOR_STRANGERS = "This thread is private, or it does not exist. If it is yours, sign in to see it."
+_TITLES = {400: "That did not work", 403: "Not allowed", 500: "Something went wrong", 503: "Not available"}
 _STATUSES = {
     InvalidInputError: 400,
     SignInError: 401,
@@ -57,9 +66,15 @@ def error_response(
 ) -> Response:
     if _speaks_openai(request):
         return Problem(status, message, code).as_response(headers)
-    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/"):
-        template = "sign_in.html" if status == 401 else "error.html"
-        shown = page(request, template, status=status, title=HTTPStatus(status).phrase, message=message)
+    if _wants_a_page(request):
+        thread = request.query_params.get("thread")
+        then = f"/?thread={thread}" if thread else request.url.path
+        if status == 401:
+            shown = page(request, "sign_in.html", status=status, then=then)
+        elif message == _NOT_FOR_STRANGERS:
+            shown = page(request, "sign_in.html", status=status, then=then, message=message)
+        else:
+            shown = page(request, "error.html", status=status, title=_title(status), message=message)
         shown.headers.update(headers or {})
         return shown
     # The message may quote a key of the request, which need not be valid Unicode.
@@ -67,6 +82,7 @@ def error_response(
 
 
 def refusal_response(request: Request, error: ArenaError) -> Response:
+    error = fit_to_show(error)
     status = status_of(error)
     headers = {"www-authenticate": "Bearer"} if status == 401 else {}
     if error.retry_after is not None:
@@ -74,6 +90,24 @@ def refusal_response(request: Request, error: ArenaError) -> Response:
     if _speaks_openai(request):
         return problem_of(error, status).as_response(headers)
     return error_response(request, status, error.message, error.code, headers)
+
+
+def fit_to_show(error: ArenaError) -> ArenaError:
+    """On a team server, only the operator may learn where the database is. A stranger may be signed out."""
+    request = Request(dict(ORIGIN.get().scope))
+    if not request.app.state.workspace.settings.is_team:
+        return error
+    if isinstance(error, StorageError):
+        logger.warning("database_failed", extra={"fields": {"error": error.message}})
+        return StorageError(_OUTAGE, retry_after=error.retry_after)
+    asks_for_a_thread = request.query_params.keys() & {"thread", "id"}
+    if (
+        isinstance(error, NotFoundError)
+        and asks_for_a_thread
+        and getattr(request.state, "viewer", None) is None
+    ):
+        return NotFoundError(_NOT_FOR_STRANGERS)
+    return error
 
 
 def explain_errors(app: FastAPI) -> None:
@@ -85,7 +119,8 @@ def explain_errors(app: FastAPI) -> None:
     async def invalid_request(request: Request, error: RequestValidationError) -> Response:
         if _speaks_openai(request) and (problem := invalid_field(error.errors()[0])):
             return problem.as_response()
-        return error_response(request, 400, _describe(error.errors()[0]), InvalidInputError.code)
+        message = describe(error.errors()[0], to_a_person=_wants_a_page(request) or reader().place == "page")
+        return error_response(request, 400, message, InvalidInputError.code)
 
     @app.exception_handler(HTTPException)
     async def http_error(request: Request, error: HTTPException) -> Response:
@@ -100,15 +135,13 @@ def explain_errors(app: FastAPI) -> None:
         )
 
 
+def _wants_a_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/")
+
+
+def _title(status: int) -> str:
+    return _TITLES.get(status) or HTTPStatus(status).phrase.capitalize()
+
+
 def _speaks_openai(request: Request) -> bool:
     return request.url.path.startswith("/v1/")
-
-
-def _describe(problem: Mapping[str, Any]) -> str:
-    field = ".".join(str(part) for part in problem["loc"][1:])[:100]
-    if problem["type"] == "json_invalid" or (not field and problem["type"] != "value_error"):
-        return "The body must be a JSON object, sent as application/json."
-    if problem["type"] == "extra_forbidden":
-        return f'"{field}" is not a key of this request.'
-    reason = problem["msg"].removeprefix("Value error, ")
-    return f"{field}: {reason}." if field else f"{reason}."

@@ -30,6 +30,8 @@ RULES = {
     "POST /api/account/links": Rule.SIGNED_IN,
     "POST /api/account/tokens": Rule.SIGNED_IN,
     "DELETE /api/account/tokens/{token_id}": Rule.SIGNED_IN,
+    "DELETE /api/account/sign-ins": Rule.SIGNED_IN,
+    "DELETE /api/account/sign-ins/{sign_in_id}": Rule.SIGNED_IN,
     "GET /admin": Rule.ADMIN,
     "GET /api/people": Rule.ADMIN,
     "POST /api/people": Rule.ADMIN,

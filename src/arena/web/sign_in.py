@@ -1,10 +1,12 @@
 """Signing in and out."""
 
 import re
+from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from arena.accounts import browser_name, new_secret
 from arena.errors import NotFoundError
 from arena.web.context import CurrentWorkspace, ReaderId, page, session_secret, with_session
 
@@ -12,13 +14,13 @@ router = APIRouter(include_in_schema=False)
 oidc_router = APIRouter(prefix="/sign-in/oidc", include_in_schema=False)
 
 _SPENT = "This sign-in link has been used, or it has expired. Ask an admin for a new one."
-_OWN_PAGE = re.compile(r"(/[\w-]+){1,5}", re.ASCII)
+_OWN_PAGE = re.compile(r"(/[\w-]+){1,5}|/\?thread=[\w-]+", re.ASCII)
 
 
 @router.get("/sign-in")
 @router.get("/sign-up")
 async def sign_in_page(request: Request, user_id: ReaderId) -> Response:
-    return RedirectResponse("/", 303) if user_id else page(request, "sign_in.html", path="/")
+    return RedirectResponse("/", 303) if user_id else page(request, "sign_in.html", then="/")
 
 
 @router.get("/sign-in/link/{secret}")
@@ -27,12 +29,13 @@ async def link_page(secret: str, request: Request, workspace: CurrentWorkspace) 
     person = await workspace.accounts.holder_of("link", secret)
     if person is None:
         raise NotFoundError(_SPENT)
-    return page(request, "sign_in_link.html", invited=person.name, viewer=None)
+    return page(request, "sign_in_link.html", invited=person.name, page_secret=new_secret(), viewer=None)
 
 
 @router.post("/sign-in/link/{secret}")
 async def use_link(secret: str, request: Request, workspace: CurrentWorkspace) -> Response:
-    session = await workspace.accounts.redeem_link(secret)
+    page_secret = parse_qs((await request.body())[:200].decode("latin-1")).get("page", [None])[0]
+    session = await workspace.accounts.redeem_link(secret, page_secret, _browser(request))
     if session is None:
         raise NotFoundError(_SPENT)
     return with_session(request, workspace.settings, session)
@@ -55,5 +58,9 @@ async def go_to_provider(request: Request, then: str = "/") -> Response:
 @oidc_router.get("/callback")
 async def back_from_provider(request: Request, workspace: CurrentWorkspace) -> Response:
     identity = await request.app.state.oidc.identity(request)
-    session = await workspace.accounts.sign_in_with(identity, workspace.settings.oidc)
+    session = await workspace.accounts.sign_in_with(identity, workspace.settings.oidc, _browser(request))
     return with_session(request, workspace.settings, session, request.session.pop("then", "/"))
+
+
+def _browser(request: Request) -> str:
+    return browser_name(request.headers.get("user-agent", ""))

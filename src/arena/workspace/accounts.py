@@ -28,9 +28,11 @@ def _enrol(
     return Enrolled(link, accounts.issue_token(connection, person.id, "From arena users add"))
 
 
-def _sign_in_with(connection: Connection, identity: accounts.OidcIdentity, settings: OidcSettings) -> str:
+def _sign_in_with(
+    connection: Connection, identity: accounts.OidcIdentity, settings: OidcSettings, browser: str
+) -> str:
     """Gives the session's secret."""
-    return accounts.start_session(connection, accounts.admit(connection, identity, settings).id)
+    return accounts.start_session(connection, accounts.admit(connection, identity, settings).id, browser)
 
 
 class Accounts(Operations):
@@ -50,4 +52,7 @@ class Accounts(Operations):
     redeem_link = writing(accounts.redeem_link)
     sign_in_with = writing(_sign_in_with)
     end_session = writing(accounts.end_session)
+    list_sign_ins = reading(accounts.list_sign_ins)
+    end_sign_in = writing(accounts.end_sign_in)
+    sign_out_everywhere = writing(accounts.sign_out_everywhere)
     count_public_read = writing(accounts.count_public_read)

@@ -12,6 +12,7 @@ from arena.rendering import LiveRenderer
 from arena.threads import Frame
 from arena.voting import Answer
 from arena.web.api.shapes import NamedResponseJson, ResponseJson, response_json
+from arena.web.errors import fit_to_show
 
 HEADERS = {
     "content-type": "text/event-stream",
@@ -41,7 +42,7 @@ async def message_stream(
                 yield parts
         answer = await result()
     except ArenaError as error:  # the thread was deleted, or the database is away
-        yield _part("error", errorText=error.message) + _DONE
+        yield _part("error", errorText=fit_to_show(error).message) + _DONE
         return
     shown = (
         await asyncio.to_thread(response_json, answer, html=True)

@@ -5,7 +5,6 @@ import logging
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from arena.errors import ConflictError
 from arena.web.api.account import LinkJson, PersonJson, make_link
 from arena.web.api.base import Body, Id
 from arena.web.context import CurrentWorkspace, UserId, page
@@ -59,8 +58,7 @@ async def new_link(person_id: Id, request: Request, workspace: CurrentWorkspace,
 async def change_rights(
     person_id: Id, body: RightsBody, workspace: CurrentWorkspace, user_id: UserId
 ) -> PersonJson:
-    _refuse_own(person_id, user_id)
-    person = await workspace.accounts.set_rights(person_id, body.is_admin, body.may_automate)
+    person = await workspace.accounts.set_rights(person_id, body.is_admin, body.may_automate, user_id)
     _record("rights_changed", user_id, person_id)
     return PersonJson(**vars(person))
 
@@ -68,14 +66,8 @@ async def change_rights(
 @router.delete("/api/people/{person_id}", status_code=204)
 async def remove(person_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> None:
     """Their sessions, tokens and shared links end at once. Their votes and spend stay."""
-    _refuse_own(person_id, user_id)
-    await workspace.accounts.remove_person(person_id)
+    await workspace.accounts.remove_person(person_id, user_id)
     _record("person_removed", user_id, person_id)
-
-
-def _refuse_own(person_id: str, user_id: str) -> None:
-    if person_id == user_id:
-        raise ConflictError("Ask another admin to do that, so that the team is never left without one.")
 
 
 def _record(action: str, admin_id: str, person_id: str) -> None:

@@ -37,21 +37,38 @@ const actions = {
   async link(_, { path = "", name }) {
     showSecret(`Sign-in link for ${name}`, (await api("POST", path)).signInUrl, LINK_NOTE);
   },
-  async role(select, { path = "", name }) {
-    await api("PUT", path, rightsOf(/** @type {HTMLSelectElement} */ (select).value));
-    announce(`The role of ${name} is saved.`);
+  async role(form, { path = "", name }) {
+    const select = find("select", form, HTMLSelectElement);
+    const wanted = select.value;
+    try {
+      await api("PUT", path, rightsOf(wanted));
+      for (const option of select.options) option.defaultSelected = option.value === wanted;
+      announce(`The role of ${name} is saved.`);
+    } catch (problem) {
+      throw new Error(`The role of ${name} is not saved. ${/** @type {Error} */ (problem).message}`);
+    } finally {
+      /** @type {HTMLFormElement} */ (form).reset();
+      select.focus();
+    }
   },
-  async remove(_, { path = "", name }) {
-    find("#remove-dialog h2 span").textContent = name ?? "";
+  async remove(button, { path = "", question = "", consequence = "" }) {
+    find("#remove-title").textContent = question;
+    find("#consequence").textContent = consequence;
+    find("#remove-dialog .danger").textContent = button.textContent;
     ask("#remove-dialog", {}, () => api("DELETE", path).then(() => location.reload()));
   },
 };
 
+/** @param {unknown} problem */
+function complain(problem) {
+  say(find("#problem"), problem);
+  find("#problem").scrollIntoView({ block: "nearest" });
+}
+
 for (const control of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("main [data-act]"))) {
-  const kind = control.matches("form") ? "submit" : control.matches("select") ? "change" : "click";
-  control.addEventListener(kind, (event) => {
+  control.addEventListener(control.matches("form") ? "submit" : "click", (event) => {
     event.preventDefault();
     say(find("#problem"), null);
-    actions[control.dataset.act ?? ""](control, control.dataset).catch((problem) => say(find("#problem"), problem));
+    actions[control.dataset.act ?? ""](control, control.dataset).catch(complain);
   });
 }
