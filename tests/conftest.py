@@ -32,6 +32,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 SLOW_FOLDERS = ("browser", "cli", "faults")
 PROVIDER_PREFIXES = ("ARENA_", "OPENROUTER_", "ANTHROPIC_", "OPENAI_", "OLLAMA_", "DATABASE_URL")
+VENDOR_PREFIXES = ("GEMINI_", "AZURE_", "MISTRAL_", "GROQ_", "DEEPSEEK_", "XAI_", "TOGETHER_")
 SERVICE_PREFIXES = ("ARCJET_", "POSTHOG_", "NEXT_PUBLIC_", "CLERK_")
 
 
@@ -49,7 +50,7 @@ def pytest_collection_modifyitems(items):
 def isolated_environment(tmp_path, monkeypatch):
     """No test sees the developer's keys, `.env` or data."""
     for name in list(os.environ):
-        if name.startswith(PROVIDER_PREFIXES + SERVICE_PREFIXES):
+        if name.startswith(PROVIDER_PREFIXES + VENDOR_PREFIXES + SERVICE_PREFIXES):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ARENA_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)

@@ -106,7 +106,10 @@ def test_anthropic_gets_all_of_it_in_its_own_format(connect, provider):
         ],
         "tool_choice": {"type": "tool", "name": "weather", "disable_parallel_tool_use": True},
         "thinking": {"type": "adaptive", "display": "summarized"},
-        "output_config": {"effort": "low", "format": {"type": "json_schema", "schema": SCHEMA}},
+        "output_config": {
+            "effort": "low",
+            "format": {"type": "json_schema", "schema": SCHEMA | {"additionalProperties": False}},
+        },
     }
 
 
@@ -185,18 +188,15 @@ def test_what_no_provider_may_get_is_refused_by_name(connect, provider):
 
 
 def test_what_anthropic_cannot_do_is_refused_by_name(connect, provider):
-    client = connect("anthropic")
+    client = connect("anthropic", endpoint={"strict": True})
     for name, value in {
         **SAMPLING,
-        "response_format": {"type": "json_object"},
         "reasoning_effort": "low",
     }.items():
         assert refused(client, **{name: value}) == name
-    broken = CALL | {"function": {"name": "weather", "arguments": "{"}}
     for messages in (
         [HI[0] | {"name": "ann"}],
         looking_at(PNG, detail="low"),
-        [*HI, {"role": "assistant", "tool_calls": [broken]}],
     ):
         assert refused(client, messages=messages) == "messages"
     assert (provider.requests, ledger("state")) == ([], [])

@@ -24,7 +24,7 @@ def test_an_empty_body_falls_back_on_the_status():
     [
         (408, "", "TIMEOUT"),
         (429, "Timed out", "RATE_LIMITED"),
-        (422, "", "MODEL_UNAVAILABLE"),
+        (422, "", "PROVIDER_ERROR"),
         (500, "DEADLINE_EXCEEDED", "TIMEOUT"),
         (500, "Too many requests", "RATE_LIMITED"),
         (400, "No endpoints found", "MODEL_UNAVAILABLE"),

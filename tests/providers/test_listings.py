@@ -33,7 +33,7 @@ def listed(client, stand_in, provider_of):
 async def test_openrouters_catalog(listed, provider_of):
     models = await listed("openrouter", "openrouter-models.json")
     prices = [model.price for model in models.values() if model.price]
-    assert len(models) == 414
+    assert len(models) == 414 - 61  # less the :batch ids
     assert models["openrouter/auto"].price is None
     assert len(models) - len(prices) == 5 + 2  # routers, and music that is paid for by the piece
     assert sum(price.is_free for price in prices) == 17 + 1

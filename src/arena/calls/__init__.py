@@ -5,12 +5,22 @@ from arena.calls.gate import Call, CallEnded, Gate
 from arena.calls.hidden_costs import hidden_costs
 from arena.calls.ledger import Ledger, Reservation
 from arena.calls.limits import calls_used
-from arena.calls.outcome import METRIC_COLUMNS, STOPPED, Failure, Metrics, Outcome
+from arena.calls.outcome import (
+    CONTESTANT_FAULTS,
+    METRIC_COLUMNS,
+    OUR_FAULTS,
+    STOPPED,
+    Failure,
+    Metrics,
+    Outcome,
+)
 from arena.calls.output_limits import Limits, OutputLimit, fit_output_limit, fitted_in_words, room_in_context
 from arena.calls.preparing import CallSpec, Prepared, SeatHistory, Subject, Terms, prepare
 
 __all__ = [
+    "CONTESTANT_FAULTS",
     "METRIC_COLUMNS",
+    "OUR_FAULTS",
     "STOPPED",
     "Call",
     "CallEnded",

@@ -11,7 +11,16 @@ from sqlalchemy import Connection, select
 
 from arena.core import Contestant, Effort, Variant
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
-from arena.providers import FREE, Model, Price, UnknownModelError, find_contestant, lacking, wire_of
+from arena.providers import (
+    FREE,
+    Model,
+    Price,
+    UnknownModelError,
+    find_contestant,
+    given_price,
+    lacking,
+    wire_of,
+)
 from arena.providers.catalog import Catalog
 from arena.providers.embedded import EmbeddedModels
 from arena.settings import Provider, Settings
@@ -132,6 +141,9 @@ class ModelDirectory:
             return await self.embedded.provider_for(model)
         return self._catalog.provider_for(model)
 
+    def note_fee(self, model: Model, fee: Decimal) -> None:
+        self._catalog.note_fee(model, fee)
+
     async def unpriced_ids(self) -> set[str]:
         """Models whose price, if they have one, was given by hand."""
         return {model.full_id for model in await self._listed() if model.price is None}
@@ -172,7 +184,12 @@ class ModelDirectory:
         if all(model.price for model in models):
             return list(models)
         given = await self._database.read(_given_prices)
-        return [model if model.price else replace(model, price=given.get(model.full_id)) for model in models]
+        return [
+            replace(model, price=given_price(given[model.full_id], model, self._providers[model.provider]))
+            if model.price is None and model.full_id in given
+            else model
+            for model in models
+        ]
 
     def _unlisted_free_model(self, name: str) -> Model | None:
         """OpenRouter never bills an id that ends in :free, so those work while its catalog is down."""

@@ -10,9 +10,10 @@ from time import monotonic
 
 from sqlalchemy import Connection
 
+from arena.calls.breaker import Breaker
 from arena.calls.directory import ModelDirectory
 from arena.calls.ledger import Ledger, Reservation
-from arena.calls.outcome import STOPPED, Failure, Outcome, conclude, for_a_team
+from arena.calls.outcome import STOPPED, Failure, Outcome, cause_of, conclude, for_a_team
 from arena.errors import ArenaError, StorageError
 from arena.events import Events
 from arena.providers import ProviderError, Reply
@@ -99,6 +100,7 @@ class Gate:
         self.events = events
         self.is_team = is_team
         self.backlog = Backlog(database)
+        self.breaker = Breaker(database)
         self._running: set[Call] = set()
 
     def send(self, reservation: Reservation, save: SaveResult | None = None) -> "Call":
@@ -128,6 +130,8 @@ class Call:
         self.reservation = reservation
         self.stirred = asyncio.Event()  # set at the first output, or at the end if there is none
         self.reply = Reply(on_output=self.stirred.set)
+        # How it ended, once it has been booked or the first try at that has failed.
+        self.ended: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self._gate = gate
         self._save = save
         self._started = monotonic()
@@ -146,6 +150,8 @@ class Call:
         spec = self.reservation.spec
         if spec.obstacle:
             raise spec.obstacle
+        if spec.worst_case:
+            await self._gate.breaker.check(spec.model)
         request = spec.request
         if any(attachment.is_stored for attachment in request.case.attachments):
             request = replace(request, case=await self._gate.database.read(with_attachments, request.case))
@@ -161,12 +167,20 @@ class Call:
         outcome = conclude(
             self.reply, self._failure(), spec.price, spec.worst_case, self._started, monotonic()
         )
+        self._gate.breaker.note(spec.model, outcome)
+        if self.reply.request_fee:
+            self._gate.directory.note_fee(spec.model, self.reply.request_fee)
         try:
             await self._book(outcome)
         finally:
-            self.stirred.set()
+            self._announce(outcome)
         await self._gate.events.publish(CallEnded(self.reservation, self.reply, outcome))
         return outcome
+
+    def _announce(self, outcome: Outcome) -> None:
+        self.stirred.set()
+        if not self.ended.done():
+            self.ended.set_result(outcome)
 
     def _failure(self) -> Failure | None:
         if self._exchange.cancelled():
@@ -175,7 +189,7 @@ class Call:
         if isinstance(error, ArenaError):
             code = error.code if isinstance(error, ProviderError) else "PROVIDER_ERROR"
             if not self._gate.is_team:
-                return Failure(code, error.message)
+                return Failure(code, error.message, cause=cause_of(error))
             spec = self.reservation.spec
             fields = {
                 "call_id": self.reservation.call_id,
@@ -200,5 +214,6 @@ class Call:
             try:
                 return await self._gate.database.write(record)
             except StorageError:
+                self._announce(outcome)
                 await asyncio.sleep(pause)
         return await self._gate.backlog.write_or_keep(record)

@@ -76,7 +76,11 @@ class Ledger:
     def settle(self, connection: Connection, call_id: str, outcome: Outcome) -> None:
         failure = outcome.failure
         state = "completed" if failure is None else "stopped" if failure.code == STOPPED.code else "failed"
-        values = {"state": state, "finish": outcome.finish, "error_code": failure and failure.code}
+        values = {
+            "state": state,
+            "finish": outcome.finish,
+            "error_code": failure and (failure.cause or failure.code),
+        }
         connection.execute(_UPDATE, {"call_id": call_id, **values, **vars(outcome.metrics)})
 
     def check(self, connection: Connection, specs: Sequence[CallSpec], amounts: Sequence[Decimal]) -> None:

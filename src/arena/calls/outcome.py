@@ -1,6 +1,6 @@
 """How a call ended, what it cost and how long it took."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from typing import Self
 
@@ -9,7 +9,12 @@ from sqlalchemy import Row
 from arena.core import Finish
 from arena.errors import ArenaError
 from arena.providers import Price, ProviderError, Reply, Usage
+from arena.providers.errors import PausedError
 from arena.store.tables import calls
+
+# A call's `error_code` tells whose fault its failure was. Any code in neither set is the provider's.
+CONTESTANT_FAULTS = frozenset({"EMPTY_RESPONSE", "INVALID_OUTPUT"})
+OUR_FAULTS = frozenset({"ACCOUNT_ERROR", "PROVIDER_PAUSED", "ABORTED"})
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,11 @@ class Failure:
     code: str
     message: str
     neutral: bool = False  # it says nothing about the contestant, so a voter may read it
+    cause: str | None = field(default=None, compare=False)  # for the ledger, where it says more than the code
+
+    @property
+    def is_contestants_fault(self) -> bool:
+        return self.code in CONTESTANT_FAULTS
 
 
 STOPPED = Failure("ABORTED", "Stopped.", neutral=True)
@@ -32,10 +42,22 @@ _SAFE_REFUSALS = {
 }
 
 
+def cause_of(error: ArenaError) -> str | None:
+    if isinstance(error, PausedError):
+        return "PROVIDER_PAUSED"
+    is_ours = isinstance(error, ProviderError) and error.kind in ("auth", "credits", "missing_key")
+    return "ACCOUNT_ERROR" if is_ours else None
+
+
 def for_a_team(code: str, error: ArenaError) -> Failure:
     """A provider's own words may name the operator's account, credit or network."""
     refusal = _SAFE_REFUSALS.get(error.kind) if isinstance(error, ProviderError) else None
-    return Failure(code, _SAFE_SENTENCES.get(code) or refusal or "The model could not answer. Try again.")
+    if isinstance(error, PausedError):
+        refusal = (
+            "This model's provider keeps failing, so calls to it are paused. Try later, or choose another."
+        )
+    message = _SAFE_SENTENCES.get(code) or refusal or "The model could not answer. Try again."
+    return Failure(code, message, cause=cause_of(error))
 
 
 @dataclass(frozen=True)
@@ -77,6 +99,7 @@ def conclude(
 ) -> Outcome:
     if failure is None and not reply.tool_pieces and not reply.text.strip():
         cause = ": the output limit ran out before the answer began" if reply.hit_limit else ""
+        cause = ": its provider filtered it" if reply.was_filtered else cause
         failure = Failure("EMPTY_RESPONSE", f"The model wrote no answer{cause}.")
     usage = (reply.usage if reply.usage_is_final else None) or Usage()
     cost = _known_cost(reply, price)
@@ -100,7 +123,8 @@ def _known_cost(reply: Reply, price: Price) -> Decimal | None:
         return reply.cost_usd
     if not reply.may_be_billed:
         return Decimal(0)
-    return price.cost(reply.usage) if reply.usage and reply.usage_is_final else None
+    cost = price.cost(reply.usage) if reply.usage and reply.usage_is_final else None
+    return cost and cost * reply.surcharge
 
 
 def _writing_began(reply: Reply, usage: Usage, started: float) -> float | None:

@@ -37,6 +37,10 @@ def fit_output_limit(
     shortest answer worth having.
     """
     wanted = limits.max_tokens or limits.usual_tokens or settings.runtime.max_output_tokens
+    if not (
+        limits.max_tokens or limits.usual_tokens or "max_output_tokens" in settings.runtime.model_fields_set
+    ):
+        wanted = min([wanted, *(model.usual_output_tokens or wanted for model, _ in calls)])
     allowed = min((_allowed(model, size, wanted) for model, size in calls), default=wanted)
     if limits.max_tokens or limits.lifts_ceiling:
         return OutputLimit(allowed, False)

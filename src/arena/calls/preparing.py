@@ -24,6 +24,7 @@ from arena.providers import (
 from arena.settings.advice import advise, by_place, reader
 
 SeatHistory = Sequence[Message]
+_MEANINGFUL = {"stop"}  # an answer that runs past it is another answer, so it is never dropped
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,11 @@ class CallSpec:
             )
         return model.price
 
+    @property
+    def is_bounded(self) -> bool:
+        """If not, `worst_case` is only an allowance."""
+        return self.price.is_bounded
+
     @cached_property
     def worst_case(self) -> Decimal:
         return self.price.worst_case(self.size.most(self.model), self.request.max_tokens)
@@ -141,10 +147,10 @@ def _spec(
     contestant: Contestant, request: Request, size: InputSize, catalog: CatalogSnapshot, terms: Terms
 ) -> CallSpec:
     provider, case = catalog.settings.providers.get(contestant.provider), request.case
-    wire = wire_of(provider)
+    wire = wire_of(provider, request.model)
     # What a variant declares is part of who it is, so none of that is ever dropped.
     declared = contestant.variant.sampling if contestant.variant else {}
-    droppable = () if terms.strict else lacking(wire, request.model) - declared.keys()
+    droppable = () if terms.strict else lacking(wire, request.model) - declared.keys() - _MEANINGFUL
     if dropped := tuple(name for name in case.sampling if name in droppable):
         sampling = {name: value for name, value in case.sampling.items() if name not in dropped}
         request = replace(request, case=case.with_(sampling=sampling))

@@ -90,4 +90,5 @@ class Asking:
             tell(f"{said}, to fit the ceiling of {ceiling}. --allow-over-budget lifts that.")
         elif any(answer.output.hit_limit for answer in answers):
             tell(f"{said}.")
-        raise typer.Exit(self.interruption.exit_code or int(any(answer.failure for answer in answers)))
+        has_failed = any(answer.failure or answer.output.was_filtered for answer in answers)
+        raise typer.Exit(self.interruption.exit_code or int(has_failed))

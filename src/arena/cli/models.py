@@ -56,6 +56,7 @@ def _json(model: "Model", name: str, usable: bool) -> dict[str, Any]:
         "max_context_tokens": model.context_tokens,
         "max_output_tokens": model.max_output_tokens,
         "efforts": model.efforts,
+        "retires_on": model.retires_on and model.retires_on.isoformat(),
         "usable": usable,
     }
 
@@ -72,4 +73,8 @@ def _print(found: list["Model"], names: dict[str, str]) -> None:
         [names[model.full_id], model.provider, model.tier or "", *rates(model), count(model.context_tokens)]
         for model in found
     ]
-    print_columns(["Model", "Provider", "Tier", "In /M", "Out /M", "Context"], rows, (3, 4, 5))
+    headings = ["Model", "Provider", "Tier", "In /M", "Out /M", "Context"]
+    if any(model.retires_on for model in found):
+        headings.append("Retires")
+        rows = [[*row, str(model.retires_on or "")] for row, model in zip(rows, found, strict=True)]
+    print_columns(headings, rows, (3, 4, 5))

@@ -21,6 +21,8 @@ def answer_json(answer: Answer) -> dict[str, Any]:
         "text": answer.output.text,
         "reasoning": answer.output.reasoning,
         "hit_limit": answer.output.hit_limit,
+        "filtered": answer.output.was_filtered,
+        "sources": [{"url": source.url, "title": source.title} for source in answer.output.sources],
         **metrics_json(metrics),
         "error": failure and failure.message,
         "error_code": failure and failure.code,
@@ -61,13 +63,11 @@ def summary(answer: Answer) -> str:
 
 
 def how_it_ended(answer: Answer) -> str:
-    return (
-        answer.failure.message
-        if answer.failure
-        else "cut off at the output limit"
-        if answer.output.hit_limit
-        else ""
-    )
+    if answer.failure:
+        return answer.failure.message
+    if answer.output.was_filtered:
+        return "filtered or refused"
+    return "cut off at the output limit" if answer.output.hit_limit else ""
 
 
 async def drain(streams: Sequence[AsyncIterator[Frame]]) -> None:

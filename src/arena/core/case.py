@@ -75,12 +75,43 @@ class ToolCall(Data, frozen=True):
     arguments: str  # JSON as the model wrote it, which need not be valid
 
 
+CacheLifetime = Literal["5m", "1h"]
+
+
+class Thoughts(Data, frozen=True):
+    """What a model thought before it called tools. Some providers want it back with the results."""
+
+    text: str = ""
+    blocks: tuple[dict[str, Any], ...] = ()  # signed or encrypted, as they came; `type` tells whose they are
+    signatures: dict[str, str] = {}  # by the id of a tool call
+
+
+class MessageHints(Data, frozen=True):
+    """How a message travels in one call. It is no part of what is asked."""
+
+    cache_marks: dict[int, CacheLifetime] = {}  # by the part that a cached prefix ends with; -1 is its end
+    thoughts: Thoughts = Thoughts()
+
+
+class CaseHints(Data, frozen=True):
+    """How a request travels in one call. It is no part of what is asked."""
+
+    cache: CacheLifetime | None = None  # the provider chooses where the cached prefix ends
+    tool_cache_marks: dict[str, CacheLifetime] = {}  # by the name of a tool
+    forbids_storing: bool = False
+
+
+NO_MESSAGE_HINTS, NO_CASE_HINTS = MessageHints(), CaseHints()
+
+
 class Message(Data, frozen=True):
     role: Literal["system", "user", "assistant", "tool"]
     content: str | tuple[Part, ...]
     name: str | None = None  # of the speaker
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None  # the call whose result this is
+    is_error: bool = False  # that call failed
+    hints: MessageHints = NO_MESSAGE_HINTS
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -119,6 +150,7 @@ class Case(Data, frozen=True, dict=True):
     parallel_tool_calls: bool = True
     json_output: JsonSchema | Literal["object"] | None = None
     sampling: dict[str, Any] = {}  # by the names in SAMPLING
+    hints: CaseHints = NO_CASE_HINTS
     # These are never sent.
     fields: dict[str, str] = {}
     category: str | None = None
@@ -152,9 +184,18 @@ class Case(Data, frozen=True, dict=True):
         return [part for part in self.attachments if isinstance(part, Document)]
 
     @property
+    def without_hints(self) -> "Case":
+        """As it is stored."""
+        messages = tuple(
+            message if message.hints is NO_MESSAGE_HINTS else message.with_(hints=NO_MESSAGE_HINTS)
+            for message in self.messages
+        )
+        return self.with_(messages=messages, hints=NO_CASE_HINTS)
+
+    @property
     def sent(self) -> "Case":
-        """Without what is never sent."""
-        return self.with_(fields={}, category=None, expected=None, checks=(), trace_id=None)
+        """What is asked: without hints, and without what is never sent."""
+        return self.without_hints.with_(fields={}, category=None, expected=None, checks=(), trace_id=None)
 
     @property
     def is_plain(self) -> bool:

@@ -32,6 +32,11 @@ class Output(Data, frozen=True):
         return self.finish == "length"
 
     @property
+    def was_filtered(self) -> bool:
+        """A filter of the provider's ended it, or the model refused."""
+        return self.finish == "refusal"
+
+    @property
     def markdown(self) -> str:
         """The text, and then each tool call as a block of code."""
         return "\n\n".join(filter(None, (self.text, *map(_call_block, self.tool_calls))))

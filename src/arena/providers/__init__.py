@@ -2,7 +2,7 @@
 
 from arena.providers.errors import ProviderError, UnsupportedError, missing_key_error
 from arena.providers.models import Model, Request, UnknownModelError, find_contestant, name_of, short_names
-from arena.providers.overrides import offline_models
+from arena.providers.overrides import given_price, offline_models
 from arena.providers.prices import FREE, Price
 from arena.providers.reply import Reply, ToolPiece, Usage
 from arena.providers.sizes import InputSize, estimate_tokens
@@ -24,6 +24,7 @@ __all__ = [
     "check_abilities",
     "estimate_tokens",
     "find_contestant",
+    "given_price",
     "lacking",
     "missing_key_error",
     "name_of",

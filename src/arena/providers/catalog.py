@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from time import monotonic
 
 from arena.providers.errors import ProviderError, missing_key_error
@@ -34,6 +35,7 @@ class Catalog:
     def __init__(self, settings: Settings, list_models: Callable[[Provider], Awaitable[list[Model]]]) -> None:
         self._settings = settings
         self._list_models = list_models
+        self._fees: dict[str, Decimal] = {}
         providers = settings.providers.values()
         self._catalogs = [
             _ProviderCatalog(provider, models_of(settings, provider, None, {})) for provider in providers
@@ -56,6 +58,21 @@ class Catalog:
 
     def provider_for(self, model: Model) -> Provider:
         return self._settings.providers[model.provider]
+
+    def note_fee(self, model: Model, fee: Decimal) -> None:
+        """A fee for each request, which no price list gave. Later calls reserve it."""
+        if fee > self._fees.get(model.full_id, 0):
+            self._fees[model.full_id] = fee
+            for held in self._catalogs:
+                held.models = self._with_fees(held.models)
+
+    def _with_fees(self, models: list[Model]) -> list[Model]:
+        return [
+            replace(model, price=model.price.with_fee(fee))
+            if model.price and (fee := self._fees.get(model.full_id))
+            else model
+            for model in models
+        ]
 
     async def close(self) -> None:
         fetches = [held.fetch for held in self._catalogs if held.fetch]
@@ -80,5 +97,5 @@ class Catalog:
         if unpriced and has_published_prices(provider):
             prices = await asyncio.to_thread(published_prices, provider, unpriced)
             models = models_of(self._settings, provider, held.last_listed, prices)
-        held.models = models
+        held.models = self._with_fees(models)
         held.stale_at = monotonic() + (RETRY_SECONDS if provider.name in self.problems else FRESH_SECONDS)

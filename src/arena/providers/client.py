@@ -11,10 +11,10 @@ from arena.providers.errors import ProviderError, RefusedError, missing_key_erro
 from arena.providers.models import Model, Request
 from arena.providers.reply import Reply
 from arena.providers.wire.decoding import read_json
-from arena.providers.wire.formats import wire_of
+from arena.providers.wire.formats import WireFormat, fallback_wire_of, wire_of
 from arena.providers.wire.listings import read_listing
 from arena.providers.wire.reader import StreamReader
-from arena.providers.wire.transport import Transport, read_body
+from arena.providers.wire.transport import Transport, let_gather, read_body
 from arena.settings import Provider
 
 RETRY_WAITS_SECONDS = (0.5, 1.0)
@@ -22,6 +22,7 @@ MAX_RETRY_AFTER_SECONDS = 10
 # A model may think unseen for longer than the timeout while its provider sends only signs of life.
 TIMEOUTS_WITHOUT_OUTPUT = 10
 MAX_LISTING_BYTES = 32 * 2**20
+_PAUSE_SHARE = 0.25
 
 
 class ProviderClient:
@@ -35,10 +36,18 @@ class ProviderClient:
         """Fills `reply` as the answer arrives. Only refusals are retried, so there is at most one bill."""
         if provider.lacks_key:
             raise missing_key_error(provider)
-        body = json.dumps(wire_of(provider).request_body(provider, request)).encode()
+        try:
+            await self._retrying(provider, wire_of(provider, request.model), request, reply)
+        except RefusedError as error:
+            if error.status not in (404, 405) or (fallback := fallback_wire_of(provider)) is None:
+                raise
+            await self._retrying(provider, fallback, request, reply)
+
+    async def _retrying(self, provider: Provider, wire: WireFormat, request: Request, reply: Reply) -> None:
+        body = json.dumps(wire.body_for(provider, request)).encode()
         for wait in RETRY_WAITS_SECONDS:
             try:
-                return await self._attempt(provider, body, request.max_tokens, reply)
+                return await self._attempt(provider, wire, body, request, reply)
             except ProviderError as error:
                 if reply.may_be_billed or not error.retryable:
                     raise
@@ -46,9 +55,11 @@ class ProviderClient:
             await asyncio.sleep(
                 wait * random.uniform(0.75, 1) if asked is None else min(asked, MAX_RETRY_AFTER_SECONDS)
             )
-        return await self._attempt(provider, body, request.max_tokens, reply)
+        return await self._attempt(provider, wire, body, request, reply)
 
     async def list_models(self, provider: Provider) -> list[Model]:
+        if not provider.host.lists_models:
+            return []
         body = await self._get(provider, wire_of(provider).models_path)
         return await asyncio.to_thread(
             lambda: read_listing(provider, read_json(body), wire_of(provider).describe_model)
@@ -70,9 +81,10 @@ class ProviderClient:
         ):
             return await read_body(response, MAX_LISTING_BYTES)
 
-    async def _attempt(self, provider: Provider, body: bytes, max_tokens: int, reply: Reply) -> None:
-        wire = wire_of(provider)
-        reader = wire.reader(provider, reply, max_tokens)
+    async def _attempt(
+        self, provider: Provider, wire: WireFormat, body: bytes, request: Request, reply: Reply
+    ) -> None:
+        reader = wire.reader(provider, reply, request.max_tokens, request.case)
         reply.may_be_billed = True
         try:
             async with self._transport.open(
@@ -88,10 +100,11 @@ class ProviderClient:
                 raise
         finally:
             reader.output.flush()
+        reader.check_finish()
 
     async def _read(self, response: ClientResponse, reader: StreamReader) -> None:
         patience = TIMEOUTS_WITHOUT_OUTPUT * self._transport.timeout_seconds
-        meter = reader.output.meter
+        meter, reply = reader.output.meter, reader.reply
         characters, deadline = 0, monotonic() + patience
         while data := await response.content.readany():
             reader.feed(data)
@@ -102,4 +115,8 @@ class ProviderClient:
             elif monotonic() > deadline:
                 message = f"The provider timed out: it sent no output for {patience:g} seconds."
                 raise ProviderError(message, kind="timeout")
+            if reply.read_interval and reply.first_output_at and not reply.finish_reason:
+                # In proportion, so that a short answer is not made to wait.
+                pause = min(reply.read_interval, (monotonic() - reply.first_output_at) * _PAUSE_SHARE)
+                await let_gather(response, min(pause, self._transport.timeout_seconds / 4))
         reader.end()

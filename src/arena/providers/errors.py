@@ -12,6 +12,7 @@ ErrorKind = Literal[
     "connection",
     "context_length",
     "credits",
+    "invalid_output",
     "invalid_request",
     "missing_key",
     "model_not_found",
@@ -23,6 +24,8 @@ ErrorKind = Literal[
 ]
 
 MAX_MESSAGE_LENGTH = 1000
+# A proxy sends these when it has lost sight of a request that the model may have taken.
+_DOUBTFUL_STATUSES = (502, 504, 520, 524)
 _PASSING_KINDS = ("connection", "overloaded", "rate_limit", "server", "timeout")
 _KIND_BY_STATUS: dict[int, ErrorKind] = {
     401: "auth",
@@ -51,7 +54,10 @@ _STATUS_BY_TYPE = {
 }
 _KIND_BY_WORDS: dict[ErrorKind, tuple[str, ...]] = {
     "credits": ("insufficient_quota", "enforced_spend_limit_reached", "credit balance is too low"),
+    "auth": ("api_key_invalid", "api key not valid", "pass a valid api key", "incorrect api key"),
+    "rate_limit": ("rate_limit_exceeded",),
     "context_length": ("context_length", "context length", "exceed_context_size", "prompt is too long"),
+    "invalid_output": ("tool_use_failed", "json_validate_failed"),
     "output_limit": ("token limit reached",),
     "model_not_found": ("model_not_found", "not a valid model id"),
 }
@@ -61,7 +67,7 @@ _CODES: tuple[tuple[str, ErrorKind, tuple[int, ...], tuple[str, ...]], ...] = (
     (
         "MODEL_UNAVAILABLE",
         "model_not_found",
-        (404, 422),
+        (404,),
         ("no endpoints", "model not found", "model unavailable"),
     ),
 )
@@ -95,7 +101,11 @@ class ProviderError(ArenaError):
 
 
 class RefusedError(ProviderError):
-    """Certain to cost nothing: there was no connection, or the answer was an error status."""
+    """Certain to cost nothing: there was no connection, or the answer was an error status that says so."""
+
+
+class PausedError(RefusedError):
+    """Arena did not call, since the provider's last calls were lost and may have been billed."""
 
 
 class UnsupportedError(InvalidInputError):
@@ -109,6 +119,8 @@ class UnsupportedError(InvalidInputError):
 
 
 def _public_code(kind: ErrorKind, status: int | None, message: str) -> str:
+    if kind == "invalid_output":
+        return "INVALID_OUTPUT"
     by_status = (code for code, _, statuses, _ in _CODES if status in statuses)
     by_kind = (code for code, its_kind, _, _ in _CODES if kind == its_kind)
     by_words = (code for code, _, _, words in _CODES if any(word in message for word in words))
@@ -126,21 +138,23 @@ def read_error(
     provider: Provider, body: object, status: int | None = None, retry_after: float | None = None
 ) -> ProviderError:
     """`body` is decoded JSON or plain text. `status` is None for an error inside a stream."""
-    family = ProviderError if status is None else RefusedError
+    is_unbilled = isinstance(body, dict) and status in provider.host.unbilled_statuses
+    is_in_doubt = status is None or (status in _DOUBTFUL_STATUSES and not is_unbilled)
+    family = ProviderError if is_in_doubt else RefusedError
     error = _error_object(body)
     metadata, details = as_object(error.get("metadata")), as_object(error.get("details"))
     code = error.get("code") or error.get("type")
     if status is None:
         status = code if isinstance(code, int) else _STATUS_BY_TYPE.get(str(code))
-    said = _presentable(error.get("message") or error.get("detail"), provider.api_key)
-    raw = _presentable(metadata.get("raw"), provider.api_key)
+    said = _presentable(error.get("message") or error.get("detail"), provider)
+    raw = _presentable(metadata.get("raw"), provider)
     message = ": ".join(filter(None, (said, raw))) or (
         f"The provider answered with status {status}." if status else "The provider reported an error."
     )
     labels = (code, error.get("type"), metadata.get("error_type"), details.get("error_code"))
     clues = " ".join(clue for clue in (message, *labels) if isinstance(clue, str)).lower()
     kind = _kind(status, clues)
-    retryable = kind in _PASSING_KINDS and "free-models-per-day" not in clues
+    retryable = kind in _PASSING_KINDS and "free-models-per-day" not in clues and status != 413
     return family(
         message[:MAX_MESSAGE_LENGTH],
         kind=kind,
@@ -148,7 +162,7 @@ def read_error(
         # OpenRouter holds money back for running requests, and frees it when they end.
         retryable=retryable or metadata.get("limit_source") == "openrouter_in_flight_budget",
         retry_after=retry_after,
-        provider_code=code if isinstance(code, int) else _presentable(code, provider.api_key) or None,
+        provider_code=code if isinstance(code, int) else _presentable(code, provider) or None,
         provider_message=said or None,
     )
 
@@ -156,6 +170,10 @@ def read_error(
 def as_object(value: object) -> dict[str, Any]:
     """A provider's JSON may hold anything where an object is expected."""
     return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def _error_object(body: object) -> dict[str, Any]:
@@ -174,14 +192,15 @@ def _kind(status: int | None, clues: str) -> ErrorKind:
     return _KIND_BY_STATUS.get(status, "invalid_request" if 300 <= status < 500 else "server")
 
 
-def _presentable(value: object, key: str | None) -> str:
-    """One storable line, without the key or any masked or shortened echo of it."""
+def _presentable(value: object, provider: Provider) -> str:
+    """One storable line, without a key or any masked or shortened echo of one."""
+    keys = [key for key in (provider.api_key, *(secret for _, secret in provider.headers)) if key]
     text = str(value) if value else ""
-    if key and len(key) >= _TELLING_LENGTH:
-        text = text.replace(key, "[key]")
+    for key in keys:
+        if len(key) >= _TELLING_LENGTH:
+            text = text.replace(key, "[key]")
     text = " ".join(_UNSTORABLE.sub("", text[: 4 * MAX_MESSAGE_LENGTH]).split())
-    if key:
-        text = _WORD.sub(lambda word: "[key]" if _echoes(word[0], key) else word[0], text)
+    text = _WORD.sub(lambda word: "[key]" if any(_echoes(word[0], key) for key in keys) else word[0], text)
     return text[:MAX_MESSAGE_LENGTH]
 
 

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 from arena.core import EFFORTS, Case, Contestant, Effort, find_named, nearest_names
 from arena.errors import InvalidInputError
 from arena.providers.prices import Price
 from arena.settings import Tier
+from arena.settings.hosts import WireName
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,13 @@ class Model:
     lacks: tuple[str, ...] = ()  # capabilities and sampling parameters that its catalog rules out
     tier: Tier | None = None
     text_only: bool = True  # it writes text and nothing else
-    rated: bool = True  # false for aliases, routers and batch entries, which stand for no fixed model
+    rated: bool = True  # false for aliases and routers, which stand for no fixed model
     any_effort: bool = False  # its catalog says nothing of efforts, so one that is named is passed on
     thinks_by_budget: bool = False  # an older Claude, which takes a number of tokens in place of an effort
+    reads_pdfs: bool = False  # by itself, where its host would otherwise extract their text
+    usual_output_tokens: int | None = None  # its host refuses Arena's default limit
+    wire: WireName | None = None  # where it is not its host's
+    retires_on: date | None = None
 
     @property
     def full_id(self) -> str:
@@ -42,7 +48,8 @@ class Model:
         return self.id == contestant.model_id and self.provider == contestant.provider
 
     def offers(self, effort: Effort | None) -> bool:
-        return effort is None or self.any_effort or effort in self.efforts
+        takes_any = self.any_effort or (self.thinks_by_budget and not self.efforts)
+        return effort is None or takes_any or effort in self.efforts
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from arena.core import EFFORTS
+from arena.core import EFFORTS, SAMPLING
 from arena.providers.models import Model
 from arena.providers.prices import FREE, Price
 from arena.providers.published_prices import undated
 from arena.settings import ModelSettings, Provider, Settings
+from arena.settings.hosts import Allowance
+
+_NEEDING_FIELD = {"response_format": ("structured_outputs",), "tool_choice": ("forced_tool",)}
 
 
 def offline_models(settings: Settings) -> list[Model]:
@@ -46,10 +49,54 @@ def models_of(
             twin.price if twin and provider.host.serves_only_its_own else published.get(model.id)
         )
         tier = twin.tier if twin and has_default_tiers else None
-        models[model.id] = replace(model, price=FREE if provider.free else price, tier=tier)
+        is_free = provider.free and not any(quirk.is_metered for quirk in provider.host.quirks_of(model.id))
+        models[model.id] = _with_quirks(replace(model, price=FREE if is_free else price, tier=tier), provider)
     for entry in entries:
         models[entry.name] = _overridden(models[entry.name], entry, provider)
-    return list(models.values())
+    return [
+        replace(model, price=_as_billed(model.price, model, provider)) if model.price else model
+        for model in models.values()
+    ]
+
+
+def given_price(price: Price, model: Model, provider: Provider) -> Price:
+    """Two rates that a person gave, with all else that the host may bill."""
+    return _as_billed(_with_cache_rates(price, provider), model, provider)
+
+
+def _with_quirks(model: Model, provider: Provider) -> Model:
+    # A field that is never sent is something that the model cannot be asked.
+    omitted = provider.omitted
+    lacks = [*model.lacks, *(name for name in omitted if name in (*SAMPLING, "tools", "response_format"))]
+    lacks += [feature for name in omitted for feature in _NEEDING_FIELD.get(name, ())]
+    for quirk in provider.host.quirks_of(model.id):
+        lacks += quirk.lacks
+        model = replace(model, wire=quirk.wire or model.wire)
+        if quirk.efforts is not None and model.any_effort:
+            model = replace(model, efforts=quirk.efforts, any_effort=False)
+    if {"reasoning_effort", "reasoning"} & set(omitted):
+        model = replace(model, efforts=(), default_effort=None, any_effort=False)
+    usual = provider.host.usual_output_tokens
+    return replace(model, lacks=tuple(dict.fromkeys(lacks)), usual_output_tokens=usual)
+
+
+def _as_billed(price: Price, model: Model, provider: Provider) -> Price:
+    for quirk in () if price.is_free else provider.host.quirks_of(model.id):
+        if quirk.request_fee:
+            price = price.with_fee(quirk.request_fee)
+        if quirk.allowance:
+            allowance = Allowance._make(map(max, quirk.allowance, price.allowance or Allowance()))
+            price = replace(price, allowance=allowance)
+        if quirk.surcharge:
+            price = replace(price, surcharge=quirk.surcharge)
+    return price
+
+
+def _with_cache_rates(price: Price, provider: Provider) -> Price:
+    if (cache := provider.host.cache_rates) is None:
+        return price
+    read, write, write_1h = (price.input * multiple for multiple in cache)
+    return replace(price, cache_read=read, cache_write=write, cache_write_1h=write_1h)
 
 
 def _default_tier_provider(settings: Settings) -> Provider | None:
@@ -76,14 +123,9 @@ def _overridden(model: Model, entry: ModelSettings, provider: Provider) -> Model
 def _configured_price(price: Price | None, entry: ModelSettings, provider: Provider) -> Price | None:
     rate = entry.input_cost_per_mtok
     if rate is not None and entry.output_cost_per_mtok is not None:
-        price = Price(rate, entry.output_cost_per_mtok)
-        if cache := provider.host.cache_rates:
-            price = replace(
-                price,
-                cache_read=rate * cache.read,
-                cache_write=rate * cache.write,
-                cache_write_1h=rate * cache.write_1h,
-            )
+        price = _with_cache_rates(Price(rate, entry.output_cost_per_mtok), provider)
+    if price and entry.cost_per_request:
+        price = price.with_fee(entry.cost_per_request)
     return price and _with_multipliers(price, entry)
 
 

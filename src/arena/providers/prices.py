@@ -1,10 +1,11 @@
 """What a call costs, and what it could cost at most."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from arena.providers.reply import Usage
+from arena.settings.hosts import Allowance
 
 MILLION = 1_000_000
 _ZERO = Decimal(0)
@@ -24,6 +25,13 @@ class Price:
     per_request: Decimal | None = None  # USD
     long_prompts: tuple[tuple[int, "Price"], ...] = ()  # each prices a whole call above that many tokens
     by_hour: tuple["Price", ...] = ()  # each holds at some time of day; the dearest is assumed
+    allowance: Allowance | None = None  # for a bill that has no bound
+    surcharge: Decimal = Decimal(1)  # the most by which the account's settings can multiply the bill
+
+    @property
+    def is_bounded(self) -> bool:
+        """If not, `worst_case` is only an allowance, and nothing may call it "at most"."""
+        return self.allowance is None or self.is_free
 
     @property
     def is_free(self) -> bool:
@@ -37,8 +45,18 @@ class Price:
         return max(price._flat_cost(usage) for price in (by_size, *self.by_hour))
 
     def worst_case(self, input_tokens: int, output_tokens: int) -> Decimal:
+        unseen, runs = self.allowance or (0, 1)
         top = self.highest_rates(input_tokens)
-        return top._flat_cost(Usage(input_tokens, output_tokens))
+        return top._flat_cost(Usage(input_tokens * runs, output_tokens * runs + unseen)) * self.surcharge
+
+    def with_fee(self, fee: Decimal) -> "Price":
+        """With at least that fee for each request."""
+        return replace(
+            self,
+            per_request=max(fee, self.per_request or _ZERO),
+            long_prompts=tuple((size, price.with_fee(fee)) for size, price in self.long_prompts),
+            by_hour=tuple(price.with_fee(fee) for price in self.by_hour),
+        )
 
     def highest_rates(self, input_tokens: int) -> "Price":
         """The most that a token in, a token out and the request can cost, for a prompt up to that size."""

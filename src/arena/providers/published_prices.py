@@ -1,17 +1,17 @@
-"""Prices for Anthropic's and OpenAI's own models, whose catalogs give none, from `genai-prices`."""
+"""Prices for the vendors whose catalogs give none, from `genai-prices`."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from arena.providers.prices import Price
 from arena.settings import Provider
 
 if TYPE_CHECKING:
-    from genai_prices.types import MatchLogic, ModelPrice
+    from genai_prices.types import MatchLogic, ModelInfo, ModelPrice
 
 _SNAPSHOT_DATE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d)$")
 _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
@@ -20,8 +20,7 @@ _RATES = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "c
 def has_published_prices(provider: Provider) -> bool:
     """Another server may offer a model of the same name at any price."""
     host = provider.host
-    is_at_home = urlsplit(provider.base_url).hostname == urlsplit(host.base_url).hostname
-    return host.price_list is not None and (is_at_home or host.serves_only_its_own)
+    return host.price_list is not None and host.serves_only_its_own
 
 
 def published_prices(provider: Provider, model_ids: Iterable[str]) -> dict[str, Price]:
@@ -33,11 +32,19 @@ def published_prices(provider: Provider, model_ids: Iterable[str]) -> dict[str, 
     for model_id in model_ids:
         entry = next((model for model in vendor.models if model.is_match(model_id)), None)
         # The library also matches by prefix, which would give a new model its predecessor's price.
-        if entry and {model_id, undated(model_id)} & {entry.id, *_exact_ids(entry.match)}:
-            rates = entry.get_prices(datetime.now(UTC))
-            if price := _price(rates):
-                prices[model_id] = price
+        is_its_own = entry and {model_id, undated(model_id)} & {entry.id, *_exact_ids(entry.match)}
+        if entry and is_its_own and (price := _todays_price(entry)):
+            prices[model_id] = price
     return prices
+
+
+def _todays_price(entry: "ModelInfo") -> Price | None:
+    """A rate that holds at some hours must be covered at all of them."""
+    today = datetime.now(UTC)
+    hours = range(24) if isinstance(entry.prices, list) else (0,)
+    by_hour = {_price(entry.get_prices(today.replace(hour=hour, minute=45))) for hour in hours}
+    prices = sorted(filter(None, by_hour), key=lambda price: price.output)
+    return replace(prices[0], by_hour=tuple(prices[1:])) if prices else None
 
 
 def undated(model_id: str) -> str:

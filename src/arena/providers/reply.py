@@ -4,11 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from time import monotonic
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from arena.core import Finish, Output, Source, ToolCall
+from arena.core import Finish, Output, Source, Thoughts, ToolCall
 
 _Part = TypeVar("_Part")
+
+# The providers' words for how an answer ended. Any other means that it was broken off.
+_FINISHES: dict[str, Finish] = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete"), "stop"),
+    **dict.fromkeys(("completed", "tool_calls", "tool_call", "tool_use", "function_call"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
+    "model_context_window_exceeded": "length",
+    **dict.fromkeys(("refusal", "content_filter", "content_filtered", "guardrail_intervened"), "refusal"),
+    **dict.fromkeys(("safety", "recitation", "blocklist", "prohibited_content", "spii"), "refusal"),
+    "sensitive": "refusal",
+}
 
 
 class ToolPiece(NamedTuple):
@@ -41,11 +52,17 @@ class Reply:
     reasoning_parts: list[str] = field(default_factory=list)
     tool_pieces: list[ToolPiece] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
+    thought_blocks: list[dict[str, Any]] = field(default_factory=list)  # as in `Thoughts`
+    signatures: dict[str, str] = field(default_factory=dict)
     refusal: str = ""
     usage: Usage | None = None
     usage_is_final: bool = False
     cost_usd: Decimal | None = None  # only what the provider itself reported
+    request_fee: Decimal | None = None  # a part of that cost
+    surcharge: Decimal = Decimal(1)  # what the provider says that it multiplies its rates by
     finish_reason: str | None = None  # the provider's own word
+    stop_sequence: str | None = None
+    read_interval: float = 0  # seconds that may pass between reads, where nobody watches the text arrive
     may_be_billed: bool = False  # a request may have reached the provider, which did not refuse it
     first_output_at: float | None = None
     first_text_at: float | None = None
@@ -67,20 +84,29 @@ class Reply:
         return [ToolCall(*map("".join, zip(*pieces, strict=True))) for pieces in calls.values()]
 
     @property
+    def thoughts(self) -> Thoughts:
+        return Thoughts(self.reasoning, tuple(self.thought_blocks), self.signatures)
+
+    @property
     def was_filtered(self) -> bool:
-        return self.finish_reason in ("refusal", "content_filter")
+        return self._reported_finish == "refusal"
 
     @property
     def hit_limit(self) -> bool:
-        return self.finish_reason in ("length", "max_tokens", "model_context_window_exceeded")
+        return self._reported_finish == "length"
+
+    @property
+    def was_broken_off(self) -> bool:
+        return self.finish_reason is not None and self._reported_finish is None
 
     @property
     def finish(self) -> Finish | None:
-        if self.hit_limit:
-            return "length"
-        if self.refusal or self.was_filtered:
-            return "refusal"
-        return "stop" if self.finish_reason else None
+        return "refusal" if self.refusal and not self.hit_limit else self._reported_finish
+
+    @property
+    def _reported_finish(self) -> Finish | None:
+        # Gemini adds its own reason after a colon.
+        return _FINISHES.get((self.finish_reason or "").partition(":")[0].lower())
 
     @property
     def output(self) -> Output:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from arena.core import Case, JsonSchema, ToolDefinition
+from arena.core import Case, JsonSchema, Thoughts, ToolDefinition
 from arena.providers.models import Model
 
 _TOKENS_PER_PIECE = 16  # around a message, a part of one, or a field of a tool
@@ -38,6 +38,9 @@ class InputSize(NamedTuple):
         attached = images * _LIKELY_IMAGE_TOKENS + pages * _LIKELY_PAGE_TOKENS
         explained = bool(case.tools) + bool(case.json_output)
         written = sum(_utf8_length(text) + _TOKENS_PER_PIECE for text in texts)
+        written += sum(
+            _thought_bytes(message.hints.thoughts) for message in case.messages if message.tool_calls
+        )
         return cls(
             sum(estimates) + attached,
             sum(estimates) * 5 // 4 + attached + (len(case.messages) + 1) * _TEMPLATE_TOKENS_PER_PIECE,
@@ -77,6 +80,13 @@ def _texts(case: Case) -> list[str]:
         if isinstance(shape, ToolDefinition | JsonSchema):
             texts += [shape.name, json.dumps(shape.description), json.dumps(shape.schema)]
     return [text for text in texts if text is not None]
+
+
+def _thought_bytes(thoughts: Thoughts) -> int:
+    """They are billed as input, and what is encrypted is no shorter than its text."""
+    if thoughts.blocks:
+        return len(json.dumps(thoughts.blocks))
+    return _utf8_length(thoughts.text) + sum(map(len, thoughts.signatures.values()))
 
 
 def _utf8_length(text: str) -> int:

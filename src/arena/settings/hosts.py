@@ -1,11 +1,32 @@
 """The kinds of provider. What sets one apart from others that speak its wire format is data here."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
-ProviderKind = Literal["openai", "openrouter", "anthropic"]
-WireName = Literal["chat_completions", "openrouter", "messages"]
+from arena.core import Effort
+
+ProviderKind = Literal[
+    "openai",
+    "openai-responses",
+    "openrouter",
+    "anthropic",
+    "gemini",
+    "azure",
+    "mistral",
+    "groq",
+    "deepseek",
+    "xai",
+    "together",
+    "ollama",
+]
+WireName = Literal["chat_completions", "openrouter", "messages", "responses", "ollama"]
+OutputLimitField = Literal["max_tokens", "max_completion_tokens"]
+
+US_INFERENCE_SURCHARGE = Decimal("1.1")
 
 
 class CacheRates(NamedTuple):
@@ -16,13 +37,44 @@ class CacheRates(NamedTuple):
     write_1h: Decimal
 
 
+class Allowance(NamedTuple):
+    """What is reserved for a model whose bill has no bound."""
+
+    unseen_tokens: int = 0  # reasoning that the output limit leaves out
+    runs: int = 1  # one call is billed as several
+
+
+@dataclass(frozen=True)
+class Quirk:
+    """What a host's catalog does not say about some of its models."""
+
+    ids: str  # a regular expression, found anywhere in the id
+    lacks: tuple[str, ...] = ()  # in the words of `Model.lacks`
+    efforts: tuple[Effort, ...] | None = None
+    wire: WireName | None = None
+    is_callable: bool = True
+    is_metered: bool = False  # it is billed, though its provider is free
+    request_fee: Decimal | None = None
+    allowance: Allowance | None = None
+    surcharge: Decimal | None = None  # the account's settings may raise every rate by this factor
+
+
 @dataclass(frozen=True)
 class Host:
     wire: WireName
-    base_url: str
-    api_key_env: str
+    base_url: str  # empty if each account has its own
+    api_key_env: str | None
     price_list: str | None = None  # its id in genai-prices
+    other_hostnames: str | None = None  # a regular expression for more addresses of the same service
+    base_path: str = ""  # added to an address that lacks it
+    fallback_wire: WireName | None = None  # for a server that turns out to be another program
     serves_only_its_own: bool = False  # so its list prices hold at any address, as behind a gateway
+    quirks: tuple[Quirk, ...] = ()
+
+    # Its catalog.
+    lists_models: bool = True
+    lists_prices: bool = False  # in dollars per million tokens
+    id_prefix: str = ""  # its list has it, and its requests do not
     takes_any_effort: bool = False  # its catalog says nothing of efforts
     answers_to_undated_ids: bool = False
     cache_rates: CacheRates | None = None
@@ -31,11 +83,94 @@ class Host:
     tier_priority: int | None = None  # of the hosts that bring default tiers, the lowest gives them
     has_council_ids: bool = False  # LLM Council Arena's files name its models
 
+    # Its requests.
+    output_limit_field: OutputLimitField = "max_tokens"
+    usual_output_tokens: int | None = None  # where the default limit would be refused
+    fixed_fields: Mapping[str, object] = field(default_factory=dict)
+    omit_fields: tuple[str, ...] = ()
+    renamed_fields: Mapping[str, str] = field(default_factory=dict)
+    takes_pdfs_as_images: bool = False
+    takes_cache_marks: bool = False
+    switches_thinking: bool = False  # with `thinking.type`
+    call_id_length: int | None = None  # it takes only ids of so many letters and digits
+    signature_placeholder: str | None = None  # it wants a signature with each step of a tool loop
+    wants_reasoning_back: bool = False
+    wants_reasoning_details: bool = False
+
+    # Its answers.
+    counts_reasoning_apart: bool = False  # it is not within completion_tokens
+    unbilled_statuses: tuple[int, ...] = ()  # in its own error body these mean no bill, unlike a proxy's
+
+    def is_at(self, address: str) -> bool:
+        """Whether that is the service itself, and not a gateway or another server."""
+        hostname = urlsplit(address).hostname or ""
+        is_another = self.other_hostnames and re.fullmatch(self.other_hostnames, hostname)
+        return hostname == urlsplit(self.base_url).hostname or bool(is_another)
+
+    def quirks_of(self, model_id: str) -> list[Quirk]:
+        return [quirk for quirk in self.quirks if re.search(quirk.ids, model_id)]
+
+
+_PENALTIES = ("frequency_penalty", "presence_penalty")
+_OPENAIS_OWN = ("logit_bias", "verbosity")
+_EVERY_ID = ""
+_NOT_FOR_CHAT = Quirk(
+    r"(?i)embed|rerank|whisper|transcribe|moderation|dall-e|(?:^|[-/_])(?:tts|bge)(?:$|[-:_])",
+    is_callable=False,
+)
+_UNSEEN_REASONING = Allowance(unseen_tokens=25_000)
+_INNER_RUNS = Allowance(runs=4)
+# GPT-5.1 to 5.4 do not reason unasked, and then take a temperature.
+_OPENAI_REASONERS = Quirk(
+    r"^(?:o\d|gpt-5(?!\.[1-4])|gpt-[6-9])(?!.*chat)",
+    lacks=("temperature", "top_p", "stop", "logit_bias", *_PENALTIES),
+)
+
+_OPENAI = Host(
+    "responses",
+    "https://api.openai.com/v1",
+    "OPENAI_API_KEY",
+    "openai",
+    other_hostnames=r"\w+\.api\.openai\.com",
+    serves_only_its_own=True,
+    takes_any_effort=True,
+    output_limit_field="max_completion_tokens",
+    # Otherwise the project's settings choose, and may double the price or keep the prompt.
+    fixed_fields={"service_tier": "default", "store": False},
+    quirks=(
+        _NOT_FOR_CHAT,
+        _OPENAI_REASONERS,
+        Quirk(
+            r"image|audio|realtime|^gpt-live|^sora|deep-research|computer-use|-instruct|^(?:davinci|babbage)",
+            is_callable=False,
+        ),
+        Quirk(r"^(?:gpt-[34]|chatgpt-4)", efforts=()),
+        Quirk(r"-search-", wire="chat_completions", request_fee=Decimal("0.025"), allowance=Allowance()),
+        Quirk(r"^gpt-(?:5\.[6-9]|[6-9]).*-pro", allowance=_INNER_RUNS),
+    ),
+)
+# Older models take more through Chat Completions: stop, seed and the penalties.
+_OPENAI_ITSELF = replace(
+    _OPENAI, quirks=(*_OPENAI.quirks, Quirk(r"^(?:ft:)?(?:gpt-[34]|chatgpt-4)", wire="chat_completions"))
+)
+
+
+def _vendor(base_url: str, api_key_env: str, price_list: str | None) -> Host:
+    return Host(
+        "chat_completions", base_url, api_key_env, price_list, serves_only_its_own=True, takes_any_effort=True
+    )
+
 
 HOSTS: dict[ProviderKind, Host] = {
     "openai": Host(
-        "chat_completions", "https://api.openai.com/v1", "OPENAI_API_KEY", "openai", takes_any_effort=True
+        "chat_completions",
+        _OPENAI.base_url,
+        _OPENAI.api_key_env,
+        other_hostnames=_OPENAI.other_hostnames,
+        takes_any_effort=True,
+        quirks=(_NOT_FOR_CHAT,),
     ),
+    "openai-responses": _OPENAI,
     "openrouter": Host(
         "openrouter",
         "https://openrouter.ai/api/v1",
@@ -44,6 +179,15 @@ HOSTS: dict[ProviderKind, Host] = {
         key_check_path="/key",
         tier_priority=2,
         has_council_ids=True,
+        takes_cache_marks=True,
+        wants_reasoning_details=True,
+        unbilled_statuses=(502,),
+        quirks=(
+            Quirk(r":batch$", is_callable=False),
+            Quirk(r"^~?x-ai/", allowance=_UNSEEN_REASONING),
+            Quirk(r"gpt-(?:5\.[6-9]|[6-9]).*-pro|-multi-agent|^sakana/fugu", allowance=_INNER_RUNS),
+            Quirk(r"deep-research", allowance=Allowance()),
+        ),
     ),
     "anthropic": Host(
         "messages",
@@ -55,5 +199,89 @@ HOSTS: dict[ProviderKind, Host] = {
         # Some Claude models read the cache for less; none for more.
         cache_rates=CacheRates(Decimal("0.1"), Decimal("1.25"), Decimal(2)),
         tier_priority=1,
+        quirks=(
+            Quirk(r"claude-[a-z]+-(?:4-[6-9]|[5-9])", surcharge=US_INFERENCE_SURCHARGE),
+            Quirk(r"claude-(?:(?:opus|sonnet)-(?:5-[5-9]|[6-9])|fable-(?:5-[1-9]|[6-9]))", ("forced_tool",)),
+        ),
+    ),
+    "gemini": replace(
+        _vendor("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "google"),
+        id_prefix="models/",
+        omit_fields=("store", "seed", *_PENALTIES, *_OPENAIS_OWN),
+        takes_pdfs_as_images=True,
+        signature_placeholder="skip_thought_signature_validator",
+        counts_reasoning_apart=True,
+        quirks=(
+            _NOT_FOR_CHAT,
+            Quirk(r"image|^veo|^lyria|^aqa|audio|-live|banana|deep-research|computer-use", is_callable=False),
+        ),
+    ),
+    "azure": replace(
+        _vendor("", "AZURE_OPENAI_API_KEY", None),
+        base_path="/openai/v1",
+        lists_models=False,  # its list has models, and a request names a deployment
+        key_check_path="/models",
+        output_limit_field="max_completion_tokens",
+        quirks=(_OPENAI_REASONERS,),
+    ),
+    "mistral": replace(
+        _vendor("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral"),
+        omit_fields=("stream_options", "store", *_OPENAIS_OWN),
+        renamed_fields={"seed": "random_seed"},
+        call_id_length=9,
+        quirks=(_NOT_FOR_CHAT, Quirk(_EVERY_ID, lacks=("documents",))),
+    ),
+    "groq": replace(
+        _vendor("https://api.groq.com/openai/v1", "GROQ_API_KEY", "groq"),
+        usual_output_tokens=4096,  # the free plan counts the limit against 8,000 tokens a minute
+        omit_fields=_OPENAIS_OWN,
+        quirks=(
+            _NOT_FOR_CHAT,
+            Quirk(r"orpheus|prompt-guard", is_callable=False),
+            Quirk(r"compound", allowance=_INNER_RUNS),
+            Quirk(_EVERY_ID, lacks=("documents",), efforts=("none", "low", "medium", "high")),
+        ),
+    ),
+    "deepseek": replace(
+        _vendor("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek"),
+        omit_fields=("store", "seed", *_OPENAIS_OWN),
+        switches_thinking=True,
+        wants_reasoning_back=True,
+        quirks=(Quirk(_EVERY_ID, lacks=("documents",)),),
+    ),
+    "xai": replace(
+        _vendor("https://api.x.ai/v1", "XAI_API_KEY", "x-ai"),
+        other_hostnames=r"[\w-]+\.api\.x\.ai",
+        omit_fields=_OPENAIS_OWN,
+        counts_reasoning_apart=True,
+        quirks=(
+            _NOT_FOR_CHAT,
+            Quirk(r"image|imagine|voice", is_callable=False),
+            Quirk(_EVERY_ID, lacks=("documents",)),
+            Quirk(r"^(?!.*non-reasoning)", allowance=_UNSEEN_REASONING),
+            Quirk(r"-multi-agent", allowance=_INNER_RUNS),
+            Quirk(r"^grok-(?:[4-9]|code|build)", lacks=("stop", *_PENALTIES)),
+        ),
+    ),
+    "together": replace(
+        _vendor("https://api.together.ai/v1", "TOGETHER_API_KEY", "together"),
+        other_hostnames=r"api\.together\.xyz|api-inference\.together\.ai",
+        lists_prices=True,
+        omit_fields=("stream_options", "store", "verbosity"),
+        quirks=(_NOT_FOR_CHAT, Quirk(_EVERY_ID, lacks=("documents",), efforts=("low", "medium", "high"))),
+    ),
+    "ollama": Host(
+        "ollama",
+        "http://127.0.0.1:11434/v1",
+        None,
+        base_path="/v1",
+        fallback_wire="chat_completions",
+        takes_any_effort=True,
+        quirks=(_NOT_FOR_CHAT, Quirk(r"[:-]cloud$", is_metered=True)),
     ),
 }
+
+
+def host_of(kind: ProviderKind, address: str) -> Host:
+    """The kind `openai` is any compatible server, and OpenAI itself at one of its own addresses."""
+    return _OPENAI_ITSELF if kind == "openai" and _OPENAI.is_at(address) else HOSTS[kind]

@@ -1,17 +1,18 @@
 """Which providers exist, from the `providers` table or else from well-known variables."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
 from arena.errors import SettingsError
-from arena.settings.hosts import HOSTS
+from arena.settings.hosts import HOSTS, ProviderKind, host_of
 from arena.settings.schema import Provider, ProviderSettings, SettingsFile
 
 _OLLAMA_PORT = 11434
+_AZURE_ADDRESS = "AZURE_OPENAI_ENDPOINT"
+_FOUND_BY_KEY: tuple[ProviderKind, ...] = ("gemini", "mistral", "groq", "deepseek", "xai", "together")
 
 
 def is_loopback(host: str) -> bool:
@@ -50,15 +51,24 @@ def _from_environment(file: SettingsFile, environment: Mapping[str, str]) -> dic
         table["openai"] = _at_address("OPENAI_BASE_URL", environment["OPENAI_BASE_URL"], key_env)
     elif "OPENAI_API_KEY" in environment or "openai" in listed:
         table["openai"] = ProviderSettings(kind="openai")
+    for kind in _FOUND_BY_KEY:
+        if HOSTS[kind].api_key_env in environment or kind in listed:
+            table[kind] = ProviderSettings(kind=kind)
+    if _AZURE_ADDRESS in environment or "azure" in listed:
+        table["azure"] = ProviderSettings(kind="azure")
     if "OLLAMA_HOST" in environment:
-        table["ollama"] = _at_address("OLLAMA_HOST", _ollama_address(environment["OLLAMA_HOST"]), None)
+        table["ollama"] = _at_address(
+            "OLLAMA_HOST", _ollama_address(environment["OLLAMA_HOST"]), None, "ollama"
+        )
     # With nothing configured, the pickers still have a catalog to show and the router its tiers.
     return table or {"openrouter": ProviderSettings(kind="openrouter"), "anthropic": anthropic}
 
 
-def _at_address(variable: str, address: str, key_env: str | None) -> ProviderSettings:
+def _at_address(
+    variable: str, address: str, key_env: str | None, kind: ProviderKind = "openai"
+) -> ProviderSettings:
     try:
-        return ProviderSettings(base_url=address, api_key_env=key_env)
+        return ProviderSettings(kind=kind, base_url=address, api_key_env=key_env)
     except ValidationError:
         raise SettingsError(f"{variable} must be an address such as http://127.0.0.1:8000/v1.") from None
 
@@ -75,19 +85,44 @@ def _ollama_address(host: str) -> str:
 
 
 def _resolve(name: str, entry: ProviderSettings, environment: Mapping[str, str]) -> Provider:
-    host = HOSTS[entry.kind]
-    base_url = entry.base_url or host.base_url
+    base_url = _address(name, entry, environment)
+    host = host_of(entry.kind, base_url)
     # A well-known key goes only to its own service, unless the settings send it elsewhere.
-    key_env = entry.api_key_env or (host.api_key_env if base_url == host.base_url else None)
-    key = environment.get(key_env) if key_env else None
-    if key is not None and not (key.isascii() and key.isprintable()):
-        raise SettingsError(f"{key_env} holds a character that no API key has. Copy the key again.")
+    is_own_service = not host.base_url or (base_url.startswith("https:") and host.is_at(base_url))
+    key_env = entry.api_key_env or (host.api_key_env if is_own_service else None)
+    headers = {header: _secret(variable, environment) for header, variable in entry.headers_env.items()}
+    # A header's variable that is not set is asked for as a key is.
+    key_env = next((entry.headers_env[header] for header in headers if headers[header] is None), key_env)
     keyless_here = key_env is None and is_loopback(urlsplit(base_url).hostname or "")
-    provider = Provider(
-        name, entry.kind, base_url, key_env, key, keyless_here if entry.free is None else entry.free
+    return Provider(
+        name,
+        entry.kind,
+        base_url,
+        key_env,
+        _secret(key_env, environment) if key_env else None,
+        keyless_here if entry.free is None else entry.free,
+        entry.output_limit_field or host.output_limit_field,
+        entry.omit_fields,
+        tuple((header, value) for header, value in headers.items() if value is not None),
     )
-    if entry.output_limit_field:
-        return replace(provider, output_limit_field=entry.output_limit_field)
-    if base_url == HOSTS["openai"].base_url:
-        return replace(provider, output_limit_field="max_completion_tokens")
-    return provider
+
+
+def _address(name: str, entry: ProviderSettings, environment: Mapping[str, str]) -> str:
+    host = HOSTS[entry.kind]
+    address = entry.base_url or host.base_url
+    if not address and _AZURE_ADDRESS in environment:
+        address = _at_address(_AZURE_ADDRESS, environment[_AZURE_ADDRESS], None).base_url or ""
+    if not address:
+        raise SettingsError(
+            f'The provider "{name}" needs its address. Set {_AZURE_ADDRESS}, or its base_url in the settings.'
+        )
+    if address.endswith("/v1"):
+        return address
+    return address.removesuffix(host.base_path.removesuffix("/v1")) + host.base_path
+
+
+def _secret(variable: str, environment: Mapping[str, str]) -> str | None:
+    value = environment.get(variable)
+    if value is not None and not (value.isascii() and value.isprintable()):
+        raise SettingsError(f"{variable} holds a character that no API key has. Copy the key again.")
+    return value

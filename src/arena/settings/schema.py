@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
@@ -19,12 +20,15 @@ from pydantic import (
 
 from arena.core import Effort, JsonSchema, Variant
 from arena.core.contestant import PLACEHOLDER
-from arena.settings.hosts import HOSTS, Host, ProviderKind
+from arena.settings.hosts import Host, OutputLimitField, ProviderKind, host_of
 
 Tier = Literal["haiku", "sonnet", "opus"]
-OutputLimitField = Literal["max_tokens", "max_completion_tokens"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 MAX_OUTPUT_TOKENS = 1_000_000
+_ESSENTIAL_FIELDS = (
+    *("model", "messages", "input", "system", "stream", "options", "provider", "plugins"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens"),
+)
 
 
 def _http_address(text: str) -> str:
@@ -42,6 +46,12 @@ def _origin(address: str) -> str:
     return address.lower()
 
 
+def _omissible(name: str) -> str:
+    if name in _ESSENTIAL_FIELDS:
+        raise ValueError("cannot be left out, since it holds the prompt or bounds the bill")
+    return name
+
+
 def _split_at_commas(value: object) -> object:
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
 
@@ -52,6 +62,8 @@ _COMMAS = BeforeValidator(_split_at_commas)  # a list, as an environment variabl
 Dollars = Annotated[Decimal, Field(ge=0, le=1_000_000)]
 Multiplier = Annotated[Decimal, Field(ge=0, le=100)]
 OutputTokens = Annotated[int, Field(ge=1, le=MAX_OUTPUT_TOKENS)]
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,100}$")]
 ProviderName = Annotated[str, Field(pattern=r"^[\w.-]{1,60}$")]
 
 
@@ -62,9 +74,11 @@ class Section(BaseModel):
 class ProviderSettings(Section):
     kind: ProviderKind = "openai"
     base_url: Address | None = None
-    api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] | None = None
+    api_key_env: VariableName | None = None
     free: bool | None = None
     output_limit_field: OutputLimitField | None = None
+    omit_fields: tuple[Annotated[str, AfterValidator(_omissible)], ...] = ()
+    headers_env: dict[HeaderName, VariableName] = {}
 
 
 class ModelSettings(Section):
@@ -73,6 +87,7 @@ class ModelSettings(Section):
     tier: Tier | None = None
     input_cost_per_mtok: Dollars | None = None
     output_cost_per_mtok: Dollars | None = None
+    cost_per_request: Dollars | None = None
     cache_read_multiplier: Multiplier | None = None
     cache_write_multiplier: Multiplier | None = None
     max_context_tokens: Annotated[int, Field(ge=1)] | None = None
@@ -202,6 +217,7 @@ class TeamSettings(Section):
 
 
 class EndpointSettings(Section):
+    strict: bool = False
     sample_rate: Annotated[float, Field(ge=0, le=1)] = 0
     sample_suite: Annotated[str, Field(max_length=80, pattern=r"\S")] = "Live traffic"
     sample_limit: Annotated[int, Field(ge=1, le=5000)] = 500
@@ -243,10 +259,16 @@ class Provider:
     api_key: str | None = field(default=None, repr=False)
     free: bool = False
     output_limit_field: OutputLimitField = "max_tokens"
+    omit_fields: tuple[str, ...] = ()  # besides those of its host
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # their values are secrets
+
+    @cached_property
+    def host(self) -> Host:
+        return host_of(self.kind, self.base_url)
 
     @property
-    def host(self) -> Host:
-        return HOSTS[self.kind]
+    def omitted(self) -> tuple[str, ...]:
+        return (*self.host.omit_fields, *self.omit_fields)
 
     @property
     def lacks_key(self) -> bool:

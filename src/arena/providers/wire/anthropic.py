@@ -1,22 +1,28 @@
 """Anthropic's Messages format: the request, and the answer."""
 
-import json
+import re
 from decimal import Decimal
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any
 
 import msgspec
 
-from arena.core import SAMPLING, Case, Image, JsonSchema, Message, Part, ToolCall, ToolDefinition
-from arena.providers.errors import ProviderError, UnsupportedError, as_object
+from arena.core import SAMPLING, Case, Image, JsonSchema, Message, Part, ToolDefinition
+from arena.providers.errors import ProviderError, UnsupportedError, as_list, as_object
 from arena.providers.models import Request
 from arena.providers.reply import Reply, Usage
+from arena.providers.wire import json_only
 from arena.providers.wire.decoding import decode, token_count
-from arena.providers.wire.reader import StreamReader
+from arena.providers.wire.reader import NO_CASE, StreamReader
+from arena.providers.wire.reply_writer import MAX_OUTPUT_CHARACTERS, TextFilter
+from arena.providers.wire.spelling import arguments_object, blocks_of, cache_control, check_no_speakers
+from arena.providers.wire.strict_schema import strict_schema
 from arena.settings import Provider
+from arena.settings.hosts import US_INFERENCE_SURCHARGE
 
-# It has no JSON mode without a schema.
-LACKS = ("response_format", *(name for name in SAMPLING if name != "stop"))
+LACKS = tuple(name for name in SAMPLING if name != "stop")
+THINKING_BLOCKS = ("thinking", "redacted_thinking")
+_NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
 _IMAGE_DETAILS = (None, "auto", "high")
 _TOOL_CHOICES = {None: "auto", "auto": "auto", "none": "none", "required": "any"}
 VERSION = "2026-10-21"
@@ -30,63 +36,103 @@ def headers(provider: Provider) -> dict[str, str]:
 
 def check(request: Request) -> None:
     """Refuses what this format has no way to say."""
-    model, case = request.model, request.case
-    if any(message.name for message in case.messages):
-        raise UnsupportedError(f"{model.id} does not take a name in messages.", "messages")
-    if any(image.detail not in _IMAGE_DETAILS for image in case.images):
-        raise UnsupportedError(f"{model.id} takes no detail for an image_url but auto or high.", "messages")
-    for call in (call for message in case.messages for call in message.tool_calls):
-        _input(call)
-    # Thinking by budget wants its signed blocks back with each tool result, and OpenAI's format has none.
-    if case.tools and model.thinks_by_budget and request.effort not in (None, "none"):
-        raise UnsupportedError(f"{model.id} does not take a reasoning_effort with tools.", "reasoning_effort")
+    check_no_speakers(request)
+    if any(image.detail not in _IMAGE_DETAILS for image in request.case.images):
+        message = f"{request.model.id} takes no detail for an image_url but auto or high."
+        raise UnsupportedError(message, "messages")
 
 
 def request_body(provider: Provider, request: Request) -> dict[str, Any]:
     case = request.case
-    system = "\n\n".join(message.text for message in case.conversation if message.role == "system")
+    rules, spoken = _rules_and_turns(case)
     stop = case.sampling.get("stop")
     body = {
         "model": request.model.id,
-        **({"system": system} if system else {}),
-        "messages": _messages(case),
+        **_system(rules),
+        "messages": _messages(spoken),
         "max_tokens": request.max_tokens,
         "stream": True,
         **({"stop_sequences": stop} if stop else {}),
         **_tools(case),
         **_thinking(request),
+        **cache_control(case.hints.cache),
     }
     if isinstance(shape := case.json_output, JsonSchema):
         schema = ({"description": shape.description} if shape.description else {}) | (shape.schema or {})
-        body.setdefault("output_config", {})["format"] = {"type": "json_schema", "schema": schema}
+        output_format = {"type": "json_schema", "schema": strict_schema(schema)}
+        body.setdefault("output_config", {})["format"] = output_format
     return body
 
 
-def _messages(case: Case) -> list[dict[str, Any]]:
+def _rules_and_turns(case: Case) -> tuple[list[Message], list[Message]]:
+    conversation = case.conversation
+    if case.hints.cache or any(message.hints.cache_marks for message in conversation):
+        # Moved to the front, a later system message would change the cached prefix at every step.
+        rules = list(takewhile(lambda message: message.role == "system", conversation))
+        later = conversation[len(rules) :]
+        spoken = [message.with_(role="user") if message.role == "system" else message for message in later]
+    else:
+        rules = [message for message in conversation if message.role == "system"]
+        spoken = [message for message in conversation if message.role != "system"]
+    if case.json_output == "object":
+        rules.append(Message("system", json_only.INSTRUCTION))
+    return rules, spoken
+
+
+def _system(rules: list[Message]) -> dict[str, Any]:
+    if any(rule.hints.cache_marks for rule in rules):
+        return {"system": [block for rule in rules for block in _marked(rule, _blocks(rule))]}
+    system = "\n\n".join(rule.text for rule in rules)
+    return {"system": system} if system else {}
+
+
+def _messages(spoken: list[Message]) -> list[dict[str, Any]]:
     """The results of parallel calls must come back in one message."""
     messages: list[dict[str, Any]] = []
-    spoken = (message for message in case.messages if message.role != "system")
     for role, run in groupby(spoken, key=lambda message: message.role):
         if role == "tool":
-            results = [
-                {"type": "tool_result", "tool_use_id": message.tool_call_id, "content": _content(message)}
-                for message in run
-            ]
-            messages.append({"role": "user", "content": results})
+            messages.append({"role": "user", "content": [_result(message) for message in run]})
         else:
             messages += [{"role": role, "content": _content(message)} for message in run]
     return messages
 
 
+def _result(message: Message) -> dict[str, Any]:
+    return {
+        "type": "tool_result",
+        "tool_use_id": _call_id(message.tool_call_id or ""),
+        "content": message.content if isinstance(message.content, str) else _blocks(message),
+        **({"is_error": True} if message.is_error else {}),
+        **cache_control(message.hints.cache_marks.get(-1)),
+    }
+
+
 def _content(message: Message) -> str | list[dict[str, Any]]:
-    if isinstance(message.content, str) and not message.tool_calls:
+    if isinstance(message.content, str) and not message.tool_calls and not message.hints.cache_marks:
         return message.content
-    # A blank text block is an error.
-    blocks = [_block(part) for part in message.parts if not isinstance(part, str) or part.strip()]
-    return blocks + [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": _input(call)}
+    calls = [
+        {
+            "type": "tool_use",
+            "id": _call_id(call.id),
+            "name": call.name,
+            "input": arguments_object(call.arguments),
+        }
         for call in message.tool_calls
     ]
+    return blocks_of(message, *THINKING_BLOCKS) + _marked(message, _blocks(message) + calls)
+
+
+def _blocks(message: Message) -> list[dict[str, Any]]:
+    """A blank text block is an error."""
+    return [
+        _block(part) | cache_control(message.hints.cache_marks.get(at))
+        for at, part in enumerate(message.parts)
+        if not isinstance(part, str) or part.strip()
+    ]
+
+
+def _marked(message: Message, blocks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return blocks and [*blocks[:-1], blocks[-1] | cache_control(message.hints.cache_marks.get(-1))]
 
 
 def _block(part: Part) -> dict[str, Any]:
@@ -98,15 +144,9 @@ def _block(part: Part) -> dict[str, Any]:
     return {"type": "image" if isinstance(part, Image) else "document", "source": source}
 
 
-def _input(call: ToolCall) -> dict[str, Any]:
-    try:
-        arguments = json.loads(call.arguments or "{}")
-    except (ValueError, RecursionError):
-        arguments = None
-    if not isinstance(arguments, dict):
-        message = f"For Anthropic, the arguments of tool call {call.id} in messages must be a JSON object."
-        raise UnsupportedError(message, "messages")
-    return arguments
+def _call_id(call_id: str) -> str:
+    """Another vendor's may be `functions.weather:0`."""
+    return _NOT_IN_AN_ID.sub("_", call_id)
 
 
 def _tools(case: Case) -> dict[str, Any]:
@@ -120,14 +160,17 @@ def _tools(case: Case) -> dict[str, Any]:
     )
     if not case.parallel_tool_calls and asked != "none":
         choice["disable_parallel_tool_use"] = True
-    return {"tools": [_tool(tool) for tool in case.tools], "tool_choice": choice}
+    marks = case.hints.tool_cache_marks
+    tools = [_tool(tool) | cache_control(marks.get(tool.name)) for tool in case.tools]
+    return {"tools": tools, "tool_choice": choice}
 
 
 def _tool(tool: ToolDefinition) -> dict[str, Any]:
+    schema = {"type": "object"} | (tool.schema or {})
     return {
         "name": tool.name,
         **({"description": tool.description} if tool.description else {}),
-        "input_schema": {"type": "object"} | (tool.schema or {}),
+        "input_schema": strict_schema(schema) if tool.strict else schema,
         **({"strict": True} if tool.strict else {}),
     }
 
@@ -144,6 +187,8 @@ def _thinking(request: Request) -> dict[str, Any]:
             "thinking": {"type": "adaptive", "display": "summarized"},
             "output_config": {"effort": effort},
         }
+    if _continues_unsigned(request.case):
+        return {}
     if max_tokens <= _LEAST_THINKING_BUDGET:
         raise ProviderError(
             f"To think, {request.model.id} needs an output limit above {_LEAST_THINKING_BUDGET} tokens.",
@@ -151,6 +196,17 @@ def _thinking(request: Request) -> dict[str, Any]:
         )
     budget = max(_LEAST_THINKING_BUDGET, max_tokens * _BUDGET_PERCENT[effort] // 100)
     return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+
+
+def _continues_unsigned(case: Case) -> bool:
+    """Thinking by budget cannot go on within a tool loop whose signed blocks are not at hand."""
+    last = next((message for message in reversed(case.messages) if message.role == "assistant"), None)
+    if last is None or not last.tool_calls:
+        return False
+    loop = takewhile(
+        lambda message: message.role != "assistant" or message.tool_calls, reversed(case.messages)
+    )
+    return not any(blocks_of(message, *THINKING_BLOCKS) for message in loop)
 
 
 class _Block(msgspec.Struct, gc=False):
@@ -163,7 +219,12 @@ class _Block(msgspec.Struct, gc=False):
     name: Any = None
     input: Any = None
     partial_json: str | None = None
+    signature: Any = None
+    data: Any = None
+    citation: Any = None
+    citations: Any = None
     stop_reason: Any = None
+    stop_sequence: Any = None
 
 
 class _Event(msgspec.Struct, gc=False):
@@ -181,12 +242,16 @@ _DECODER = msgspec.json.Decoder(_Event, float_hook=Decimal)
 
 
 class MessagesReader(StreamReader):
-    think_tags = False
-
-    def __init__(self, provider: Provider, reply: Reply, max_tokens: int) -> None:
-        super().__init__(provider, reply, max_tokens)
+    def __init__(self, provider: Provider, reply: Reply, max_tokens: int, case: Case = NO_CASE) -> None:
+        super().__init__(provider, reply, max_tokens, case)
+        self._thinking: list[str] = []  # of the open block, as it came, since its signature covers it
+        self._signature = ""
         self._usage: dict[str, Any] = {}
         self._unsent_input: object = None  # of the open tool call, until its arguments begin to stream
+
+    def text_filter(self, case: Case) -> TextFilter | None:
+        # Other vendors' models are served in this format too.
+        return json_only.JsonOnly(self.reply) if case.json_output == "object" else super().text_filter(case)
 
     def read_event(self, data: bytes) -> bool:
         event = decode(data, _DECODER)
@@ -202,6 +267,8 @@ class MessagesReader(StreamReader):
             case "message_start":
                 self._read_usage(as_object(event.message).get("usage"))
             case "message_delta":
+                sequence = event.delta and event.delta.stop_sequence
+                self.reply.stop_sequence = sequence if isinstance(sequence, str) else None
                 self._read_ending(event.delta and event.delta.stop_reason, event.usage)
             case "message_stop":
                 self.is_done = True
@@ -221,6 +288,14 @@ class MessagesReader(StreamReader):
             return
         if block.thinking:
             self.output.reasoning(block.thinking)
+            self._thinking.append(block.thinking)
+        if isinstance(block.signature, str):
+            self._signature = (self._signature + block.signature)[:MAX_OUTPUT_CHARACTERS]
+        if block.type == "redacted_thinking":
+            self.output.thought_block({"type": block.type, "data": block.data})
+        if block.citation or block.citations:
+            for cited in map(as_object, (block.citation, *as_list(block.citations))):
+                self.output.source(cited.get("url"), cited.get("title"))
         if block.text:
             self.output.text(block.text)
         if block.type == "tool_use":
@@ -231,7 +306,13 @@ class MessagesReader(StreamReader):
             self._unsent_input = None
 
     def _close_block(self) -> None:
-        """A call with no arguments streams none, and its caller still expects JSON."""
+        if self._signature:
+            thinking = "".join(self._thinking)
+            self.output.thought_block(
+                {"type": "thinking", "thinking": thinking, "signature": self._signature}
+            )
+        self._thinking, self._signature = [], ""
+        # A call with no arguments streams none, and its caller still expects JSON.
         if self._unsent_input is not None:
             self.output.tool_call(None, None, None, self._unsent_input)
             self._unsent_input = None
@@ -243,14 +324,14 @@ class MessagesReader(StreamReader):
         is_counted = output is not None and bool(output or not self.output.meter.characters)
         has_input = self.reply.usage is not None and self.reply.usage.input_tokens is not None
         self.reply.usage_is_final = bool(self.reply.finish_reason) and is_counted and has_input
-        if stop_reason == "schema_enforcement_failed":
-            raise self.fail({"error": {"message": "The model's output did not match the schema."}})
 
     def _read_usage(self, update: object) -> None:
         """Counts are running totals, and a later event may leave some out."""
         self._usage |= {name: value for name, value in as_object(update).items() if value is not None}
         if not (usage := self._usage):
             return
+        if usage.get("inference_geo") == "us":
+            self.reply.surcharge = US_INFERENCE_SURCHARGE
         uncached = token_count(usage.get("input_tokens"))
         read = token_count(usage.get("cache_read_input_tokens"))
         written = token_count(usage.get("cache_creation_input_tokens"))

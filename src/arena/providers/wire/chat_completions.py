@@ -1,21 +1,26 @@
 """OpenAI's Chat Completions format, as OpenRouter and the compatible servers speak it."""
 
 from decimal import Decimal
+from hashlib import sha256
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
-from arena.core import Case, Document, JsonSchema, Message, Part, ToolCall, ToolDefinition
-from arena.providers.errors import as_object
+from arena.core import Case, Image, JsonSchema, Message, Part, ToolCall, ToolDefinition
+from arena.providers.errors import as_list, as_object
 from arena.providers.models import Request
 from arena.providers.prices import plain, read_amount
 from arena.providers.reply import Reply, Usage
 from arena.providers.sizes import InputSize
 from arena.providers.wire.decoding import decode, token_count
-from arena.providers.wire.reader import StreamReader
-from arena.settings import Provider
+from arena.providers.wire.reader import NO_CASE, StreamReader
+from arena.providers.wire.spelling import blocks_of, cache_control, given, named_schema, with_error_in_words
+from arena.settings import Host, Provider
 
+REASONING_DETAILS = ("reasoning.text", "reasoning.summary", "reasoning.encrypted")
 _MAX_BELIEVABLE_COST_USD = 10_000
+_TICKS_PER_USD = 10**10
 
 
 def headers(provider: Provider) -> dict[str, str]:
@@ -23,7 +28,10 @@ def headers(provider: Provider) -> dict[str, str]:
 
 
 def request_body(provider: Provider, request: Request) -> dict[str, Any]:
-    effort = {"reasoning_effort": request.effort} if request.effort else {}
+    effort: dict[str, Any] = given(reasoning_effort=request.effort)
+    if request.effort and provider.host.switches_thinking:
+        is_off = request.effort == "none"
+        effort = {"thinking": {"type": "disabled"}} if is_off else effort | {"thinking": {"type": "enabled"}}
     return _common_body(provider, request) | {"stream_options": {"include_usage": True}} | effort
 
 
@@ -34,10 +42,11 @@ def openrouter_body(provider: Provider, request: Request) -> dict[str, Any]:
 def _common_body(provider: Provider, request: Request) -> dict[str, Any]:
     return {
         "model": request.model.id,
-        "messages": [_message(message) for message in request.case.conversation],
+        "messages": _messages(request.case, provider.host),
         provider.output_limit_field: request.max_tokens,
         "stream": True,
         **_parameters(request.case),
+        **({"store": False} if request.case.hints.forbids_storing else {}),
     }
 
 
@@ -49,39 +58,74 @@ def tool_call_json(call: ToolCall) -> dict[str, Any]:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
-def _given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
+def _messages(case: Case, host: Host) -> list[dict[str, Any]]:
+    """A tool message holds only text, so what tools attached follows their results."""
+    spelt: list[dict[str, Any]] = []
+    for is_result, run in groupby(case.conversation, key=lambda message: message.role == "tool"):
+        attached: list[Part] = []
+        for message in map(with_error_in_words, run):
+            if is_result and (found := [part for part in message.parts if not isinstance(part, str)]):
+                attached += found
+                message = message.with_(content=message.text or "The result is attached below.")
+            spelt.append(_message(message, host))
+        if attached:
+            spelt.append(_message(Message("user", ("Attached by the tools above:", *attached)), host))
+    return spelt
 
 
-def _message(message: Message) -> dict[str, Any]:
-    content = message.content if isinstance(message.content, str) else [_part(part) for part in message.parts]
-    calls = [tool_call_json(call) for call in message.tool_calls]
-    return {
+def _message(message: Message, host: Host) -> dict[str, Any]:
+    calls = [tool_call_json(call.with_(id=_call_id(call.id, host))) for call in message.tool_calls]
+    answered = message.tool_call_id and _call_id(message.tool_call_id, host)
+    spelt = {
         "role": message.role,
-        "content": None if calls and not content else content,
-        **_given(name=message.name, tool_calls=calls or None, tool_call_id=message.tool_call_id),
+        "content": None if calls and not message.content else _content(message, host),
+        **given(name=message.name, tool_calls=calls or None, tool_call_id=answered),
     }
+    thoughts = message.hints.thoughts
+    if host.signature_placeholder:
+        # Of parallel calls, only the first is signed.
+        for number, (call, as_json) in enumerate(zip(message.tool_calls, calls, strict=True)):
+            if signature := thoughts.signatures.get(call.id, None if number else host.signature_placeholder):
+                as_json["extra_content"] = {"google": {"thought_signature": signature}}
+    if host.wants_reasoning_back and message.role == "assistant":
+        spelt["reasoning_content"] = thoughts.text or " "
+    if host.wants_reasoning_details and (details := blocks_of(message, *REASONING_DETAILS)):
+        spelt["reasoning_details"] = details
+    return spelt
 
 
-def _part(part: Part) -> dict[str, Any]:
+def _call_id(call_id: str, host: Host) -> str:
+    if host.call_id_length is None or (len(call_id) == host.call_id_length and call_id.isalnum()):
+        return call_id
+    return sha256(call_id.encode(errors="replace")).hexdigest()[: host.call_id_length]
+
+
+def _content(message: Message, host: Host) -> str | list[dict[str, Any]]:
+    marks = message.hints.cache_marks if host.takes_cache_marks else {}
+    if isinstance(message.content, str) and not marks:
+        return message.content
+    if message.role != "user" and not marks:
+        return message.text  # many servers take parts only from a user
+    parts = [_part(part, host) | cache_control(marks.get(at)) for at, part in enumerate(message.parts)]
+    return [*parts[:-1], parts[-1] | cache_control(marks.get(-1))] if parts else ""
+
+
+def _part(part: Part, host: Host) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    if isinstance(part, Document):
-        return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
-    return {"type": "image_url", "image_url": _given(url=part.url, detail=part.detail)}
-
-
-def _shape(shape: ToolDefinition | JsonSchema, schema_field: str) -> dict[str, Any]:
-    fields = {"description": shape.description, schema_field: shape.schema, "strict": shape.strict}
-    return _given(name=shape.name, **fields)
+    if isinstance(part, Image):
+        return {"type": "image_url", "image_url": given(url=part.url, detail=part.detail)}
+    if host.takes_pdfs_as_images:
+        return {"type": "image_url", "image_url": {"url": part.url}}
+    return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
 
 
 def _tools(case: Case) -> dict[str, Any]:
     if not case.tools:
         return {}
     asked = case.tool_choice
-    return _given(
-        tools=[{"type": "function", "function": _shape(tool, "parameters")} for tool in case.tools],
+    return given(
+        tools=[{"type": "function", "function": named_schema(tool, "parameters")} for tool in case.tools],
         tool_choice={"type": "function", "function": {"name": asked.name}}
         if isinstance(asked, ToolDefinition)
         else asked,
@@ -92,12 +136,16 @@ def _tools(case: Case) -> dict[str, Any]:
 def _response_format(case: Case) -> dict[str, Any]:
     asked = case.json_output
     if isinstance(asked, JsonSchema):
-        return {"response_format": {"type": "json_schema", "json_schema": _shape(asked, "schema")}}
+        return {"response_format": {"type": "json_schema", "json_schema": named_schema(asked, "schema")}}
     return {"response_format": {"type": "json_object"}} if asked else {}
 
 
 def _openrouter_options(request: Request, parameters: dict[str, Any]) -> dict[str, Any]:
-    options: dict[str, Any] = {}
+    options = cache_control(request.case.hints.cache)
+    if request.case.documents:
+        # Left to choose, OpenRouter may take an engine that bills by the page.
+        engine = "native" if request.model.reads_pdfs else "cloudflare-ai"
+        options["plugins"] = [{"id": "file-parser", "pdf": {"engine": engine}}]
     if request.effort == "none":
         options["reasoning"] = {"effort": "none"}
     elif request.effort:
@@ -121,6 +169,7 @@ class _Delta(msgspec.Struct, gc=False):
     reasoning_details: Any = None
     refusal: Any = None
     tool_calls: Any = None
+    annotations: Any = None
 
 
 class _Choice(msgspec.Struct, gc=False):
@@ -134,6 +183,8 @@ class _Chunk(msgspec.Struct, gc=False):
     choices: list[_Choice] | None = None
     usage: Any = None
     x_groq: Any = None
+    citations: Any = None
+    search_results: Any = None
     error: Any = None
 
 
@@ -142,10 +193,10 @@ _NO_CHOICE = _Choice()
 
 
 class ChatCompletionsReader(StreamReader):
-    think_tags = True
-
-    def __init__(self, provider: Provider, reply: Reply, max_tokens: int) -> None:
-        super().__init__(provider, reply, max_tokens)
+    def __init__(self, provider: Provider, reply: Reply, max_tokens: int, case: Case = NO_CASE) -> None:
+        super().__init__(provider, reply, max_tokens, case)
+        self._keeps_thoughts = bool(case.tools)
+        self._cited: object = None
         self._cost: Decimal | None = None
         self._characters_at_usage: int | None = None
 
@@ -162,7 +213,9 @@ class ChatCompletionsReader(StreamReader):
             self._read_delta(delta)
         if choice.finish_reason:
             self.set_finish_reason(choice.finish_reason)
-        error = chunk.error or choice.error
+        if chunk.citations or chunk.search_results:
+            self._read_sources([*as_list(chunk.search_results), *as_list(chunk.citations)])
+        error = chunk.error or choice.error or (chunk.x_groq and as_object(chunk.x_groq).get("error"))
         failed = error or choice.finish_reason == "error"
         is_whole = choice.message is not None and choice.delta is None
         if usage := chunk.usage or (chunk.x_groq and as_object(chunk.x_groq).get("usage")):
@@ -190,35 +243,63 @@ class ChatCompletionsReader(StreamReader):
                 self.output.text(_text_of([part]))
         if isinstance(delta.refusal, str):
             self.output.refusal(delta.refusal)
-        if isinstance(delta.tool_calls, list):
-            for call in map(as_object, delta.tool_calls):
-                function, index = as_object(call.get("function")), token_count(call.get("index"))
-                self.output.tool_call(index, call.get("id"), function.get("name"), function.get("arguments"))
+        if delta.tool_calls or delta.annotations or delta.reasoning_details:
+            self._read_lists(delta)
+
+    def _read_lists(self, delta: _Delta) -> None:
+        for call in map(as_object, as_list(delta.tool_calls)):
+            function, index = as_object(call.get("function")), token_count(call.get("index"))
+            self.output.tool_call(index, call.get("id"), function.get("name"), function.get("arguments"))
+            google = as_object(as_object(call.get("extra_content")).get("google"))
+            self.output.sign_last_call(google.get("thought_signature"))
+        for annotation in map(as_object, as_list(delta.annotations)):
+            cited = as_object(annotation.get("url_citation")) or annotation
+            self.output.source(cited.get("url"), cited.get("title"))
+        for detail in map(as_object, as_list(delta.reasoning_details) if self._keeps_thoughts else ()):
+            self._keep_detail(detail)
+
+    def _keep_detail(self, detail: dict[str, Any]) -> None:
+        """A block of text comes in pieces, and its signature with the last. It must go back whole."""
+        kept = self.reply.thought_blocks
+        field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(detail.get("type")))
+        is_same = kept and all(kept[-1].get(name) == detail.get(name) for name in ("type", "index"))
+        if not (field and is_same) or kept[-1].get("signature"):
+            return self.output.thought_block(detail)
+        kept[-1][field] = _text_of(kept[-1].get(field)) + _text_of(detail.get(field))
+        if isinstance(signature := detail.get("signature"), str):
+            kept[-1]["signature"] = signature
+        return None
+
+    def _read_sources(self, cited: list[Any]) -> None:
+        if cited != self._cited:  # Perplexity repeats them in every chunk
+            self._cited = cited
+            for source in cited:
+                self.output.source(as_object(source).get("url", source), as_object(source).get("title"))
 
     def _read_usage(self, usage: dict[str, Any]) -> None:
         prompt, output = token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens"))
+        reasoning = token_count(as_object(usage.get("completion_tokens_details")).get("reasoning_tokens"))
+        total = token_count(usage.get("total_tokens"))
         if prompt is not None and output is not None:
-            # Gemini leaves its billed reasoning out of the completion count, but not out of the total.
-            output = max(output, (token_count(usage.get("total_tokens")) or 0) - prompt)
+            # Gemini and xAI leave their billed reasoning out of the completion count, but not of the total.
+            is_apart = total is None and self.provider.host.counts_reasoning_apart
+            output = output + (reasoning or 0) if is_apart else max(output, (total or 0) - prompt)
         cache = as_object(usage.get("prompt_tokens_details"))
         self.reply.usage = Usage(
             prompt,
             output,
-            token_count(as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")),
-            token_count(cache.get("cached_tokens")),
+            reasoning,
+            token_count(cache.get("cached_tokens", usage.get("prompt_cache_hit_tokens"))),
             token_count(cache.get("cache_write_tokens")),
         )
-        self._cost = _reported_cost(usage)
+        self._cost = reported_cost(usage)
+        fee = as_object(usage.get("cost")).get("request_cost")
+        self.reply.request_fee = read_amount(fee, _MAX_BELIEVABLE_COST_USD)
         self._characters_at_usage = self.output.meter.characters
 
     def _close_usage(self) -> None:
-        usage, characters = self.reply.usage, self.output.meter.characters
-        if usage is None or self._characters_at_usage != characters:
-            return
-        # A server that cannot count sends zeros, which must not make an answer look free.
-        is_counted = usage.input_tokens is not None and bool(usage.output_tokens or not characters)
-        self.reply.usage_is_final = (is_counted and usage.output_tokens is not None) or self._cost is not None
-        self.reply.cost_usd = self._cost
+        if self.reply.usage and self._characters_at_usage == self.output.meter.characters:
+            self.close_usage(self.reply.usage, self._cost)
 
 
 def _text_of(parts: object) -> str:
@@ -229,8 +310,12 @@ def _text_of(parts: object) -> str:
     return "".join(text for text in texts if isinstance(text, str))
 
 
-def _reported_cost(usage: dict[str, Any]) -> Decimal | None:
-    cost = read_amount(usage.get("cost"), _MAX_BELIEVABLE_COST_USD)
+def reported_cost(usage: dict[str, Any]) -> Decimal | None:
+    ticks = read_amount(usage.get("cost_in_usd_ticks"), _MAX_BELIEVABLE_COST_USD * _TICKS_PER_USD)
+    if ticks is not None:
+        return ticks / _TICKS_PER_USD
+    reported = usage.get("cost")
+    cost = read_amount(as_object(reported).get("total_cost", reported), _MAX_BELIEVABLE_COST_USD)
     if cost is None or usage.get("is_byok") is not True:
         return cost
     # With the user's own vendor key, OpenRouter's figure is only its fee.

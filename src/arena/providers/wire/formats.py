@@ -4,15 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from arena.core import Case, JsonSchema
+from arena.core import Case, JsonSchema, ToolDefinition
 from arena.providers.errors import UnsupportedError
 from arena.providers.models import Model, Request
 from arena.providers.wire import (
     anthropic,
     chat_completions,
     listings,
+    ollama,
+    responses,
 )
 from arena.providers.wire.reader import StreamReader
+from arena.providers.wire.spelling import check_no_speakers
 from arena.settings import Provider
 from arena.settings.hosts import WireName
 
@@ -20,6 +23,7 @@ from arena.settings.hosts import WireName
 _ASKED_BY = {
     "images": ("messages", "an image_url part"),
     "documents": ("messages", "a PDF"),
+    "forced_tool": ("tool_choice", "a tool_choice that forces a call"),
     "response_format": ("response_format", "a response_format of type json_object"),
     "structured_outputs": ("response_format", "a response_format of type json_schema"),
 }
@@ -35,6 +39,12 @@ class WireFormat:
     describe_model: listings.Describe
     lacks: tuple[str, ...] = ()  # what it has no way to say, in the words of `Model.lacks`
     check: Callable[[Request], None] = lambda _: None  # refuses the rest that it cannot say
+
+    def body_for(self, provider: Provider, request: Request) -> dict[str, Any]:
+        """As that provider takes it."""
+        host, omitted = provider.host, provider.omitted
+        fields = self.request_body(provider, request) | dict(host.fixed_fields)
+        return {host.renamed_fields.get(name, name): fields[name] for name in fields if name not in omitted}
 
 
 _CHAT_COMPLETIONS = WireFormat(
@@ -62,12 +72,32 @@ _FORMATS: dict[WireName, WireFormat] = {
         anthropic.LACKS,
         anthropic.check,
     ),
+    "responses": replace(
+        _CHAT_COMPLETIONS,
+        chat_path="/responses",
+        request_body=responses.request_body,
+        reader=responses.ResponsesReader,
+        lacks=responses.LACKS,
+        check=check_no_speakers,
+    ),
+    "ollama": replace(
+        _CHAT_COMPLETIONS,
+        chat_path="/../api/chat",  # beside /v1, whose list of models serves
+        request_body=ollama.request_body,
+        reader=ollama.OllamaReader,
+        lacks=ollama.LACKS,
+        check=ollama.check,
+    ),
 }
 
 
-def wire_of(provider: Provider | None) -> WireFormat:
+def wire_of(provider: Provider | None, model: Model | None = None) -> WireFormat:
     """The embedded models have no provider in the settings."""
-    return _FORMATS[provider.host.wire] if provider else _CHAT_COMPLETIONS
+    return _FORMATS[(model and model.wire) or provider.host.wire] if provider else _CHAT_COMPLETIONS
+
+
+def fallback_wire_of(provider: Provider) -> WireFormat | None:
+    return _FORMATS[name] if (name := provider.host.fallback_wire) else None
 
 
 def needs(case: Case) -> list[str]:
@@ -77,6 +107,7 @@ def needs(case: Case) -> list[str]:
         "documents": bool(case.documents),
         "tools": bool(case.tools),
         "tool_choice": case.tool_choice is not None,
+        "forced_tool": case.tool_choice == "required" or isinstance(case.tool_choice, ToolDefinition),
         "response_format": case.json_output == "object",
         "structured_outputs": isinstance(case.json_output, JsonSchema),
     }

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
 from arena.core import EFFORTS, SAMPLING, Effort
-from arena.providers.errors import ProviderError, as_object, read_error
+from arena.providers.errors import ProviderError, as_list, as_object, read_error
 from arena.providers.models import Model
 from arena.providers.prices import MILLION, Price, read_amount
 from arena.providers.wire.decoding import token_count
@@ -27,6 +29,9 @@ _MAX_USD_PER_REQUEST = 1000
 _ALWAYS_SEARCHES = re.compile(r"^perplexity/|-search|deep-research")
 _DEEP_RESEARCH_SEARCHES = 100  # an allowance: the model decides how many it runs
 
+_OTHER_TYPES = ("embedding", "embeddings", "image", "video", "audio", "transcribe", "moderation", "rerank")
+_NEVER = date(2090, 1, 1)  # OpenRouter gives 2098 for a model with no end in sight
+
 ListedModel = dict[str, Any]
 Describe = Callable[[Model, ListedModel], Model]
 
@@ -42,10 +47,38 @@ def read_listing(provider: Provider, body: object, describe: Describe) -> list[M
         )
     models = {}
     for entry in map(as_object, entries):
-        if (model_id := _label(entry.get("id"))) and _reads_and_writes_text(entry):
+        model_id = (_label(entry.get("id")) or "").removeprefix(provider.host.id_prefix)
+        quirks = provider.host.quirks_of(model_id)
+        if model_id and _can_chat(entry) and all(quirk.is_callable for quirk in quirks):
             name = _label(entry.get("display_name")) or _label(entry.get("name")) or model_id
-            models[model_id] = describe(Model(provider.name, model_id, name), entry)
+            price = _listed_price(as_object(entry.get("pricing"))) if provider.host.lists_prices else None
+            model = Model(provider.name, model_id, name, price, retires_on=_retirement(entry))
+            models[model_id] = describe(model, entry)
     return list(models.values())
+
+
+def _can_chat(entry: ListedModel) -> bool:
+    return (
+        all("text" in _modalities(entry, direction) for direction in ("input", "output"))
+        and entry.get("type") not in _OTHER_TYPES
+        and as_object(entry.get("capabilities")).get("completion_chat") is not False
+        and entry.get("active") is not False
+        and entry.get("lifecycle") != "retired"
+    )
+
+
+def _retirement(entry: ListedModel) -> date | None:
+    for name in ("expiration_date", "retires_at", "shutdown_date", "deprecation"):
+        with suppress(ValueError):
+            day = date.fromisoformat(str(entry.get(name))[:10])
+            return day if day < _NEVER else None
+    return None
+
+
+def _listed_price(pricing: ListedModel) -> Price | None:
+    """Zero is also what a model shows that is rented by the hour."""
+    prompt, output = (read_amount(pricing.get(rate), MILLION) for rate in ("input", "output"))
+    return Price(prompt, output) if prompt and output else None
 
 
 def _label(value: object) -> str | None:
@@ -55,16 +88,8 @@ def _label(value: object) -> str | None:
     return str(value) if is_label else None
 
 
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
 def _modalities(entry: ListedModel, direction: str) -> list[Any]:
-    return _list(as_object(entry.get("architecture")).get(f"{direction}_modalities")) or ["text"]
-
-
-def _reads_and_writes_text(entry: ListedModel) -> bool:
-    return "text" in _modalities(entry, "input") and "text" in _modalities(entry, "output")
+    return as_list(as_object(entry.get("architecture")).get(f"{direction}_modalities")) or ["text"]
 
 
 def _size(*candidates: object) -> int | None:
@@ -72,7 +97,7 @@ def _size(*candidates: object) -> int | None:
 
 
 def _with_abilities(model: Model, entry: ListedModel) -> Model:
-    parameters = _list(entry.get("supported_parameters"))
+    parameters = as_list(entry.get("supported_parameters"))
     images = ("images",) if "image" in _modalities(entry, "input") else ()
     # A catalog that lists nothing rules out nothing.
     lacks = [feature for feature in _REFUSABLE if parameters and feature not in parameters]
@@ -82,15 +107,22 @@ def _with_abilities(model: Model, entry: ListedModel) -> Model:
         model,
         lacks=tuple(lacks),
         capabilities=(*(capability for capability in _CAPABILITIES if capability in parameters), *images),
+        reads_pdfs="file" in _modalities(entry, "input"),
         text_only=all(modality == "text" for modality in _modalities(entry, "output")),
     )
 
 
 def describe_compatible(model: Model, entry: ListedModel) -> Model:
     """Prices are left unread: the servers that give any do not agree on the unit."""
-    sizes = (entry.get(name) for name in ("max_model_len", "context_length", "context_window"))
+    sizes = (
+        entry.get(name)
+        for name in ("max_model_len", "context_length", "context_window", "max_context_length")
+    )
     context = _size(*sizes, as_object(entry.get("meta")).get("n_ctx"))
-    return replace(_with_abilities(model, entry), context_tokens=context, any_effort=True)
+    output = _size(entry.get("max_completion_tokens"))
+    return replace(
+        _with_abilities(model, entry), context_tokens=context, max_output_tokens=output, any_effort=True
+    )
 
 
 def describe_anthropic(model: Model, entry: ListedModel) -> Model:
@@ -101,15 +133,17 @@ def describe_anthropic(model: Model, entry: ListedModel) -> Model:
         return node.get("supported") is True
 
     names = {"reasoning": "thinking", "structured_outputs": "structured_outputs", "images": "image_input"}
+    lacks = [ours for ours, theirs in names.items() if entry.get("capabilities") and not supports(theirs)]
+    if "pdf_input" in as_object(entry.get("capabilities")) and not supports("pdf_input"):
+        lacks.append("documents")
+    efforts = tuple(effort for effort in EFFORTS if supports("effort", effort))
     return replace(
         model,
         context_tokens=_size(entry.get("max_input_tokens")),
         max_output_tokens=_size(entry.get("max_tokens")),
-        efforts=tuple(effort for effort in EFFORTS if supports("effort", effort)),
+        efforts=("none", *efforts) if efforts and supports("thinking", "types", "disabled") else efforts,
         capabilities=("tools", "tool_choice", *(ours for ours, theirs in names.items() if supports(theirs))),
-        lacks=tuple(
-            ours for ours, theirs in names.items() if entry.get("capabilities") and not supports(theirs)
-        ),
+        lacks=tuple(lacks),
         thinks_by_budget=supports("thinking", "types", "enabled")
         and not supports("thinking", "types", "adaptive"),
     )
@@ -128,7 +162,7 @@ def describe_openrouter(model: Model, entry: ListedModel) -> Model:
         max_output_tokens=_size(as_object(entry.get("top_provider")).get("max_completion_tokens")),
         efforts=efforts,
         default_effort=_preselected_effort(entry, efforts),
-        rated=not (is_router or model.id.startswith("~") or model.id.endswith(":batch")),
+        rated=not (is_router or model.id.startswith("~")),
     )
 
 
@@ -146,7 +180,7 @@ def _with_search_fee(model_id: str, pricing: ListedModel) -> ListedModel:
 def _openrouter_price(pricing: ListedModel) -> Price | None:
     base = _flat_price(pricing)
     long_prompts, by_hour = [], []
-    for override in map(as_object, _list(pricing.get("overrides"))):
+    for override in map(as_object, as_list(pricing.get("overrides"))):
         price = _flat_price(pricing | override)
         if price is None:
             return None
@@ -178,10 +212,12 @@ def _efforts(entry: ListedModel) -> tuple[Effort, ...]:
     else:
         listed = (
             None
-            if any(parameter in _EFFORT_PARAMETERS for parameter in _list(entry.get("supported_parameters")))
+            if any(
+                parameter in _EFFORT_PARAMETERS for parameter in as_list(entry.get("supported_parameters"))
+            )
             else []
         )
-    offered = tuple(effort for effort in EFFORTS if listed is None or effort in _list(listed))
+    offered = tuple(effort for effort in EFFORTS if listed is None or effort in as_list(listed))
     return tuple(effort for effort in offered if effort != "none" or reasoning.get("mandatory") is not True)
 
 

@@ -1,26 +1,28 @@
 """What the formats share in reading an answer: the event stream, or one JSON body in its place."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from decimal import Decimal
 
+from arena.core import Case
 from arena.providers.errors import ProviderError, read_error
-from arena.providers.reply import Reply
+from arena.providers.reply import Reply, Usage
 from arena.providers.wire.decoding import MAX_LINE_BYTES, Lines, read_json, too_large
-from arena.providers.wire.reply_writer import ReplyWriter
+from arena.providers.wire.reply_writer import ReplyWriter, TextFilter
+from arena.providers.wire.think_tags import ThinkTags
 from arena.settings import Provider
 
 _LEADING = b" \t\r\n\xef\xbb\xbf"  # white space and a byte order mark
+NO_CASE = Case(())
+_INVALID_OUTPUTS = ("malformed_function_call", "schema_enforcement_failed")
 
 
 class StreamReader(ABC):
     """Fills a reply from the body of one HTTP 200. Raises ProviderError for an error inside it."""
 
-    think_tags: ClassVar[bool]
-
-    def __init__(self, provider: Provider, reply: Reply, max_tokens: int) -> None:
+    def __init__(self, provider: Provider, reply: Reply, max_tokens: int, case: Case = NO_CASE) -> None:
         self.provider = provider
         self.reply = reply
-        self.output = ReplyWriter(reply, max_tokens, think_tags=self.think_tags)
+        self.output = ReplyWriter(reply, max_tokens, self.text_filter(case))
         self.is_done = False
         self.has_failed = False
         self._lines = Lines()
@@ -32,16 +34,19 @@ class StreamReader(ABC):
     def read_event(self, data: bytes) -> bool:
         """Takes one event, or a whole answer. False if it is neither."""
 
+    def text_filter(self, case: Case) -> TextFilter | None:
+        return ThinkTags(self.reply, lambda tag: any(tag in message.text for message in case.conversation))
+
     def feed(self, data: bytes) -> None:
         if not self._has_begun:
             # The first byte tells better than the content type whether the server streams.
             data = data.lstrip(_LEADING)
-            self._has_begun, self._is_stream = bool(data), not data.startswith((b"{", b"["))
+            self._has_begun, self._is_stream = bool(data), self.is_a_stream(data)
         if not self._is_stream:
             self._keep(data)
             return
         for line in self._lines.feed(data):
-            self._read_line(line)
+            self.read_line(line)
             if self.output.meter.is_overrun:
                 self.is_done = True
                 if not self.reply.usage_is_final:
@@ -49,10 +54,23 @@ class StreamReader(ABC):
             if self.is_done:
                 return
 
+    def is_a_stream(self, beginning: bytes) -> bool:
+        return not beginning.startswith((b"{", b"["))
+
+    def check_finish(self) -> None:
+        """For after the usage has been read, which a broken answer is billed by as well."""
+        if not self.reply.was_broken_off:
+            return
+        reason = self.reply.finish_reason or ""
+        if any(word in reason.lower() for word in _INVALID_OUTPUTS):
+            message = "The model's output did not match the schema, or was not a valid tool call."
+            raise ProviderError(message, kind="invalid_output")
+        raise ProviderError(f'The provider broke the answer off, with the reason "{reason}".')
+
     def end(self) -> None:
         """The body has ended."""
-        self._read_line(self._lines.rest())
-        self._read_line(b"")
+        self.read_line(self._lines.rest())
+        self.read_line(b"")
         if not self.is_done and self.reply.finish_reason is None:
             raise ProviderError("The provider's answer ended before it was complete.", kind="connection")
 
@@ -67,11 +85,18 @@ class StreamReader(ABC):
             reply.usage = reply.cost_usd = reply.finish_reason = None
         return read_error(self.provider, body)
 
+    def close_usage(self, usage: Usage, cost: Decimal | None = None) -> None:
+        """Takes the closing counts. A server that cannot count sends zeros, which must not look free."""
+        is_counted = None not in (usage.input_tokens, usage.output_tokens)
+        is_believable = bool(usage.output_tokens or not self.output.meter.characters)
+        self.reply.usage, self.reply.cost_usd = usage, cost
+        self.reply.usage_is_final = (is_counted and is_believable) or cost is not None
+
     def set_finish_reason(self, reason: object) -> None:
         if reason and isinstance(reason, str):
-            self.reply.finish_reason = reason[:40] if reason.isprintable() else "unknown"
+            self.reply.finish_reason = reason[:60] if reason.isprintable() else "unknown"
 
-    def _read_line(self, line: bytes) -> None:
+    def read_line(self, line: bytes) -> None:
         if line.startswith(b"data:"):
             if not self.read_event(line[5:]):
                 self._keep(line[5:] + b"\n")

@@ -5,11 +5,14 @@ import json
 import re
 from dataclasses import dataclass
 from secrets import token_hex
+from typing import Any, Protocol
 
+from arena.core import Source
 from arena.providers.reply import Reply, ToolPiece
-from arena.providers.wire.think_tags import ThinkTags
 
 MAX_OUTPUT_CHARACTERS = 8_000_000
+MAX_SOURCES = 200
+_MAX_URL_LENGTH, _MAX_TITLE_LENGTH = 2000, 300
 _BLOCK = 256
 _CJK = "\u3000-\u9fff\uac00-\ud7af"
 # Each match is at least as long as tokens of its kind are on average: a ruled line, Chinese, a word.
@@ -72,19 +75,28 @@ class Meter:
         self.is_overrun = self._tokens_left < 0 or self.characters > MAX_OUTPUT_CHARACTERS
 
 
+class TextFilter(Protocol):
+    """Stands between a model's text and the reply."""
+
+    def feed(self, text: str) -> None: ...
+    def flush(self) -> None: ...
+
+
 class ReplyWriter:
-    def __init__(self, reply: Reply, max_tokens: int, *, think_tags: bool) -> None:
+    def __init__(self, reply: Reply, max_tokens: int, text_filter: TextFilter | None) -> None:
         self.meter = Meter(max_tokens)
         self._reply = reply
-        self._tags = ThinkTags(reply) if think_tags else None
+        self._filter = text_filter
+        self._signed_characters = 0
+        self._may_hold_half_a_pair = False
         self._tool_calls = ToolCalls()
         self._refusal: list[str] = []
         self._surrogates = codecs.getincrementaldecoder("utf-16-le")("replace")
 
     def text(self, text: str) -> None:
         if text := self._admit(text):
-            if self._tags:
-                self._tags.feed(text)
+            if self._filter:
+                self._filter.feed(text)
             else:
                 self._reply.add_text(text)
 
@@ -101,13 +113,35 @@ class ReplyWriter:
             self._admit(piece.id + piece.name)
             self._reply.add_tool_piece(piece._replace(arguments=self._admit(text)))
 
+    def sign_last_call(self, signature: object) -> None:
+        if isinstance(signature, str) and self._has_room_for(signature):
+            ids = (piece.id for piece in reversed(self._reply.tool_pieces) if piece.id)
+            self._reply.signatures[next(ids, "")] = signature
+
+    def thought_block(self, block: dict[str, Any]) -> None:
+        """Keeps it to be sent back with the results of this answer's tool calls."""
+        text = json.dumps(block, default=float)
+        if self._has_room_for(text):
+            self._reply.thought_blocks.append(json.loads(text))
+
+    def source(self, url: object, title: object = None) -> None:
+        address, sources = _label(url), self._reply.sources
+        if not address.startswith(("http://", "https://")) or len(address) > _MAX_URL_LENGTH:
+            return
+        if len(sources) < MAX_SOURCES and all(source.url != address for source in sources):
+            sources.append(Source(address, _label(title)[:_MAX_TITLE_LENGTH] or None))
+
     def refusal(self, text: str) -> None:
         self._refusal.append(self._admit(text))
 
     def flush(self) -> None:
         self._reply.refusal = "".join(self._refusal)
-        if self._tags:
-            self._tags.flush()
+        if self._filter:
+            self._filter.flush()
+
+    def _has_room_for(self, signed: str) -> bool:
+        self._signed_characters += len(signed)
+        return self._signed_characters <= MAX_OUTPUT_CHARACTERS
 
     def _admit(self, text: str) -> str:
         if not text:
@@ -115,6 +149,9 @@ class ReplyWriter:
         self.meter.add(text)
         # No count that came before this text can be the closing one.
         self._reply.usage_is_final, self._reply.cost_usd = False, None
+        if text.isascii() and not self._may_hold_half_a_pair:
+            return text.replace("\0", "")
+        self._may_hold_half_a_pair = not text.isascii()
         # This joins a surrogate pair that two chunks share, and replaces a half that stays alone.
         return self._surrogates.decode(text.encode("utf-16-le", "surrogatepass")).replace("\0", "")
 

@@ -17,6 +17,7 @@ from arena.settings import Provider
 from arena.settings.providers import is_loopback
 
 _CONNECT_SECONDS = 15
+_SHORTEST_PAUSE_SECONDS = 0.01
 _MAX_ERROR_BYTES = 2**20
 _NEVER_CONNECTED = (
     aiohttp.ClientConnectorError,
@@ -72,11 +73,14 @@ class Transport:
             )
         if provider.base_url not in self._proxies:
             self._proxies[provider.base_url] = proxy_for(provider.base_url)
+        own = headers if body is None else headers | {"Content-Type": "application/json"}
+        replaced = {name.lower() for name, _ in provider.headers}
+        sent = {name: value for name, value in own.items() if name.lower() not in replaced}
         return await self._session.request(
             "GET" if body is None else "POST",
             provider.base_url + path,
             data=body,
-            headers=headers if body is None else headers | {"Content-Type": "application/json"},
+            headers=sent | dict(provider.headers),
             proxy=self._proxies[provider.base_url],
             allow_redirects=False,
         )
@@ -104,6 +108,17 @@ async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:
         if len(body) > limit:
             raise too_large(limit)
     return bytes(body)
+
+
+async def let_gather(response: aiohttp.ClientResponse, seconds: float) -> None:
+    """Leaves what arrives with the kernel for a while. Waking for each token costs more than reading it."""
+    transport = response.connection and response.connection.transport
+    if transport is None or seconds < _SHORTEST_PAUSE_SECONDS:
+        return
+    transport.pause_reading()
+    await asyncio.sleep(seconds)
+    if not transport.is_closing():
+        transport.resume_reading()
 
 
 def proxy_for(address: str) -> str | None:
