@@ -137,7 +137,7 @@ def test_an_entry_changes_only_what_it_names(settings_of):
     entry = {"name": "claude-sonnet-5", "max_context_tokens": 9000, "cache_read_multiplier": 0.5}
     [model] = [model for model in offline_models(settings_of(models=[entry])) if model.tier == "sonnet"]
     assert (model.context_tokens, model.max_output_tokens) == (9000, 128_000)
-    assert model.price == Price(*map(Decimal, ("2", "10", "1", "2.5", "4")))
+    assert model.price == Price(*map(Decimal, ("2", "10", "1", "2.5", "4")), surcharge=Decimal("1.1"))
 
 
 def test_a_configured_price_counts_on_a_free_provider(settings_of):

@@ -37,8 +37,8 @@ async def test_openrouters_catalog(listed, provider_of):
     assert models["openrouter/auto"].price is None
     assert len(models) - len(prices) == 5 + 2  # routers, and music that is paid for by the piece
     assert sum(price.is_free for price in prices) == 17 + 1
-    assert sum(bool(price.long_prompts or price.by_hour) for price in prices) == 61
-    assert sum(not model.rated for model in models.values()) == 61 + 11 + 6
+    assert sum(bool(price.long_prompts or price.by_hour) for price in prices) == 48
+    assert sum(not model.rated for model in models.values()) == 11 + 6
     assert models["perplexity/sonar"].price.worst_case(0, 0) == Decimal("0.005")
     assert models["perplexity/sonar-deep-research"].price.worst_case(0, 0) == Decimal("0.5")
     assert models["openai/gpt-5.6-sol"].price.worst_case(0, 0) == 0

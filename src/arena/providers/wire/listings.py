@@ -58,8 +58,10 @@ def read_listing(provider: Provider, body: object, describe: Describe) -> list[M
 
 
 def _can_chat(entry: ListedModel) -> bool:
+    paths = [path for path in as_list(entry.get("endpoints")) if str(path).startswith("/")]
     return (
-        all("text" in _modalities(entry, direction) for direction in ("input", "output"))
+        (not paths or any(path.endswith("/chat/completions") for path in paths))
+        and all("text" in _modalities(entry, direction) for direction in ("input", "output"))
         and entry.get("type") not in _OTHER_TYPES
         and as_object(entry.get("capabilities")).get("completion_chat") is not False
         and entry.get("active") is not False
