@@ -31,9 +31,11 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 
-# Running needs none of the development tools.
+# Running needs none of the development tools. Some systems have no build of the embedded models.
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock
 $(RUNNABLE): pyproject.toml requirements.lock | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraints requirements.lock --editable ".[local]"
+	$(INSTALL) --only-binary xllamacpp --editable ".[local]" || { $(INSTALL) --editable . && \
+		echo "Arena is installed without the embedded models. To try them again, delete $@ and run make."; }
 	@touch $@
 
 $(READY): pyproject.toml requirements.lock | $(BIN)/uv

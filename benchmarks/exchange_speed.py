@@ -6,12 +6,12 @@ import random
 import resource
 import time
 from collections.abc import Awaitable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from arena.exchange import export
-from arena.settings import Settings
-from arena.settings.schema import SettingsFile
+from arena.settings import Settings, load_settings
 from arena.workspace import open_workspace
 
 MODELS = [f"model-{number}" for number in range(100)]
@@ -28,7 +28,7 @@ def write_votes(path: Path, count: int) -> None:
 
 
 def settings_in(home: Path) -> Settings:
-    return Settings(home=home, file=None, database_url=None, **{**dict(SettingsFile()), "providers": {}})
+    return replace(load_settings(environment={"ARENA_HOME": str(home)}), providers={})
 
 
 async def timed(name: str, work: Awaitable[object]) -> None:

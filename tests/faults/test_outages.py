@@ -1,7 +1,6 @@
 """The database goes away under a running server, and comes back."""
 
 import threading
-from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from tests.support.client import eventually, parts_of, text_of
 from tests.support.faults import disk_full, ended, half_answered, linux_only, run, spent, stored, vote_file
 from tests.support.server import in_process, in_thread, priced
 from tests.support.stand_in import Answer
+from tests.support.suites import SuiteApi, script_birds
 
 pytestmark = linux_only
 
@@ -21,16 +21,7 @@ def outage(request, monkeypatch):
         return disk_full
     postgres = request.getfixturevalue("postgres")
     monkeypatch.setenv("ARENA_DATABASE_URL", postgres.new_database())
-
-    @contextmanager
-    def restart(_):
-        postgres.stop()
-        try:
-            yield
-        finally:
-            postgres.start()
-
-    return restart
+    return lambda _: postgres.restarting()
 
 
 def test_nothing_is_acknowledged_or_sent_during_it_and_nothing_is_lost(provider, configure, outage):
@@ -58,6 +49,27 @@ def test_nothing_is_acknowledged_or_sent_during_it_and_nothing_is_lost(provider,
         assert arena.vote(unvoted, allBad=True).status_code == 200
         assert spent(arena) == Decimal("0.0001")
         assert text_of(parts_of(arena.answer(waiting).text)) == "Half and whole."
+        assert "Traceback" not in arena.output()
+
+
+def test_a_suites_run_says_why_it_ended_and_pays_for_no_answer_twice(provider, configure, outage):
+    hold = threading.Event()
+    script_birds(provider, hold=hold)
+    configure()
+    with in_process() as arena:
+        suite = SuiteApi.made(arena, prompts=4)
+        assert suite.start("kestrel", "heron").status_code == 202
+        eventually(lambda: len(provider.requests) == 4, 60)
+
+        with outage(arena.process):
+            hold.set()
+            eventually(lambda: arena.output().count("cannot be booked yet") >= 4, 60)
+            if outage is disk_full:
+                assert "as on a full disk" in suite.ending()
+
+        eventually(lambda: "cannot be used" in suite.ending(), 60)
+        assert "4 of 4 calls done" in suite.run("kestrel", "heron")
+        assert len(provider.requests) == 8
         assert "Traceback" not in arena.output()
 
 

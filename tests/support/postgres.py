@@ -6,14 +6,22 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+from tests.support.client import eventually
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Postgres:
@@ -50,6 +58,37 @@ class Postgres:
         with self._psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
+
+    def execute(self, url, statement):
+        with self._psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(statement)
+
+    @contextmanager
+    def restarting(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+    @contextmanager
+    def pooled(self, url):
+        """The same database through PgBouncer, which gives each transaction any of three connections."""
+        program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+        if not program:
+            pytest.skip("needs PgBouncer: apt install pgbouncer, or brew install pgbouncer")
+        port, settings = free_port(), Path(self._folder) / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "--quiet", settings], user=self._user) as pooler:
+            try:
+                eventually(lambda: _listens(port))
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                pooler.terminate()
 
     def _run(self, program, *arguments):
         command = [self._bin / program, "-D", self._folder, *arguments]

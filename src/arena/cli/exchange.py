@@ -1,4 +1,4 @@
-"""`arena import` and `arena export`."""
+"""`arena import`, `arena imports` and `arena export`."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -14,8 +14,12 @@ from arena.cli.terminal import printable, tell
 from arena.cli.users import name_database
 
 if TYPE_CHECKING:
-    from arena.exchange import ImportReport
+    from arena.exchange import ImportReport, PastImport
     from arena.workspace import Workspace
+
+Team = Annotated[bool, typer.Option("--team", help="Use the team's database.")]
+
+imports = typer.Typer(help="List imports, and undo one.", no_args_is_help=True)
 
 
 def import_(
@@ -62,9 +66,46 @@ def import_(
     if as_json:
         tell("\n".join(report.lines()))
         counts = {"imported": report.imported, "skipped": report.skipped, "updated": report.updated}
-        print(json.dumps({**counts, "reasons": report.counts}))
+        print(json.dumps({**counts, "reasons": report.counts, "id": report.import_id}))
     else:
         print(printable("\n".join(report.lines())))
+
+
+@imports.command("list")
+def list_imports(context: typer.Context, team: Team = False, as_json: AsJson = False) -> None:
+    """List what was imported, newest first.
+
+    Example: arena imports list --json
+    """
+    found = in_workspace(settings_of(context, team=team), lambda workspace: workspace.importer.past())
+    if as_json:
+        print(json.dumps({"imports": [_import_json(past) for past in found]}))
+        return
+    lines = (
+        f"{past.id}  {past.imported_at:%Y-%m-%d %H:%M} UTC  {past.name}: {past.in_words}" for past in found
+    )
+    print(printable("\n".join(lines)) or "There are no imports. Make one with: arena import FILE")
+
+
+@imports.command()
+def remove(
+    context: typer.Context,
+    import_id: Annotated[str, typer.Argument(metavar="ID", help="From `arena imports list`.")],
+    team: Team = False,
+    as_json: AsJson = False,
+) -> None:
+    """Undo an import: delete the votes and threads that it added, and take off a label that it put on others.
+
+    Example: arena imports remove 3f9a01c2
+    """
+    past = in_workspace(
+        settings_of(context, team=team), lambda workspace: workspace.importer.remove(import_id)
+    )
+    print(json.dumps(_import_json(past)) if as_json else printable(past.removal))
+
+
+def _import_json(past: "PastImport") -> dict[str, object]:
+    return vars(past) | {"imported_at": past.imported_at.isoformat()}
 
 
 def export(

@@ -76,7 +76,7 @@ def serve(
         if report := await _keep_logs(workspace, json_logs):
             tell(report)
         if wants_local:
-            workspace.directory.embedded.start()
+            _start_embedded(workspace, were_asked_for=bool(local or local_model))
         tell(f"Arena is at {address_of(listener)} (Ctrl-C stops it).")
 
     async def serve_here(workspace: "Workspace") -> None:
@@ -87,6 +87,15 @@ def serve(
         in_workspace(settings, serve_here if workers == 1 else open_up, local_model or ())
         if workers > 1:
             run_workers(workers, partial(_work, settings, listener, json_logs))
+
+
+def _start_embedded(workspace: "Workspace", *, were_asked_for: bool) -> None:
+    try:
+        workspace.directory.embedded.start()
+    except ArenaError as error:
+        if were_asked_for:
+            raise
+        tell(f"Arena starts without the embedded models. {error.message}")
 
 
 def _work(settings: "Settings", listener: "socket", json_logs: Path | None) -> None:

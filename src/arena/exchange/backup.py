@@ -19,15 +19,18 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    exists,
     select,
     true,
 )
 from sqlalchemy.schema import sort_tables
 
 from arena.errors import InvalidInputError
+from arena.exchange.imports import UNFINISHED
 from arena.exchange.incoming import BATCH_SIZE, OnProgress
 from arena.store.columns import Moment, Money
-from arena.store.tables import entries, metadata, votes
+from arena.store.tables import comparisons, entries, imports, metadata, placings, votes
+from arena.voting import IS_PUBLISHED_VOTE
 
 VERSION_KEY, VERSION = "arena_backup", 2
 _NOTE = "A full backup. It holds every prompt and answer, and the names behind turns that are still hidden."
@@ -87,13 +90,26 @@ def _renumbered(
         numbers[table] = {}
     order = (_in_byte_order(connection, column) for column in table.primary_key)
     names = [str(column.name) for column in table.c]
-    for found in connection.execute(select(table).order_by(*order).execution_options(yield_per=BATCH_SIZE)):
+    wanted = select(table).where(_without_unfinished_imports(connection, table))
+    for found in connection.execute(wanted.order_by(*order).execution_options(yield_per=BATCH_SIZE)):
         row = dict(zip(names, found, strict=True))
         for name, renumbering in links.items():
             row[name] = None if row[name] is None else renumbering[row[name]]
         if serial is not None:
             row[serial.name] = numbers[table].setdefault(row[serial.name], len(numbers[table]) + 1)
         yield row
+
+
+def _without_unfinished_imports(connection: Connection, table: Table) -> ColumnElement[bool]:
+    is_unfinished = comparisons.c.import_id.in_(UNFINISHED)
+    conditions = {
+        imports: imports.c.is_whole,
+        comparisons: comparisons.c.import_id.is_(None) | ~is_unfinished,
+        entries: ~exists().where(comparisons.c.id == entries.c.comparison_id, is_unfinished),
+        votes: IS_PUBLISHED_VOTE,
+        placings: exists().where(votes.c.id == placings.c.vote_id, IS_PUBLISHED_VOTE),
+    }
+    return conditions[table] if table in conditions and connection.execute(UNFINISHED).first() else true()
 
 
 def _in_byte_order(connection: Connection, column: Column[Any]) -> ColumnElement[Any]:

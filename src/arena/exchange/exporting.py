@@ -17,8 +17,14 @@ from arena.exchange.spreadsheet import write_csv
 from arena.store import Database
 from arena.store.tables import votes
 from arena.tabular import read_text
+from arena.voting import IS_PUBLISHED_VOTE
 
 Format = Literal["jsonl", "csv", "council"]
+
+COUNCIL_HOLDS = (
+    "The Council's files hold only votes that people cast in a thread. Those from suites and vote files are "
+    "in the CSV export."
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Exported:
     format: Format
     votes: int
     summary: str
+    left_out: int = 0
 
 
 async def export(
@@ -41,15 +48,20 @@ async def export(
     return await database.read(_export, path, wanted, only_of)
 
 
+def has_council_rounds(connection: Connection, only_of: str | None) -> bool:
+    return council.has_rounds(connection, *([votes.c.voter_id == only_of] if only_of else []))
+
+
 def _export(connection: Connection, path: Path, wanted: Format, only_of: str | None) -> Exported:
     only = [votes.c.voter_id == only_of] if only_of else []
     if wanted == "council":
         if path.exists() and not path.is_dir():
             raise InvalidInputError(f"{path} is a file, and the Council's files need a folder.")
         count = council.add_rounds(connection, path, None, *only)
-        total = connection.execute(select(func.count()).select_from(votes)).scalar_one()
-        rest = " The rest were there already, or are not people's votes in a thread." * (count < total)
-        return Exported(wanted, count, f"Added {count:,} of {count_of(total, 'vote')} to {path}.{rest}")
+        total = connection.execute(select(func.count()).where(IS_PUBLISHED_VOTE, *only)).scalar_one()
+        rest = f" The rest were there already, or do not fit. {COUNCIL_HOLDS}" * (count < total)
+        summary = f"Added {count:,} of {count_of(total, 'vote')} to {path}.{rest}"
+        return Exported(wanted, count, summary, total - count)
     _check_replaceable(connection, path)
     with replacing(path) as file:
         if wanted == "csv":

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from arena.calls import Metrics
+from arena.settings.advice import by_place
 
 # The place of each finished answer by its position: 1 is best, None is left out, and only Nones is "all bad".
 IncomingPlacings = tuple[tuple[int, int | None], ...]
@@ -75,6 +76,8 @@ class ImportReport:
     kind: str = ""
     imported: int = 0
     updated: int = 0
+    relabelled: int = 0  # of those
+    import_id: str | None = None  # if there is something to undo
     reasons: dict[str, Skipped] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -97,6 +100,14 @@ class ImportReport:
         lines = [f"Imported {count_of(self.imported, 'vote')} from {self.kind}."]
         if self.updated:
             lines.append(f"Updated {count_of(self.updated, 'vote')} from an earlier import.")
+        if self.relabelled:
+            undo = by_place(
+                terminal=f"run: arena imports remove {self.import_id}",
+                page="undo this import in the list below.",
+                program=f"send DELETE /api/imports/{self.import_id}",
+            )
+            marked = count_of(self.relabelled, "vote")
+            lines.append(f"Marked {marked} by people as model-labelled. If that was a mistake, {undo}")
         for reason, skipped in self.reasons.items():
             more = ", …" if skipped.count > len(skipped.places) == _PLACES_SHOWN else ""
             places = f" ({', '.join(skipped.places)}{more})" if skipped.places else ""

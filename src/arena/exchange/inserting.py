@@ -1,26 +1,23 @@
 """Inserts imported comparisons in bulk, with their threads and votes."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Table, insert
+from sqlalchemy import Connection, delete, select
 
 from arena.core import prompt_key
-from arena.exchange.incoming import Incoming, IncomingAnswer, digest
+from arena.exchange.incoming import Incoming, IncomingAnswer, batches, digest
 from arena.store import upsert
+from arena.store.bulk import insert_rows
 from arena.store.tables import calls, comparisons, entries, placings, responses, threads, turns, votes
 from arena.threads import title_from
 
 SOURCE = "import"
 
 RowValues = dict[str, Any]
-
-
-def insert_rows(connection: Connection, table: Table, rows: Sequence[RowValues]) -> None:
-    if rows:
-        connection.execute(insert(table), rows)
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,7 @@ class Inserter:
     voter_id: str | None
     max_tokens: int  # for a retry or a follow-up, since the file does not say
     moment: datetime  # for votes that have no time
+    import_id: str
 
     def add(self, batch: Sequence[Incoming]) -> None:
         if not batch:
@@ -38,9 +36,8 @@ class Inserter:
         answered = [vote for vote in batch if vote.answers]
         insert_rows(self.connection, threads, [self._thread(vote) for vote in answered])
         insert_rows(self.connection, turns, [self._turn(vote) for vote in answered])
-        statement = insert(comparisons).returning(comparisons.c.key, comparisons.c.id)
-        added = self.connection.execute(statement, [self._comparison(vote) for vote in batch])
-        ids = {key: number for key, number in added}  # noqa: C416 - a result is not a mapping
+        added = insert_rows(self.connection, comparisons, list(map(self._comparison, batch)), ("key", "id"))
+        ids = {key: number for key, number in added}  # noqa: C416 - a row is not a pair
         self._add_answers(answered, ids)
         rows = [
             {
@@ -109,6 +106,7 @@ class Inserter:
             "blind": vote.blind,
             "hidden": False,
             "after_reveal": vote.after_reveal,
+            "import_id": self.import_id,
             "created_at": vote.time or self.moment,
         }
 
@@ -134,6 +132,7 @@ class Inserter:
             "blind": vote.blind,
             "all_bad": not any(place for _, place in vote.placings),
             "reason": vote.reason,
+            "import_id": self.import_id,
             "created_at": vote.time or self.moment,
         }
 
@@ -144,15 +143,27 @@ def insert_votes(
     places: Mapping[tuple[int, bool], Sequence[tuple[int, int | None]]],
 ) -> None:
     """`places` holds each vote's placings, by its comparison and whether it is blind."""
-    if not rows:
-        return
-    statement = insert(votes).returning(votes.c.id, votes.c.comparison_id, votes.c.blind)
+    added = insert_rows(connection, votes, rows, ("id", "comparison_id", "blind"))
     placed = [
         {"vote_id": vote_id, "position": position, "place": place}
-        for vote_id, comparison_id, blind in connection.execute(statement, rows)
+        for vote_id, comparison_id, blind in added
         for position, place in places[comparison_id, blind]
     ]
     insert_rows(connection, placings, placed)
+
+
+def relabel(connection: Connection, comparison_ids: Sequence[int], by_import: str | None) -> None:
+    """Marks their imported votes as a model's or, with no import, as people's. It stores them anew."""
+    label = {"by_model": by_import is not None, "relabelled_by": by_import}
+    for ids in batches(comparison_ids):
+        its_votes = votes.c.comparison_id.in_(ids) & votes.c.import_id.is_not(None)
+        places = defaultdict(list)
+        for row in connection.execute(select(votes, placings).join_from(votes, placings).where(its_votes)):
+            places[row.comparison_id, row.blind].append((row.position, row.place))
+        kept = select(*(column for column in votes.c if column is not votes.c.id)).where(its_votes)
+        rows = [{**row, **label} for row in connection.execute(kept).mappings()]
+        connection.execute(delete(votes).where(its_votes))
+        insert_votes(connection, rows, places)
 
 
 def _error_code(answer: IncomingAnswer) -> str | None:

@@ -6,18 +6,40 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, UniqueConstraint, delete, insert, or_, select, update
+from sqlalchemy import Connection, Table, UniqueConstraint, delete, exists, func, or_, select, update
 from sqlalchemy.exc import OperationalError, StatementError
 
 from arena.errors import InvalidInputError
 from arena.exchange.backup import Values, backup_rows, links_of, serial_of
 from arena.exchange.incoming import ALREADY_HERE, ImportReport, OnProgress, batches
-from arena.exchange.inserting import SOURCE, insert_rows
+from arena.exchange.inserting import SOURCE
 from arena.store import LOCAL_USER, new_id
-from arena.store.migrations.backfills import backfill
-from arena.store.tables import calls, comparisons, entries, placings, responses, threads, users, votes
+from arena.store.bulk import insert_rows
+from arena.store.migrations.backfills import backfill, record_earlier_imports
+from arena.store.tables import (
+    calls,
+    comparisons,
+    contestants,
+    entries,
+    placings,
+    responses,
+    threads,
+    users,
+    votes,
+)
 
 _Identity = tuple[Any, ...]
+
+_SET_ASIDE = " (copy)"  # ends the key of an exported vote whose original a backup has brought
+
+
+def restore_contestants(connection: Connection, path: Path) -> None:
+    """Goes ahead of `restore` on PostgreSQL, or a paid call could wait for its contestant's row."""
+    merge = _Merge(connection, LOCAL_USER)
+    for table, rows in groupby(backup_rows(path, lambda *_: None), lambda row: row[0]):
+        if table is contestants:
+            merge.take(table, [values for _, values in rows], merge.identities_in(table))
+            return
 
 
 def restore(connection: Connection, path: Path, user_id: str, progress: OnProgress) -> ImportReport:
@@ -29,10 +51,12 @@ def restore(connection: Connection, path: Path, user_id: str, progress: OnProgre
             for batch in batches(values for _, values in rows):
                 merge.take(table, batch, stored)
         merge.reveal()
+        _drop_copies(connection)
         backfill(connection)
+        record_earlier_imports(connection)
     except OperationalError:
         raise
-    except (StatementError, OverflowError) as error:
+    except (StatementError, ArithmeticError, ValueError) as error:
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         advice = (
             " One thread was continued both here and there."
@@ -41,6 +65,16 @@ def restore(connection: Connection, path: Path, user_id: str, progress: OnProgre
         )
         raise InvalidInputError(f"The backup does not fit this database ({cause}).{advice}") from None
     return merge.report
+
+
+def _drop_copies(connection: Connection) -> None:
+    """A copy stays until its original has a vote, since the backup may be older than the export."""
+    original, key = comparisons.alias(), comparisons.c.key
+    has_voted_original = exists().where(
+        original.c.key == func.substr(key, 1, func.length(key) - len(_SET_ASIDE)),
+        votes.c.comparison_id == original.c.id,
+    )
+    connection.execute(delete(comparisons).where(key.endswith(_SET_ASIDE), has_voted_original))
 
 
 def _identifying(table: Table) -> list[str]:
@@ -75,6 +109,7 @@ class _Merge:
     def take(self, table: Table, batch: list[Values], stored: dict[_Identity, Any]) -> None:
         names, serial, links = _identifying(table), serial_of(table), links_of(table)
         fresh: dict[_Identity, tuple[Any, Values]] = {}
+        self._set_copies_aside(batch if table is comparisons else [], stored)
         for row in batch:
             if table is users:
                 self._place_member(row)
@@ -98,6 +133,22 @@ class _Merge:
             self._connection.execute(
                 update(comparisons).where(comparisons.c.id.in_(ids)).values(hidden=False)
             )
+
+    def _set_copies_aside(self, originals: list[Values], stored: dict[_Identity, Any]) -> None:
+        """A vote that came in a CSV export has its original's key, but not its voter, answers or suite."""
+        is_bare = (comparisons.c.source == SOURCE) & comparisons.c.turn_id.is_(None)
+        here = [row for row in originals if (row["key"],) in stored]
+        cast_there = [row["key"] for row in here if row["source"] != SOURCE]
+        with_threads = [row["key"] for row in here if row["turn_id"]]
+        if not (cast_there or with_threads):
+            return
+        # With no prompt, an imported one has only lost its thread, and gets that back.
+        is_copy = comparisons.c.key.in_(cast_there) | (
+            comparisons.c.key.in_(with_threads) & comparisons.c.prompt.is_not(None)
+        )
+        set_aside = update(comparisons).where(is_bare, is_copy).values(key=comparisons.c.key + _SET_ASIDE)
+        for key in self._connection.execute(set_aside.returning(comparisons.c.key)).scalars():
+            del stored[key.removesuffix(_SET_ASIDE),]
 
     def _place_member(self, user: Values) -> None:
         """A member of a team is whoever has that name, or that sign-in, here."""
@@ -133,19 +184,18 @@ class _Merge:
     def _insert(self, table: Table, fresh: dict[_Identity, tuple[Any, Values]]) -> None:
         rows, serial = [row for _, row in fresh.values()], serial_of(table)
         if serial is None or not rows:
-            return insert_rows(self._connection, table, rows)
+            insert_rows(self._connection, table, rows)
+            return
         # A blind vote is only accepted while its comparison is hidden, so the reveal comes last.
         held_back = set()
         for identity, (_, row) in fresh.items() if table is comparisons else ():
             if row["blind"] and not row["hidden"] and row["source"] != SOURCE:
                 row["hidden"] = True
                 held_back.add(identity)
-        statement = insert(table).returning(serial, *(table.c[name] for name in _identifying(table)))
-        for added in self._connection.execute(statement, rows):
+        for added in insert_rows(self._connection, table, rows, [serial.name, *_identifying(table)]):
             self._ids[table][fresh[tuple(added[1:])][0]] = added[0]
             if tuple(added[1:]) in held_back:
                 self._to_reveal.append(added[0])
-        return None
 
     def _update(self, table: Table, row_id: Any, condition: Any, values: Values) -> bool:
         statement = update(table).where(table.c.id == row_id, condition).values(values)

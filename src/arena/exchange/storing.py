@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
 from arena.exchange.file_identity import give_keys
+from arena.exchange.imports import begin_import, new_import_id, publish_import
 from arena.exchange.incoming import (
     ALREADY_HERE,
+    BATCH_SIZE,
     ImportReport,
     Incoming,
     OnProgress,
@@ -16,11 +18,12 @@ from arena.exchange.incoming import (
     batches,
     count_of,
 )
-from arena.exchange.inserting import SOURCE, Inserter, insert_rows, insert_votes
+from arena.exchange.inserting import SOURCE, Inserter, relabel
 from arena.exchange.names import NameMatch, choose_contestants
 from arena.store import now
+from arena.store.bulk import insert_rows
 from arena.store.contestants import all_contestants
-from arena.store.tables import calls, comparisons, entries, placings, responses, votes
+from arena.store.tables import calls, comparisons, entries, responses, votes
 
 _NAMES_SHOWN = 8
 
@@ -36,60 +39,109 @@ class _Stored:
     imported: bool
     lacks_answers: bool  # it came from a file without them, as opposed to a thread that was deleted
     by_model: bool
+    import_id: str
     contestants: list[int] = field(default_factory=list)
 
 
-def store(
-    connection: Connection,
-    reading: ParsedImport,
-    names: Mapping[str, NameMatch],
-    *,
-    user_id: str,
-    model_labelled: bool,
-    max_tokens: int,
-    progress: OnProgress,
-) -> ImportReport:
-    report = reading.report
-    if reading.unkeyed:
-        give_keys(connection, reading)
-    found = [*reading.comparisons, *(vote for vote, _ in reading.unkeyed)]
-    stored = _stored(connection, found)
-    # Only what an import stored may be revised: a vote cast here is known better here than in any file.
-    again = [
-        (vote, old)
-        for vote in found
-        if (old := stored.get(vote.key)) and old.imported and len(old.contestants) == len(vote.names)
-    ]
-    earlier = defaultdict(set)
-    for incoming, old in again:
-        for name, number in zip(incoming.names, old.contestants, strict=True):
-            earlier[name.casefold()].add(number)
-    contestants = choose_contestants(connection, names, {name: min(ids) for name, ids in earlier.items()})
-    # One name may stand for several contestants, as in the Council's files, which leave out the effort.
-    movable = {name for name, ids in earlier.items() if len(ids) == 1 or names[name].mapped}
-    if not model_labelled and again and all(old.by_model and not vote.by_model for vote, old in again):
-        model_labelled = True
-        report.notes.append("These votes were imported as model-labelled before, and stay so.")
-    for incoming in found:
-        incoming.by_model |= model_labelled
-    inserter = Inserter(
-        connection, contestants, user_id, user_id if reading.is_council else None, max_tokens, now()
-    )
-    revised = _revise(inserter, again, movable)
-    done = 0
-    for batch in batches(found):
-        progress(done, len(found))
-        inserter.add([vote for vote in batch if vote.key not in stored])
-        done += len(batch)
-    progress(done, len(found))
-    for incoming in (vote for vote in found if vote.placings):
-        if incoming.key in stored:
-            report.skip(ALREADY_HERE)
-            report.updated += stored[incoming.key].id in revised
-        else:
-            report.imported += 1
-    report.notes += _unmatched_note(connection, set(contestants.values()))
-    return report
+class ImportSteps:
+    """An import as a few write transactions, of which only the last makes anything count.
+
+    Votes with no answers go ahead in short ones. Threads and changes to earlier votes cannot be hidden, so
+    they belong to the last.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        reading: ParsedImport,
+        names: Mapping[str, NameMatch],
+        *,
+        user_id: str,
+        model_labelled: bool,
+        max_tokens: int,
+    ) -> None:
+        """Only reads."""
+        self._id, self._moment = new_import_id(), now()
+        self._reading, self._names, self._user_id, self._max_tokens = reading, names, user_id, max_tokens
+        if reading.unkeyed:
+            give_keys(connection, reading)
+        self._found = [*reading.comparisons, *(vote for vote, _ in reading.unkeyed)]
+        self._stored = _stored(connection, self._found)
+        # Only what an import stored may be revised: a vote cast here is known better here than in any file.
+        self._again = [
+            (vote, old)
+            for vote in self._found
+            if (old := self._stored.get(vote.key))
+            and old.imported
+            and len(old.contestants) == len(vote.names)
+        ]
+        self._earlier: dict[str, set[int]] = defaultdict(set)
+        for incoming, old in self._again:
+            for name, number in zip(incoming.names, old.contestants, strict=True):
+                self._earlier[name.casefold()].add(number)
+        self._label(model_labelled)
+        new = [vote for vote in self._found if vote.key not in self._stored]
+        self.ahead: list[list[Incoming]] = []
+        self._last = new
+        if len(new) > BATCH_SIZE:
+            # At least one step, so that new contestants are not locked for as long as the last takes.
+            self.ahead = list(batches(vote for vote in new if not vote.answers)) or [[]]
+            self._last = [vote for vote in new if vote.answers]
+        self.total = len(new)
+
+    def store_ahead(self, connection: Connection, batch: Sequence[Incoming]) -> None:
+        begin_import(connection, self._id, self._reading.file_name)
+        self._inserter(connection).add(batch)
+
+    def finish(self, connection: Connection, progress: OnProgress) -> tuple[set[int], list[str]]:
+        """Gives the ids of the earlier comparisons that it changed, and notes, for `report`."""
+        inserter = self._inserter(connection)
+        # One name may stand for several contestants, as in the Council's files, which leave out the effort.
+        movable = {name for name, ids in self._earlier.items() if len(ids) == 1 or self._names[name].mapped}
+        revised = _revise(inserter, self._again, movable)
+        is_news = self.total or any(vote.by_model and not old.by_model for vote, old in self._again)
+        if is_news:
+            begin_import(connection, self._id, self._reading.file_name)
+        done = self.total - len(self._last)
+        for batch in batches(self._last):
+            progress(done, self.total)
+            inserter.add(batch)
+            done += len(batch)
+        progress(done, self.total)
+        if is_news:
+            publish_import(connection, self._id)
+        return revised, _unmatched_note(connection, set(inserter.contestants.values()))
+
+    def report(self, revised: set[int], notes: list[str]) -> ImportReport:
+        report = self._reading.report
+        for incoming in (vote for vote in self._found if vote.placings):
+            if old := self._stored.get(incoming.key):
+                report.skip(ALREADY_HERE)
+                report.updated += old.id in revised
+                report.relabelled += incoming.by_model and not old.by_model and old.id in revised
+            else:
+                report.imported += 1
+        report.import_id = self._id if self.total or report.relabelled else None
+        report.notes += notes
+        return report
+
+    def _label(self, model_labelled: bool) -> None:
+        again = self._again
+        if not model_labelled and again and all(old.by_model and not vote.by_model for vote, old in again):
+            model_labelled = True
+            self._reading.report.notes.append(
+                "These votes were imported as model-labelled before, and stay so."
+            )
+        for incoming in self._found:
+            incoming.by_model |= model_labelled
+
+    def _inserter(self, connection: Connection) -> Inserter:
+        earlier = {name: min(ids) for name, ids in self._earlier.items()}
+        contestants = choose_contestants(connection, self._names, earlier)
+        voter_id = self._user_id if self._reading.is_council else None
+        return Inserter(
+            connection, contestants, self._user_id, voter_id, self._max_tokens, self._moment, self._id
+        )
 
 
 def _stored(connection: Connection, found: Sequence[Incoming]) -> dict[str, _Stored]:
@@ -101,6 +153,7 @@ def _stored(connection: Connection, found: Sequence[Incoming]) -> dict[str, _Sto
             comparisons.c.source == SOURCE,
             comparisons.c.turn_id.is_(None) & comparisons.c.prompt.is_not(None),
             exists().where(votes.c.comparison_id == comparisons.c.id, votes.c.by_model),
+            comparisons.c.import_id,
         )
         .join_from(comparisons, entries)
         .order_by(entries.c.position)
@@ -108,8 +161,8 @@ def _stored(connection: Connection, found: Sequence[Incoming]) -> dict[str, _Sto
     stored: dict[str, _Stored] = {}
     for keys in batches(vote.key for vote in found):
         rows = connection.execute(query.where(comparisons.c.key.in_(keys)))
-        for key, contestant, number, imported, lacks_answers, by_model in rows:
-            old = stored.setdefault(key, _Stored(number, imported, lacks_answers, by_model))
+        for key, contestant, number, imported, lacks_answers, by_model, import_id in rows:
+            old = stored.setdefault(key, _Stored(number, imported, lacks_answers, by_model, import_id))
             old.contestants.append(contestant)
     return stored
 
@@ -117,10 +170,11 @@ def _stored(connection: Connection, found: Sequence[Incoming]) -> dict[str, _Sto
 def _revise(inserter: Inserter, again: Sequence[tuple[Incoming, _Stored]], movable: set[str]) -> set[int]:
     """Gives the ids of the comparisons that changed."""
     connection = inserter.connection
-    fuller, moved, relabelled = {}, {}, []
+    fuller: dict[str, dict[int, Incoming]] = defaultdict(dict)  # they stay their first import's
+    moved, relabelled = {}, []
     for vote, old in again:
         if vote.answers and old.lacks_answers:
-            fuller[old.id] = vote
+            fuller[old.import_id][old.id] = vote
             continue
         wanted = [
             inserter.contestants[name] if name in movable else number
@@ -130,12 +184,13 @@ def _revise(inserter: Inserter, again: Sequence[tuple[Incoming, _Stored]], movab
             moved[old.id] = wanted
         if vote.by_model and not old.by_model:
             relabelled.append(old.id)
-    for ids in batches(fuller):
-        connection.execute(delete(comparisons).where(comparisons.c.id.in_(ids)))
-        inserter.add([fuller[number] for number in ids])
+    for import_id, its_votes in fuller.items():
+        for ids in batches(its_votes):
+            connection.execute(delete(comparisons).where(comparisons.c.id.in_(ids)))
+            replace(inserter, import_id=import_id).add([its_votes[number] for number in ids])
     change_contestants(connection, moved)
-    label_as_models(connection, relabelled)
-    return {*fuller, *moved, *relabelled}
+    relabel(connection, relabelled, inserter.import_id)
+    return {*moved, *relabelled}.union(*fuller.values())
 
 
 def _unmatched_note(connection: Connection, chosen: set[int]) -> list[str]:
@@ -182,15 +237,3 @@ def _make_responses_follow(connection: Connection, comparison_ids: Sequence[int]
     insert_rows(connection, entries, shown)
     moves = [{"call": answer["call_id"], "contestant_id": answer["contestant_id"]} for answer in answers]
     connection.execute(_MOVE_CALL, moves)
-
-
-def label_as_models(connection: Connection, comparison_ids: Sequence[int]) -> None:
-    for ids in batches(comparison_ids):
-        its_votes = votes.c.comparison_id.in_(ids)
-        places = defaultdict(list)
-        for row in connection.execute(select(votes, placings).join_from(votes, placings).where(its_votes)):
-            places[row.comparison_id, row.blind].append((row.position, row.place))
-        kept = select(*(column for column in votes.c if column is not votes.c.id)).where(its_votes)
-        rows = [{**row, "by_model": True} for row in connection.execute(kept).mappings()]
-        connection.execute(delete(votes).where(its_votes))
-        insert_votes(connection, rows, places)

@@ -12,7 +12,7 @@ from arena.core import Contestant
 from arena.exchange.incoming import BATCH_SIZE
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, turns, users, votes
-from arena.voting import IS_STANDING_VOTE
+from arena.voting import IS_PUBLISHED_VOTE, IS_STANDING_VOTE
 
 _VOTED = (
     select(
@@ -39,7 +39,7 @@ _VOTED = (
     .outerjoin(placings, (placings.c.vote_id == votes.c.id) & (placings.c.position == entries.c.position))
     .outerjoin(turns, turns.c.id == comparisons.c.turn_id)
     .outerjoin(users, users.c.id == votes.c.voter_id)
-    .where(~comparisons.c.hidden, IS_STANDING_VOTE)
+    .where(~comparisons.c.hidden, IS_STANDING_VOTE, IS_PUBLISHED_VOTE)
     .order_by(comparisons.c.id, entries.c.position)
     .execution_options(yield_per=BATCH_SIZE)
 )

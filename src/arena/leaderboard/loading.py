@@ -11,7 +11,7 @@ from arena.leaderboard.table import Placings, VoteFacts, VoteTable
 from arena.ranking import style_features
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, responses, turns, votes
-from arena.voting import IS_STANDING_VOTE
+from arena.voting import IS_PUBLISHED_VOTE, IS_STANDING_VOTE
 
 # For a vote's id, the style of each finished answer whose text is stored, in the order of its placings.
 Styles = Mapping[int, Sequence[Sequence[float] | None]]
@@ -38,7 +38,7 @@ _FACTS = select(
 
 def with_new_votes(connection: Connection, table: VoteTable) -> VoteTable:
     longer = table.extended(_votes_after(connection, table.last_id), all_contestants(connection))
-    if len(longer.rows) == connection.execute(select(func.count()).select_from(votes)).scalar():
+    if len(longer.rows) == connection.execute(select(func.count()).where(IS_PUBLISHED_VOTE)).scalar():
         return longer
     # A vote was committed after one with a higher id, as PostgreSQL and restored exports allow.
     return VoteTable().extended(_votes_after(connection, 0), all_contestants(connection))
@@ -51,7 +51,7 @@ def votes_where(connection: Connection, *conditions: ColumnElement[bool]) -> Vot
 def _votes_after(
     connection: Connection, last_id: int, *conditions: ColumnElement[bool]
 ) -> Iterator[tuple[VoteFacts, Placings]]:
-    in_order = _FACTS.where(*conditions).order_by(votes.c.id).limit(_BATCH)
+    in_order = _FACTS.where(IS_PUBLISHED_VOTE, *conditions).order_by(votes.c.id).limit(_BATCH)
     while batch := connection.execute(in_order.where(votes.c.id > last_id)).all():
         answers = connection.execute(
             select(votes.c.id, entries.c.contestant_id, placings.c.place)

@@ -41,7 +41,8 @@ _LONGEST_GATHERING_SECONDS = 0.05
 class Database:
     def __init__(self, url: URL) -> None:
         self.url = url
-        if url.get_backend_name() == "sqlite":
+        self.has_one_writer = url.get_backend_name() == "sqlite"
+        if self.has_one_writer:
             _create_private_file(Path(str(url.database)))
             # A transaction that reads and then writes must hold the write lock from its start.
             self._writer, self._reader = _sqlite(url, "BEGIN IMMEDIATE"), _sqlite(url, "BEGIN")

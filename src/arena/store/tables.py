@@ -242,6 +242,15 @@ locks = Table(
     _required("renewed_at", Moment),
 )
 
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("name", Text),  # of the file or folder
+    _required("is_whole", Boolean),  # not while it is being stored or removed, nor after either broke off
+    _required("created_at", Moment),
+)
+
 comparisons = Table(
     "comparisons",
     metadata,
@@ -257,6 +266,7 @@ comparisons = Table(
     Column("hidden", Boolean, nullable=False, index=True),  # blind, and not yet revealed
     _required("after_reveal", Boolean),  # names had been shown earlier in its thread
     _required("created_at", Moment),
+    Column("import_id", ForeignKey("imports.id"), index=True),
     Index("hidden_by_voter", "voter_id", "hidden"),
     Index("comparisons_by_hidden_and_voter", "hidden", "voter_id"),
 )
@@ -283,6 +293,8 @@ votes = Table(
     Column("reason", Text),
     _required("created_at", Moment),
     Column("judge_id", ForeignKey("judges.id")),  # of a vote that one of Arena's judges cast
+    Column("import_id", Text),  # the import that brought it
+    Column("relabelled_by", Text),  # a later import that marked it as a model's
     UniqueConstraint("comparison_id", "blind", name="one_blind_vote_and_one_open"),
     sqlite_autoincrement=True,  # a replaced vote never passes its id on
 )

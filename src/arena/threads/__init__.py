@@ -1,6 +1,6 @@
 """Threads and their turns: creating them, generating the responses, reading them back."""
 
-from arena.threads.claims import UNANSWERED
+from arena.threads.claims import UNANSWERED, leases_spared
 from arena.threads.generation import Generations
 from arena.threads.listing import (
     ThreadSummary,
@@ -35,6 +35,7 @@ __all__ = [
     "delete_thread",
     "follow",
     "frames",
+    "leases_spared",
     "list_threads",
     "read_answer",
     "read_thread",

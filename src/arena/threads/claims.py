@@ -1,6 +1,7 @@
 """The writes to a response's row. Only the holder of the attempt token may change a running one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import NamedTuple
@@ -96,6 +97,16 @@ def renew(connection: Connection, running: Sequence[Claim], drafts: Mapping[Clai
     ids = [held.response_id for held in running]
     going_on = select(responses.c.attempt).where(responses.c.id.in_(ids), ~responses.c.stop_requested)
     return set(connection.execute(going_on).scalars())
+
+
+@contextmanager
+def leases_spared(connection: Connection) -> Iterator[None]:
+    """For a long write. On SQLite nobody can renew a lease meanwhile, so a live answer would seem dead."""
+    began = now()
+    yield
+    if connection.dialect.name == "sqlite":
+        was_alive = responses.c.lease_until >= began
+        connection.execute(update(responses).where(was_alive).values(lease_until=now() + LEASE))
 
 
 def request_stop(connection: Connection, response_id: str) -> None:

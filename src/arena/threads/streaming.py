@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Protocol
 
 from sqlalchemy import Connection
 
 from arena.calls import Call
+from arena.core import Output
 from arena.store import Database
 from arena.threads.generation import Generations
 from arena.threads.records import load_one_turn, turn_of_response
@@ -20,6 +21,8 @@ _POLL_SECONDS = 0.4
 _WAIT_FOR_START_SECONDS = 30
 _QUIET_SECONDS = 5
 _PORTION_CHARACTERS = 100_000  # so that a viewer who stops reading holds no copy of a long answer
+_QUICK_TO_MASK = 2_000  # characters; more would hold up every other stream
+_PIECES_A_FRAME = 1_000
 
 
 @dataclass(frozen=True)
@@ -111,23 +114,27 @@ class _StoredFeed:
 async def follow(
     generations: Generations, viewer_id: str | None, response_id: str
 ) -> tuple[Answer, AsyncIterator[Frame]]:
-    """The response as the viewer may see it now, and its frames."""
+    """The response as the viewer may see it now, without its output, and the frames that bring that."""
     answer, masker = await generations.database.read(_load, viewer_id, response_id)
     call = generations.running_here(response_id)
     feed = CallFeed(call) if call else _StoredFeed(generations.database, viewer_id, answer)
-    return show(answer, masker), frames(feed, masker)
+    return show(replace(answer, output=Output()), masker), frames(feed, masker)
 
 
 async def frames(feed: Feed, masker: Masker | None) -> AsyncIterator[Frame]:
     """With a masker: no names, no reasoning, and text in even frames."""
-    blind = masker and _BlindStream(masker)
+    blind = _BlindStream(masker) if masker else None
     while True:
         news = await feed.news()
-        yield (
-            blind.frame(news)
-            if blind
-            else Frame([news.text] if news.text else [], news.reasoning, news.restarts)
-        )
+        if blind is None:
+            yield Frame([news.text] if news.text else [], news.reasoning, news.restarts)
+        else:
+            is_quick = len(news.text) <= _QUICK_TO_MASK
+            pieces = blind.pieces(news) if is_quick else await asyncio.to_thread(blind.pieces, news)
+            yield Frame(pieces[:_PIECES_A_FRAME], "", news.restarts)
+            for start in range(_PIECES_A_FRAME, len(pieces), _PIECES_A_FRAME):
+                await asyncio.sleep(0)
+                yield Frame(pieces[start : start + _PIECES_A_FRAME])
         if news.has_ended:
             return
         await asyncio.sleep(TICK_SECONDS)
@@ -138,13 +145,13 @@ class _BlindStream:
         self._masker = masker
         self._masked, self._even = masker.stream(), EvenFrames()
 
-    def frame(self, news: FeedUpdate) -> Frame:
+    def pieces(self, news: FeedUpdate) -> list[str]:
         if news.restarts:
             self._masked, self._even = self._masker.stream(), EvenFrames()
         text = self._masked.feed(news.text) if news.text else ""
         if news.is_whole:
             text += self._masked.finish()
-        return Frame(self._even.flush(text) if news.has_ended else self._even.tick(text), "", news.restarts)
+        return self._even.flush(text) if news.has_ended else self._even.tick(text)
 
 
 def _load(connection: Connection, viewer_id: str | None, response_id: str) -> tuple[Answer, Masker | None]:

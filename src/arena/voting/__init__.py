@@ -12,6 +12,7 @@ from arena.voting.blindness import (
 )
 from arena.voting.masking import Masker
 from arena.voting.votes import (
+    IS_PUBLISHED_VOTE,
     IS_STANDING_VOTE,
     LABELS,
     Ballot,
@@ -27,6 +28,7 @@ from arena.voting.votes import (
 
 __all__ = [
     "IS_HIDDEN_CALL",
+    "IS_PUBLISHED_VOTE",
     "IS_STANDING_VOTE",
     "LABELS",
     "Answer",

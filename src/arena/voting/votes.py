@@ -14,7 +14,7 @@ from arena.core import Case
 from arena.difficulty import task_kind
 from arena.errors import ConflictError, InvalidInputError
 from arena.store import new_id, now
-from arena.store.tables import comparisons, entries, placings, turns, votes
+from arena.store.tables import comparisons, entries, imports, placings, turns, votes
 
 LABELS = "ABCD"
 
@@ -24,6 +24,11 @@ _blind = votes.alias()
 # A pick that was changed after the reveal is kept, but the blind vote stands.
 IS_STANDING_VOTE = votes.c.blind | ~exists().where(
     _blind.c.comparison_id == votes.c.comparison_id, _blind.c.blind
+)
+
+# A large import is stored in steps, and its votes count only once all of them are there.
+IS_PUBLISHED_VOTE = votes.c.import_id.is_(None) | votes.c.import_id.not_in(
+    select(imports.c.id).where(~imports.c.is_whole)
 )
 
 _PLACINGS = (

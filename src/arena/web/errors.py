@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from arena.errors import (
     ArenaError,
@@ -127,6 +128,10 @@ def explain_errors(app: FastAPI) -> None:
         message = "There is nothing at this address." if error.status_code == 404 else error.detail
         code = HTTPStatus(error.status_code).name
         return error_response(request, error.status_code, f"{message.rstrip('.')}.", code, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, _: ClientDisconnect) -> Response:
+        return error_response(request, 400, "The request broke off before its end.", InvalidInputError.code)
 
     @app.exception_handler(Exception)
     async def unexpected(request: Request, _: Exception) -> Response:

@@ -93,6 +93,8 @@ RULES = {
     "GET /data": Rule.SIGNED_IN,
     "GET /api/export": Rule.SIGNED_IN,  # only their own votes
     "POST /api/import": Rule.ADMIN,
+    "GET /api/imports": Rule.ADMIN,
+    "DELETE /api/imports/{import_id}": Rule.ADMIN,
     # The endpoint
     "POST /v1/chat/completions": Rule.AUTOMATION,
     "GET /v1/models": Rule.AUTOMATION,

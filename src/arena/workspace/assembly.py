@@ -9,7 +9,7 @@ from sqlalchemy import select
 from arena.calls import Gate, Ledger, ModelDirectory
 from arena.errors import ArenaError
 from arena.events import Events
-from arena.exchange import Exported, Format, Importer, export
+from arena.exchange import Exported, Format, Importer, export, has_council_rounds
 from arena.leaderboard import Leaderboards
 from arena.providers.catalog import Catalog
 from arena.providers.client import ProviderClient
@@ -45,6 +45,9 @@ class Workspace:
 
     async def export(self, path: Path, wanted: Format | None = None, only_of: str | None = None) -> Exported:
         return await export(self.database, path, wanted, only_of)
+
+    async def has_council_rounds(self, only_of: str | None) -> bool:
+        return await self.database.read(has_council_rounds, only_of)
 
     async def ping(self) -> None:
         """Raises unless the database answers."""

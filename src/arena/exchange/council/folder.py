@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import ColumnElement, Connection, select
 
 from arena.atomic import replacing
 from arena.errors import InvalidInputError
@@ -59,6 +59,11 @@ def add_rounds(
         if count or not file.path.exists():
             _write(file.path, file.content())
     return count
+
+
+def has_rounds(connection: Connection, *only: ColumnElement[bool]) -> bool:
+    written = select(votes.c.id).join(comparisons).where(_HAS_ROUND, ~votes.c.by_model, *only)
+    return connection.execute(written.limit(1)).first() is not None
 
 
 def _replaces(vote: Voted, old: JsonObject) -> bool:

@@ -31,7 +31,8 @@ class EmbeddedModels:
         if not all(find_spec(module) for module in LOCAL_EXTRA):
             raise ArenaError(
                 'The embedded models need the "local" extra. In a checkout of Arena, run: '
-                'pip install ".[local]"',
+                'pip install ".[local]". It has no build for Windows on ARM or for Alpine: there, run models '
+                "under Ollama.",
                 code="LOCAL_EXTRA_MISSING",
             )
         threads = threads_per_model(_usable_cores(), len(self._sources))

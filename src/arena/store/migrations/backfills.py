@@ -4,16 +4,34 @@ It names its columns itself, since it must also run on a schema that is not the 
 """
 
 import hashlib
+from collections import defaultdict
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, bindparam, text
 
 from arena.core import Case
+from arena.store.columns import Moment, now
 
 
 def backfill(connection: Connection) -> None:
     """Running it again changes nothing."""
     _key_cases(connection)
     _link_judges(connection)
+
+
+def record_earlier_imports(connection: Connection) -> None:
+    """Before schema 0010 imports had no record. A vote file's keys say which version of it brought them."""
+    unrecorded = text("SELECT id, key FROM comparisons WHERE source = 'import' AND import_id IS NULL")
+    by_import = defaultdict(list)
+    for number, key in connection.execute(unrecorded):
+        by_import[key.rsplit(":", 2)[0] if key.startswith("file:") else ""].append(number)
+    add = text("INSERT INTO imports VALUES (:id, :name, TRUE, :now) ON CONFLICT DO NOTHING")
+    for version, numbers in by_import.items():
+        import_id = hashlib.sha256(version.encode()).hexdigest()[:8]
+        name = "an earlier vote file" if version else "other earlier imports"
+        connection.execute(add.bindparams(bindparam("now", now(), Moment)), {"id": import_id, "name": name})
+        links = [{"import_id": import_id, "id": number} for number in numbers]
+        connection.execute(text("UPDATE comparisons SET import_id = :import_id WHERE id = :id"), links)
+        connection.execute(text("UPDATE votes SET import_id = :import_id WHERE comparison_id = :id"), links)
 
 
 def _key_cases(connection: Connection) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import AsyncIterator
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -11,10 +12,10 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import Field
 
-from arena.errors import StorageError
-from arena.exchange import Format
+from arena.errors import ConflictError, StorageError
+from arena.exchange import COUNCIL_HOLDS, Format, PastImport
 from arena.store import now
-from arena.web.api.base import Json
+from arena.web.api.base import Id, Json
 from arena.web.context import CurrentWorkspace, UserId, page
 from arena.web.guards import IMPORT_PATH, MAX_IMPORT_BYTES
 
@@ -48,11 +49,29 @@ class ImportedJson(Json):
     updated: int = Field(description="Skipped votes that a mapping, a label or their answers changed.")
     reasons: dict[str, int] = Field(description="How many were skipped, by reason.")
     report: list[str] = Field(description="The same in sentences.")
+    id: str | None = Field(description="By which it can be undone. None if there is nothing to undo.")
+
+
+class PastImportJson(Json):
+    id: str
+    name: str
+    imported_at: datetime
+    votes: int = Field(description="That it added.")
+    model_labelled: int = Field(description="Of those.")
+    relabelled: int = Field(description="Earlier votes that it marked as model-labelled.")
+    description: str
+
+    @classmethod
+    def of(cls, past: PastImport, description: str) -> "PastImportJson":
+        return cls(**vars(past), description=description)
 
 
 @router.get("/data", include_in_schema=False)
-async def data_page(request: Request) -> HTMLResponse:
-    return page(request, "data.html", max_bytes=MAX_IMPORT_BYTES)
+async def data_page(request: Request, workspace: CurrentWorkspace, user_id: UserId) -> HTMLResponse:
+    has_rounds = await workspace.has_council_rounds(user_id if workspace.settings.is_team else None)
+    return page(
+        request, "data.html", max_bytes=MAX_IMPORT_BYTES, has_rounds=has_rounds, council_holds=COUNCIL_HOLDS
+    )
 
 
 @router.post(IMPORT_PATH, openapi_extra={"requestBody": _ANY_FILE})
@@ -79,7 +98,24 @@ async def import_file(
         updated=report.updated,
         reasons=report.counts,
         report=report.lines(),
+        id=report.import_id,
     )
+
+
+@router.get("/api/imports")
+async def list_imports(workspace: CurrentWorkspace) -> list[PastImportJson]:
+    """Newest first."""
+    return [PastImportJson.of(past, past.in_words) for past in await workspace.importer.past()]
+
+
+@router.delete("/api/imports/{import_id}")
+async def remove_import(import_id: Id, workspace: CurrentWorkspace) -> PastImportJson:
+    """Deletes the votes and threads that it added, and takes off a label that it put on earlier votes.
+
+    409 if one of its threads has been continued here.
+    """
+    past = await workspace.importer.remove(import_id)
+    return PastImportJson.of(past, past.removal)
 
 
 @router.get("/api/export", response_class=FileResponse)
@@ -89,12 +125,15 @@ async def export_file(
     scratch: Scratch,
     wanted: Annotated[Format, Query(alias="format")] = "jsonl",
 ) -> FileResponse:
-    """`jsonl` is a backup, and holds the names behind hidden turns. `council` comes as a zip file.
+    """`jsonl` is a backup, and holds the names behind hidden turns. `council` comes as a zip file, or is
+    refused (409) if there are votes and it would hold none of them.
 
     A team server gives only the caller's own votes, and no backup (403).
     """
     path = scratch / "export"
-    await workspace.export(path, wanted, user_id if workspace.settings.is_team else None)
+    exported = await workspace.export(path, wanted, user_id if workspace.settings.is_team else None)
+    if exported.left_out and not exported.votes:
+        raise ConflictError(f"This export would be empty. {COUNCIL_HOLDS}", code="NOTHING_TO_EXPORT")
     if wanted == "council":
         path = Path(await asyncio.to_thread(shutil.make_archive, str(path), "zip", path))
     name, media_type = _DOWNLOADS[wanted]

@@ -1,15 +1,18 @@
 import { api } from "./api.js";
+import { ask } from "./dialog.js";
 import { el, find, say } from "./dom.js";
 import { showThreads } from "./shell.js";
 
 const form = find("#import", document, HTMLFormElement);
-const button = find("button", form, HTMLButtonElement);
+const labelled = find("#model-labelled", form, HTMLInputElement);
+
+/** @typedef {{id: string, name: string, importedAt: string, description: string}} PastImport */
 
 /** @param {File} file */
 function options(file) {
   const lines = find("#mappings", form, HTMLTextAreaElement).value.split("\n");
   const query = new URLSearchParams(lines.filter((line) => line.trim()).map((line) => ["map", line]));
-  query.set("modelLabelled", String(find("#model-labelled", form, HTMLInputElement).checked));
+  query.set("modelLabelled", String(labelled.checked));
   query.set("name", file.name);
   return query;
 }
@@ -27,13 +30,48 @@ function showReport({ imported, updated, report: [summary, ...details] }) {
   );
 }
 
+/** @param {PastImport} past */
+function undo(past) {
+  find("#undo-what").textContent = `${past.name}: ${past.description}.`;
+  ask("#undo-dialog", {}, async () => {
+    const removed = await api("DELETE", `/api/imports/${encodeURIComponent(past.id)}`).finally(showImports);
+    say(find("#undone"), removed.description);
+    find("#past").hidden = false;
+    find("#report").replaceChildren();
+    find("#undo-dialog").addEventListener("close", () => find("#past-title").focus(), { once: true });
+    showThreads();
+  });
+}
+
+/** @param {PastImport} past */
+function row(past) {
+  const when = new Date(past.importedAt).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  return el(
+    "div",
+    { className: "card-body download" },
+    el("div", {}, el("h3", {}, past.name), el("p", { className: "small muted" }, `${past.description} · ${when}`)),
+    el("button", { ariaLabel: `Undo ${past.name}`, onclick: () => undo(past) }, "Undo"),
+  );
+}
+
+async function showImports() {
+  /** @type {PastImport[]} */
+  const imports = await api("GET", "/api/imports");
+  find("#past-list").replaceChildren(...imports.map(row));
+  find("#past").hidden = !imports.length;
+  say(find("#undone"), null);
+}
+
 /** @param {File} file */
 async function upload(file) {
   if (file.size > Number(form.dataset.maxBytes)) {
     throw new Error("This file is too large for the page. Import it with the command arena import.");
   }
   showReport(await api("POST", `/api/import?${options(file)}`, file));
+  // The label and the mappings were meant for this file alone.
+  form.reset();
   showThreads();
+  await showImports();
 }
 
 form.addEventListener("submit", async (event) => {
@@ -42,10 +80,9 @@ form.addEventListener("submit", async (event) => {
   if (!file) return;
   say(find("#problem"), null);
   find("#report").replaceChildren();
-  button.disabled = true;
   find("#working").hidden = false;
   await upload(file).catch((error) => say(find("#problem"), error));
-  button.disabled = false;
   find("#working").hidden = true;
-  button.focus();
 });
+
+showImports().catch((error) => say(find("#problem"), error));

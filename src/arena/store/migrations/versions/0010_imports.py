@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from arena.store.migrations.backfills import record_earlier_imports
+
 revision = "0010"
 down_revision = "0009"
 
@@ -11,6 +13,7 @@ _CHANGE = "UPDATE OF day, user_id, state, cost"
 
 
 def upgrade() -> None:
+    _record_imports()
     _total_spend()
     op.create_index("hidden_by_voter", "comparisons", ["voter_id", "hidden"])
     op.create_table(
@@ -19,6 +22,21 @@ def upgrade() -> None:
         sa.Column("holder", sa.Text, nullable=False),
         sa.Column("renewed_at", sa.DateTime, nullable=False),
     )
+
+
+def _record_imports() -> None:
+    op.create_table(
+        "imports",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("is_whole", sa.Boolean, nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+    )
+    op.execute("ALTER TABLE comparisons ADD COLUMN import_id TEXT REFERENCES imports (id)")
+    op.create_index("ix_comparisons_import_id", "comparisons", ["import_id"])
+    for name in ("import_id", "relabelled_by"):
+        op.add_column("votes", sa.Column(name, sa.Text))
+    record_earlier_imports(op.get_bind())
 
 
 def _total_spend() -> None:
