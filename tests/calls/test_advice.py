@@ -21,7 +21,7 @@ def lab(provider):
 
 
 def refusal(client):
-    reply = client.try_turn("kestrel", maxTokens=2000)
+    reply = client.try_turn("kestrel", "kestrel", maxTokens=2000, blind=True)
     assert reply.status_code == 402, reply.text
     return reply.json()["error"]
 
@@ -64,7 +64,7 @@ def test_waiting_is_offered_only_if_a_new_day_would_do(serve):
 
     arena.turn("kestrel", "kestrel", maxTokens=500, blind=True)
 
-    assert "midnight" in arena.try_turn("kestrel", maxTokens=1000).json()["error"]
+    assert "midnight" in arena.answer(arena.turn("kestrel", maxTokens=1000)["responses"][0]).json()["error"]
 
 
 def test_a_suite_is_not_told_to_lower_the_limit_that_it_keeps(serve):

@@ -11,7 +11,7 @@ from arena.calls.preparing import Terms
 from arena.errors import BudgetError, RateLimitError
 from arena.money import CENT, dollars
 from arena.settings import Settings
-from arena.settings.advice import advise, by_place, change_setting
+from arena.settings.advice import advise, by_place, change_setting, reader
 from arena.store import lock, now
 from arena.store.tables import calls, daily_spend
 
@@ -99,20 +99,18 @@ class DailyLimits:
 
 def lower_output_limit(terms: Terms) -> str:
     """The remedy, where the reader has it. A suite keeps its first limit, and a stored turn its own."""
-    if terms.source in _BATCHES or terms.subject:
+    if terms.source in _BATCHES:
         return ""
-    return by_place(
-        terminal="lower the output limit (--max-tokens)",
-        page="lower the output limit",
-        program=f"lower the output limit ({'max_tokens' if terms.source in _ENDPOINT else 'maxTokens'})",
-    )
+    lower = "send the prompt again with a lower output limit" if terms.subject else "lower the output limit"
+    field = "max_tokens" if terms.source in _ENDPOINT else "maxTokens"
+    return by_place(terminal=f"{lower} (--max-tokens)", page=lower, program=f"{lower} ({field})")
 
 
 def lift_ceiling(terms: Terms) -> str:
     """The remedy, where the reader has it."""
-    if terms.source in _ENDPOINT or terms.subject:
+    if terms.source in _ENDPOINT or not reader().is_admin:
         return ""
-    lift = "lift the ceiling this once"
+    lift = "send it again with the ceiling lifted" if terms.subject else "lift the ceiling this once"
     return by_place(terminal=f"{lift} (--allow-over-budget)", page=lift, program=f"{lift} (allowOverBudget)")
 
 

@@ -65,7 +65,7 @@ def list_imports(connection: Connection) -> list[PastImport]:
     counts = select(votes.c.import_id, func.count(), func.count().filter(votes.c.by_model))
     added = {row[0]: row[1:] for row in connection.execute(counts.group_by(votes.c.import_id))}
     marks = select(votes.c.relabelled_by, func.count()).group_by(votes.c.relabelled_by)
-    relabelled = dict(connection.execute(marks).tuples().all())
+    relabelled = {row[0]: row[1] for row in connection.execute(marks)}
     has_rows = exists().where(comparisons.c.import_id == imports.c.id).label("has_rows")
     whole = select(imports, has_rows).where(imports.c.is_whole).order_by(imports.c.created_at.desc())
     found = []
