@@ -152,7 +152,7 @@ def measure(folder):
     report_shipped(
         f"shipped threshold, 1,000 rows ({len(passing)} of {SAMPLES} pass the test)", passing, test
     )
-    trial = try_out(whole, TRADE, [None] * 3)
+    trial = try_out(whole, TRADE, [whole.strongest] * 3)
     saved = 1 - trial.router.cost / trial.alone[STRONG].cost
     print(f"  the back-test, from training rows alone, foretold {saved:.1%} at {trial.router.quality:.1%}")
     for count in (100, 300, 1000):

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import watched_page
+from tests.support.routing import MODELS, teach
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.voting import cast, command, duels, signature, vote_file
@@ -74,3 +75,16 @@ def test_a_long_board_fits_a_phone_and_works_without_scripts(arena, browser):
         page.get_by_label("Whose votes").select_option("mine")
         page.get_by_role("button", name="Apply").click()
         expect(names).to_have_count(2)
+
+
+def test_the_board_marks_provisional_rows_and_estimates_a_mapped_models_saving(page, serve):
+    arena = serve(models=MODELS)
+    votes = duels("gpt-4", "alpaca", wins=12, losses=8) + duels("newcomer", "gpt-4", wins=1)
+    teach(votes, "--map", "gpt-4=kestrel", "--map", "alpaca=tern")
+
+    page.goto(f"{arena.url}/leaderboard?current=kestrel&candidate=tern")
+
+    expect(page.get_by_role("rowheader", name="provisional")).to_have_text("newcomer provisional")
+    expect(page.locator("#switch")).to_contain_text("At list prices, switching would save about")
+    page.goto(f"{arena.url}/router")
+    expect(page.locator(".summary")).to_contain_text("vote blind on 9 more prompts")

@@ -28,8 +28,8 @@ def test_what_was_never_measured_is_unknown(arena):
 
     assert (heron["firstTokenMs"], heron["tokensPerSecond"], heron["costPer1000Usd"]) == (None, None, None)
     assert "No price is known for these models" in page
-    assert "the saving is unknown" in page
-    assert "$" not in page
+    assert "Arena has not measured both costs" in page
+    assert page.count("$") == 1  # that estimate
 
 
 def test_a_failure_counts_without_a_vote_and_a_stop_does_not(arena, provider):

@@ -33,7 +33,7 @@ def test_among_three_the_router_beats_every_mix_and_its_estimate_is_near_the_tru
         [ranked(each, rng) for each in truth], BIRDS + ROCKS, {"small": 1, "middle": 4, "large": 10}
     )
 
-    trial = try_out(field, 0.1, [None] * 3)
+    trial = try_out(field, 0.1, [field.strongest] * 3)
     chosen = by_prompt.choices(field, by_prompt.safe_rate(field, 0.1, field.everywhere), 0.1)
     true_quality = np.mean(
         [2 * preference(each[field.names[at]]) for each, at in zip(truth, chosen, strict=True)]
@@ -81,7 +81,7 @@ def test_any_votes_and_prices_give_a_sound_back_test(orders, prices, trade):
     votes = [RankedVote(list(map(PlacedAnswer, *each))) for each in [("abc", (1, 2, 3)), *orders]]
     prompts = [UNREAD if at % 3 == 2 else BIRDS[at] for at in range(len(votes))]
 
-    trial = try_out(field_of(votes, prompts, dict(zip("abc", prices, strict=True))), trade, [0, None, 2])
+    trial = try_out(field_of(votes, prompts, dict(zip("abc", prices, strict=True))), trade, [0, 1, 2])
 
     assert sum(trial.shares) == pytest.approx(1)
     for outcome in (trial.router, trial.best_mix, *trial.curve):

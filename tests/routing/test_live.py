@@ -102,7 +102,7 @@ def test_a_deleted_threads_text_is_gone_and_its_vote_stays(arena, tmp_path):
     assert tried(arena, "quokka")["similar"] == []
     stored = tmp_path / "home/router.npz"
     eventually(lambda: (known := trainer.load(stored)) and None in known.prompt_keys)
-    assert trainer.load(stored).votes == 2
+    assert len(trainer.load(stored).comparisons) == 2
 
 
 def test_other_peoples_prompts_are_not_shown(arena, configure):

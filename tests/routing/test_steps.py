@@ -120,11 +120,11 @@ def test_a_model_that_cannot_be_called_or_has_no_price_is_no_candidate(configure
     assert choice(HARD)[0] == "tern"
 
 
-def test_a_hard_prompt_keeps_a_dearer_tier_that_no_vote_has_tried(configure):
+def test_a_hard_prompt_goes_to_no_tier_that_no_vote_has_tried(configure):
     configure(models=[*MODELS, priced("wren", 0.1, 0.1)])
     teach(duels("wren", "tern", wins=30))
 
-    assert (choice(EASY)[0], choice(HARD)[0]) == ("wren", "kestrel")
+    assert (choice(EASY)[0], choice(HARD)[0]) == ("wren", "wren")
 
 
 @pytest.mark.slow

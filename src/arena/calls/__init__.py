@@ -7,6 +7,7 @@ from arena.calls.ledger import Ledger, Reservation
 from arena.calls.limits import calls_used
 from arena.calls.outcome import (
     CONTESTANT_FAULTS,
+    IS_OUR_FAULT,
     METRIC_COLUMNS,
     OUR_FAULTS,
     STOPPED,
@@ -19,6 +20,7 @@ from arena.calls.preparing import CallSpec, Prepared, SeatHistory, Subject, Term
 
 __all__ = [
     "CONTESTANT_FAULTS",
+    "IS_OUR_FAULT",
     "METRIC_COLUMNS",
     "OUR_FAULTS",
     "STOPPED",

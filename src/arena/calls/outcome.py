@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from typing import Self
 
-from sqlalchemy import Row
+from sqlalchemy import Row, func
 
 from arena.core import Finish
 from arena.errors import ArenaError
@@ -15,6 +15,7 @@ from arena.store.tables import calls
 # A call's `error_code` tells whose fault its failure was. Any code in neither set is the provider's.
 CONTESTANT_FAULTS = frozenset({"EMPTY_RESPONSE", "INVALID_OUTPUT"})
 OUR_FAULTS = frozenset({"ACCOUNT_ERROR", "PROVIDER_PAUSED", "ABORTED"})
+IS_OUR_FAULT = func.coalesce(calls.c.error_code, "").in_(OUR_FAULTS)
 
 
 @dataclass(frozen=True)

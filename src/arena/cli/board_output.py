@@ -107,7 +107,8 @@ def _table(rows: Sequence[Standing], columns: dict[str, Cell]) -> Table:
         table.add_column(title, justify="right", no_wrap=True)
     for row in rows:
         cells = (cell(row) or words.UNKNOWN for cell in columns.values())
-        table.add_row(words.ranks(row.rating), Text(printable(row.name)), *cells)
+        name = printable(row.name) + " (provisional)" * row.is_provisional
+        table.add_row(words.ranks(row.rating), Text(name), *cells)
     return table
 
 

@@ -87,7 +87,13 @@ def verdict(
     """Say whether the candidate is good enough to replace the current model."""
     from arena.accounts import LOCAL_PERSON
     from arena.cli.board_output import switch_text
-    from arena.leaderboard import Selection, find_contestant, judge_switch, summarise_switch
+    from arena.leaderboard import (
+        Selection,
+        find_contestant,
+        judge_switch,
+        summarise_switch,
+        with_estimated_saving,
+    )
     from arena.store import LOCAL_USER
 
     selection = Selection.of(LOCAL_USER, votes=votes, voter=voter, task=task, period=period, style=style)
@@ -96,7 +102,9 @@ def verdict(
     async def show(board: "Leaderboard", workspace: "Workspace") -> None:
         old = await find_contestant(current, board, workspace.directory)
         new = await find_contestant(candidate, board, workspace.directory)
-        switch = judge_switch(board, old, new, points)
+        switch = await with_estimated_saving(
+            judge_switch(board, old, new, points), board, workspace.directory
+        )
         if as_json:
             print(summarise_switch(board, switch).model_dump_json())
             return _tell_if_empty(board)

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, select
 
 from arena.core import prompt_key
 from arena.exchange.incoming import Incoming, IncomingAnswer, batches, digest
-from arena.store import upsert
+from arena.store import UNDATED, upsert
 from arena.store.bulk import insert_rows
 from arena.store.tables import calls, comparisons, entries, placings, responses, threads, turns, votes
 from arena.threads import title_from
@@ -27,7 +27,7 @@ class Inserter:
     owner_id: str
     voter_id: str | None
     max_tokens: int  # for a retry or a follow-up, since the file does not say
-    moment: datetime  # for votes that have no time
+    moment: datetime  # for the threads of votes that have no time
     import_id: str
 
     def add(self, batch: Sequence[Incoming]) -> None:
@@ -120,7 +120,7 @@ class Inserter:
             "worst_case": answer.metrics and answer.metrics.cost,
             "finish": answer.finish,
             "error_code": _error_code(answer),
-            "created_at": vote.time or self.moment,
+            "created_at": vote.time or UNDATED,
         }
 
     def _vote(self, vote: Incoming, comparison_id: int) -> RowValues:
@@ -133,7 +133,7 @@ class Inserter:
             "all_bad": not any(place for _, place in vote.placings),
             "reason": vote.reason,
             "import_id": self.import_id,
-            "created_at": vote.time or self.moment,
+            "created_at": vote.time or UNDATED,
         }
 
 

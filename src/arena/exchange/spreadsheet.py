@@ -40,7 +40,13 @@ def write_csv(connection: Connection, file: codecs.StreamWriter, *only: ColumnEl
             contestant.short_id if uses[contestant.short_id] == 1 else contestant.full_id
             for contestant in vote.contestants
         ]
-        facts = (vote.prompt, vote.prompt_key, vote.category, vote.voter, vote.voted_at.isoformat())
+        facts = (
+            vote.prompt,
+            vote.prompt_key,
+            vote.category,
+            vote.voter,
+            vote.voted_at.isoformat() if vote.is_dated else None,
+        )
         flags = (str(vote.blind).lower(), str(vote.by_model).lower())
         for (a, b), outcome in pairs_of(vote.places).items():
             pair = (f"{vote.key}#{LABELS[a]}{LABELS[b]}", names[a], names[b], _WINNERS[outcome])

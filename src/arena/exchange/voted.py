@@ -6,14 +6,16 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from arena.core import Contestant
 from arena.exchange.incoming import BATCH_SIZE
+from arena.store import UNDATED
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, turns, users, votes
 from arena.voting import IS_PUBLISHED_VOTE, IS_STANDING_VOTE
 
+_IS_DATED = votes.c.created_at != UNDATED
 _VOTED = (
     select(
         comparisons.c.key,
@@ -27,7 +29,8 @@ _VOTED = (
         votes.c.blind,
         votes.c.by_model,
         comparisons.c.created_at,
-        votes.c.created_at,
+        case((_IS_DATED, votes.c.created_at), else_=comparisons.c.created_at),
+        _IS_DATED,
         entries.c.contestant_id,
         entries.c.response_id,
         placings.c.position,
@@ -58,7 +61,8 @@ class Voted:
     blind: bool
     by_model: bool
     asked_at: datetime
-    voted_at: datetime
+    voted_at: datetime  # for an undated vote, when it was imported
+    is_dated: bool
     contestants: list[Contestant]  # in label order
     response_ids: list[str | None]
     places: dict[int, int | None]  # of the answers that were finished

@@ -4,6 +4,7 @@ from arena.leaderboard import words
 from arena.leaderboard.cache import Leaderboards, board_of
 from arena.leaderboard.fitting import Elsewhere
 from arena.leaderboard.headline import Headline, group_headline, headline, notes, whereabouts
+from arena.leaderboard.list_prices import with_estimated_saving
 from arena.leaderboard.meetings import MeetingResult, Meetings, read_meetings
 from arena.leaderboard.picks import MAX_POOL, Picks
 from arena.leaderboard.selection import KINDS, PERIODS, VOTERS, Period, Selection, VoteKind, Voter
@@ -46,5 +47,6 @@ __all__ = [
     "summarise_board",
     "summarise_switch",
     "whereabouts",
+    "with_estimated_saving",
     "words",
 ]

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
+from arena.calls import IS_OUR_FAULT
 from arena.leaderboard.selection import Selection
 from arena.store.tables import calls, comparisons
 from arena.voting import IS_HIDDEN_CALL
@@ -15,7 +16,7 @@ _COMPARED_SOURCES = ("page", "battle", "suite", "import")
 
 @dataclass(frozen=True)
 class Figures:
-    """None is unknown. `calls` ran to an answer or a failure: one that a person stopped is neither."""
+    """None is unknown. `calls` ran to an answer or a failure: a Stop, or our own bad key, is neither."""
 
     calls: int = 0
     failures: int = 0
@@ -49,7 +50,7 @@ def read_figures(
         )
         .join_from(calls, comparisons)
         .where(calls.c.state.in_(("completed", "failed")), calls.c.source.in_(_COMPARED_SOURCES))
-        .where(among)
+        .where(among, ~IS_OUR_FAULT)
         .group_by(calls.c.contestant_id)
     )
     if selection.voter_id is not None:

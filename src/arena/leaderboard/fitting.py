@@ -14,6 +14,7 @@ from arena.leaderboard.loading import Styles
 from arena.leaderboard.selection import KINDS, Selection
 from arena.leaderboard.table import Rows, VoteMask, VoteTable
 from arena.ranking import STYLE_FEATURES, Board, Pairs, fit
+from arena.store import UNDATED
 
 Numbers = NDArray[np.intp]
 
@@ -48,6 +49,7 @@ class Counts:
 class Elsewhere(NamedTuple):
     selection: Selection
     votes: int
+    has_undated: bool
 
 
 @dataclass(frozen=True)
@@ -155,11 +157,12 @@ def _elsewhere(table: VoteTable, selection: Selection, *, is_empty: bool) -> lis
     found = []
     for kind in KINDS:
         others = (replace(other, kind=kind) for other in (dict.fromkeys(wider) if is_empty else [selection]))
-        counted = (
-            Elsewhere(other, int(np.count_nonzero(table.matching(other) & table.rateable)))
-            for other in others
-            if other != selection
-        )
+        counted = (_votes_under(table, other) for other in others if other != selection)
         if nearest := next((found for found in counted if found.votes), None):
             found.append(nearest)
     return found
+
+
+def _votes_under(table: VoteTable, selection: Selection) -> Elsewhere:
+    days = table.rows["day"][table.matching(selection) & table.rateable]
+    return Elsewhere(selection, len(days), UNDATED.toordinal() in days)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from arena.leaderboard.fitting import Elsewhere
 from arena.leaderboard.selection import Selection, VoteKind
-from arena.leaderboard.standings import Group, Leaderboard, Standing
+from arena.leaderboard.standings import ESTABLISHED_AT, Group, Leaderboard, Standing
 from arena.leaderboard.words import counted, kind_in_words, listed, percent_less, votes_of_kind
 from arena.ranking import verdict
 
@@ -106,7 +106,7 @@ def _too_early(group: Group) -> str:
 
 def _way_forward(group: Group, margin: float) -> list[str]:
     leader, rivals, everyone = group.standings[0], _rivals(group), len(group.standings)
-    parts = [] if len(_level(group)) > 1 else [f"If you must choose now, {leader.name} is the best guess."]
+    parts = _best_guess(group)
     if ruled_out := everyone - 1 - len(rivals):
         parts.append(f"The votes rule out {ruled_out:,} of the {everyone:,} as best.")
     duel = verdict(group.board, rivals[0].model, leader.model, margin) if len(rivals) == 1 else None
@@ -116,6 +116,19 @@ def _way_forward(group: Group, margin: float) -> list[str]:
     if group.votes >= _MUCH_REUSED * group.prompts:
         return [*parts, "The prompts are few, so new ones will help more than further votes on these."]
     return [*parts, "More votes, on new prompts, will narrow it down."]
+
+
+def _best_guess(group: Group) -> list[str]:
+    """A lucky start can put a newcomer on top, so a provisional row is never the guess."""
+    leader = group.standings[0]
+    established = [standing for standing in group.standings if not standing.is_provisional]
+    parts = []
+    if leader.is_provisional and len(_level(group)) == 1:
+        parts.append(f"That lead is provisional: it rests on {counted(leader.rated_answers, 'vote')}.")
+    ratings = [round(standing.rating.rating) for standing in established]
+    if established and ratings.count(ratings[0]) == 1 and (len(established) > 1 or established[0] is leader):
+        parts.append(f"If you must choose now, {established[0].name} is the best guess.")
+    return parts
 
 
 def _rivals(group: Group) -> list[Standing]:
@@ -165,6 +178,10 @@ def notes(board: Leaderboard) -> list[str]:
             f"Not rated: {listed(unrated)}. Aliases, routers and batch entries stand for no fixed model.",
         ),
         (board.selection.style and counts.votes, _style_note(board)),
+        (
+            any(standing.is_provisional for standing in board.standings),
+            f"A provisional rating rests on fewer than {ESTABLISHED_AT} votes, and can still move far.",
+        ),
     )
     return [note for applies, note in possible if applies]
 
@@ -186,7 +203,10 @@ def whereabouts(found: Elsewhere, asked: Selection) -> str:
     widened = (
         (there.voter_id != asked.voter_id, " from other voters or from files"),
         (there.task != asked.task, " on other tasks"),
-        (there.first_day != asked.first_day, " from before this period"),
+        (
+            there.first_day != asked.first_day,
+            " from before this period" + " or with no date" * found.has_undated,
+        ),
     )
     places = [place for is_wider, place in widened if is_wider]
     return votes_of_kind(found.votes, there.kind) + ",".join(places)

@@ -12,6 +12,7 @@ from arena.core import Contestant
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.table import VotePattern
 from arena.leaderboard.words import excerpt
+from arena.store import UNDATED
 from arena.store.tables import comparisons, threads, turns, votes
 
 MeetingResult = Literal["won", "tied", "lost"]
@@ -25,7 +26,7 @@ _RESULTS: dict[float, MeetingResult] = {1: "won", 0.5: "tied", 0: "lost"}
 class Meeting:
     prompt: str
     results: list[MeetingResult]  # several only if a contestant sat twice
-    voted_at: datetime
+    voted_at: datetime | None
     thread_id: str | None  # only if the viewer may open it
 
 
@@ -74,7 +75,7 @@ def read_meetings(
         Meeting(
             excerpt(row.text, _EXCERPT_CHARACTERS),
             of_patterns[patterns[row.id]],
-            row.created_at,
+            None if row.created_at == UNDATED else row.created_at,
             row.thread_id if row.owner_id == viewer.id and row.source != "suite" else None,
         )
         for row in found

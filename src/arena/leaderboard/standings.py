@@ -12,6 +12,8 @@ from arena.leaderboard.selection import Selection
 from arena.leaderboard.table import VoteTable
 from arena.ranking import Board, Rating
 
+ESTABLISHED_AT = 10  # answers that were voted on
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -27,6 +29,14 @@ class Standing:
     @property
     def name(self) -> str:
         return self.contestant.label
+
+    @property
+    def rated_answers(self) -> int:
+        return self.tally.appearances - self.tally.all_bad
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.rated_answers < ESTABLISHED_AT
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class StandingSummary(RatingSummary):
     firsts: int
     appearances: int
     all_bad: int
+    provisional: bool = Field(description="It has too few votes for its rating to mean much.")
     first_token_ms: float | None
     tokens_per_second: float | None
     cost_per_1000_usd: float | None
@@ -98,6 +99,7 @@ class SwitchSummary(_Summary):
     ties: int
     losses: int
     saving_per_1000_usd: float | None = Field(description="Negative if it costs more. Null if unknown.")
+    saving_is_estimated: bool = Field(description="From list prices, since a cost was never measured.")
     elsewhere: list[ElsewhereSummary]
 
 
@@ -144,6 +146,7 @@ def summarise_switch(board: Leaderboard, switch: Switch) -> SwitchSummary:
         kind=board.selection.kind,
         explanation=" ".join([switch.sentence, *switch.evidence, switch.money]),
         saving_per_1000_usd=None if saving is None else float(saving),
+        saving_is_estimated=switch.saving_is_estimated,
         elsewhere=_elsewhere(board),
     )
 
@@ -156,6 +159,7 @@ def _standing(standing: Standing, group: int) -> StandingSummary:
         name=standing.name,
         full_id=standing.contestant.full_id,
         group=group,
+        provisional=standing.is_provisional,
         first_token_ms=figures.first_token_ms,
         tokens_per_second=figures.tokens_per_second,
         cost_per_1000_usd=None if figures.cost_per_1000 is None else float(figures.cost_per_1000),

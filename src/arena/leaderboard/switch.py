@@ -31,6 +31,7 @@ class Switch:
     sentence: str
     evidence: list[str]
     money: str
+    saving_is_estimated: bool = False  # from list prices
 
 
 async def find_contestant(typed: str, board: Leaderboard, directory: ModelDirectory) -> Contestant:

@@ -23,6 +23,7 @@ class Basis:
     step: Step = "tiers"
     votes: int = 0
     model_labelled: int = 0  # of those
+    unused_votes: int = 0  # on models that never met the candidates
 
 
 class PastResult(NamedTuple):
@@ -71,7 +72,7 @@ def decide(task: Task, models: Sequence[Model]) -> Decision:
     assessment, router = assess_prompt(task.case.prompt), task.settings.router
     pool = tiered(models, task.settings)
     candidates = [assess(model.contestant, model, task, assessment.band) for model in pool]
-    wanted = _wanted_level(assessment.band, router.prefer_capability)
+    wanted = wanted_level(assessment.band, router.prefer_capability)
     rationale = _about_the_prompt(assessment)
     if wanted < _LEVELS[assessment.band]:
         rationale.append("one tier lower, as prefer_capability is off")
@@ -94,7 +95,7 @@ def decide(task: Task, models: Sequence[Model]) -> Decision:
 def for_band(band: Band, models: Sequence[Model], prefers_capability: bool) -> Model | None:
     """The choice among tiered models for a prompt that neither the ceiling nor a context limits."""
     by_level = {TIERS.index(model.tier or TIERS[0]): model for model in models}
-    wanted = _wanted_level(band, prefers_capability)
+    wanted = wanted_level(band, prefers_capability)
     return by_level[_nearest_level(by_level, wanted, prefers_capability)] if by_level else None
 
 
@@ -132,7 +133,7 @@ def _downgraded(decision: Decision) -> Decision:
     )
 
 
-def _wanted_level(band: Band, prefers_capability: bool) -> int:
+def wanted_level(band: Band, prefers_capability: bool) -> int:
     return _LEVELS[band] if prefers_capability else max(0, _LEVELS[band] - 1)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from arena.leaderboard.words import counted
 from arena.money import dollars
 from arena.providers import name_of
 from arena.routing.candidates import Candidate, Task
@@ -46,6 +47,7 @@ def basis_json(basis: Basis) -> dict[str, Any]:
         "basis": basis_in_words(basis),
         "votes": basis.votes,
         "model_labelled_votes": basis.model_labelled,
+        "unused_votes": basis.unused_votes,
     }
 
 
@@ -53,13 +55,14 @@ def basis_in_words(basis: Basis) -> str:
     votes = f"{basis.votes:,} blind vote{'s' * (basis.votes != 1)}"
     if basis.model_labelled:
         votes = f"{votes.replace('blind ', '')}, {basis.model_labelled:,} of them model-labelled"
+    unused = f" Not used: {counted(basis.unused_votes, 'vote')} on models that never met these."
     return {
         "tiers": f"Difficulty tiers, with {votes} so far."
         if basis.votes
         else "Difficulty tiers, with no votes to go by.",
         "ratings": f"Ratings, overall and by kind of task, from {votes}.",
         "per_prompt": f"Per-prompt prediction, from {votes}.",
-    }[basis.step]
+    }[basis.step] + unused * bool(basis.unused_votes)
 
 
 def _similar(similar: Similar) -> dict[str, Any]:

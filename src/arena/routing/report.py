@@ -9,6 +9,7 @@ from arena.providers import Model, name_of
 from arena.routing.decision import Basis
 from arena.routing.learning import MIN_PROMPTS, MIN_PROMPTS_TO_TEST, CostAndQuality, Trial
 from arena.routing.policy import Policy
+from arena.routing.roster import prompts_lacking
 
 WAYS = ("router", "best_mix", "always_strongest", "always_cheapest")
 QUALITY_MEANS = (
@@ -52,13 +53,14 @@ class Backtest:
 
 def report(policy: Policy) -> Backtest:
     voted = policy.field
-    prompts = int(voted.voted_on.sum()) if voted else 0
+    prompts = policy.prompts
     trial = policy.trial if prompts >= MIN_PROMPTS_TO_TEST else None
     if voted is None or trial is None:
+        lacking = max(MIN_PROMPTS_TO_TEST - prompts, prompts_lacking(policy.members))
+        more = words.counted(lacking, "more prompt")
         summary = (
-            f"There are too few votes for a back-test. It needs blind votes on {MIN_PROMPTS_TO_TEST} "
-            "prompts, and two models that can be called, have a price and have votes on "
-            f"{MIN_PROMPTS} prompts each."
+            f"There are too few votes for a back-test: vote blind on {more}. It needs {MIN_PROMPTS_TO_TEST}, "
+            f"and two models that can be called, have a price and have votes on {MIN_PROMPTS} prompts each."
         )
         return Backtest(policy.basis, prompts, policy.strongest, summary)
     names = [name_of(member.contestant, policy.names) for member in policy.members]

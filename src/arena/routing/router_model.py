@@ -13,29 +13,34 @@ import numpy as np
 from arena.atomic import replacing
 from arena.core import Contestant
 from arena.errors import InvalidInputError
+from arena.leaderboard.table import VoteMask
 from arena.ranking import Indices, Pairs
 from arena.routing.learning import Learned, Predictor, Sketches
 
-FORMAT = 2  # raised when the features or the learner change
+FORMAT = 3  # raised when the features or the learner change
 
 _log = logging.getLogger(__name__)
 
 _OF_PAIRS = ("a", "b", "score", "weight", "prompt")
 _OF_LEARNED = ("tokens", "band", "kind", "fold", "held_out", "fold_strengths")
-_PLAIN = ("stamp", "votes", "model_labelled", "answer_tokens", "prompt_keys")
+_OF_VOTES = ("comparisons", "imported", "by_model")
+_PLAIN = ("stamp", "answer_tokens", "prompt_keys")
 
 
 @dataclass(frozen=True, eq=False)
 class RouterModel:
     stamp: str
-    votes: int
-    model_labelled: int
     answer_tokens: list[float | None]
     prompt_keys: list[str | None]  # None for a prompt whose text is not stored
     contestants: list[Contestant]
-    comparisons: Indices  # of each pair
+    comparisons: Indices  # this and the next two are of each pair
+    imported: VoteMask
+    by_model: VoteMask
     learned: Learned
     sketches: Sketches
+
+    def votes_in(self, pairs: VoteMask) -> int:
+        return len(np.unique(2 * self.comparisons[pairs] + self.by_model[pairs]))
 
 
 def save(router_model: RouterModel, path: Path) -> None:
@@ -47,7 +52,7 @@ def save(router_model: RouterModel, path: Path) -> None:
     }
     arrays: dict[str, Any] = {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
-        "comparisons": router_model.comparisons,
+        **{name: getattr(router_model, name) for name in _OF_VOTES},
         **{name: getattr(learned.pairs, name) for name in _OF_PAIRS},
         **{name: getattr(learned, name) for name in _OF_LEARNED},
         **vars(learned.predictor),
@@ -78,8 +83,8 @@ def _assembled(about: dict[str, Any], arrays: Any) -> RouterModel:
     )
     return RouterModel(
         contestants=msgspec.convert(about["contestants"], list[Contestant]),
-        comparisons=arrays["comparisons"],
         learned=learned,
         sketches=Sketches(arrays["rarity"], arrays["rows"]),
+        **{name: arrays[name] for name in _OF_VOTES},
         **{name: about[name] for name in _PLAIN},
     )

@@ -1,4 +1,4 @@
-"""Which models the router may choose from, each with a tier, and who competes when nobody was named."""
+"""Which models the router may choose from, each with a tier."""
 
 import re
 from collections.abc import Sequence
@@ -62,19 +62,3 @@ def _weight(model: Model) -> tuple[Decimal, float]:
     size = _PARAMETERS.search(model.id.lower())
     millions = float(size[1]) * (1000 if size[2] == "b" else 1) if size else 0
     return model.price.output if model.price else Decimal(0), millions
-
-
-def strongest(models: Sequence[Model], settings: Settings, count: int = 2) -> list[Model]:
-    """By tier. Models without one follow: those in the settings, then the dearest within the ceiling."""
-    listed = {f"{entry.provider}:{entry.name}" for entry in settings.models}
-
-    def strength(model: Model) -> tuple[int, bool, bool, Decimal]:
-        tier = TIERS.index(model.tier) if model.tier else -1
-        if model.price is None:
-            return tier, model.full_id in listed, False, Decimal(0)
-        fits = model.price.worst_case(0, settings.runtime.max_output_tokens) <= settings.router.max_cost_usd
-        return tier, model.full_id in listed, fits, model.price.output
-
-    return sorted((model for model in models if model.rated and model.text_only), key=strength, reverse=True)[
-        :count
-    ]

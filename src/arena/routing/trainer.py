@@ -83,12 +83,12 @@ def _features(
 def _learn(stamp: str, training_data: TrainingData, features: Sequence[Features]) -> RouterModel:
     return RouterModel(
         stamp=stamp,
-        votes=training_data.votes,
-        model_labelled=training_data.model_labelled,
         answer_tokens=training_data.answer_tokens,
         prompt_keys=[None if prompt.text is None else prompt.key for prompt in training_data.prompts],
         contestants=training_data.contestants,
         comparisons=training_data.comparisons,
+        imported=training_data.imported,
+        by_model=training_data.by_model,
         learned=learn(training_data.pairs, features),
         sketches=sketch_all([feature.terms for feature in features]),
     )

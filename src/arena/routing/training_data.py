@@ -10,11 +10,12 @@ from sqlalchemy import Connection, func, select
 
 from arena.core import Contestant
 from arena.leaderboard import Selection, VoteTable
+from arena.leaderboard.table import Rows, VoteMask
 from arena.ranking import Indices, Pairs
 from arena.store.tables import calls, changes, comparisons, turns, votes
 
-MAX_VOTES = 20_000  # the newest
-MAX_CONTESTANTS = 40  # those with a provider first, then by their number of votes
+MAX_VOTES = 20_000  # those cast here first, then the newest
+MAX_CONTESTANTS = 40  # those with a provider first, then those voted on here, then by their votes
 _MEASURED_ANSWERS = 10
 _BATCH = 5_000
 
@@ -41,9 +42,9 @@ class TrainingData:
     answer_tokens: list[float | None]  # each one's mean, where enough answers were measured
     pairs: Pairs
     comparisons: Indices  # of each pair
+    imported: VoteMask  # of each pair
+    by_model: VoteMask  # of each pair
     prompts: list[VotedPrompt]
-    votes: int
-    model_labelled: int
 
 
 def read_stamp(connection: Connection) -> str | None:
@@ -59,7 +60,7 @@ def read_training_data(
     if with_model_labelled:
         counts |= table.matching(Selection("model"))
     counts &= table.rateable & ~np.isin(table.rows["id"], connection.execute(_HIDDEN).scalars().all())
-    places = _places(table, table.rows["pattern"][counts])
+    places = _places(table, table.rows[counts])
     if sum(bool(table.contestants[key].provider) for key in places) < 2:
         return None
     of_patterns = [
@@ -67,7 +68,8 @@ def read_training_data(
         for pattern in table.patterns
     ]
     counts &= np.array([bool(pairs) for pairs in of_patterns])[table.rows["pattern"]]
-    rows = table.rows[counts][-MAX_VOTES:]
+    rows = table.rows[counts]
+    rows = rows[np.sort(np.argsort(~rows["imported"], kind="stable")[-MAX_VOTES:])]
     voted = _prompts(connection, rows["comparison"].tolist())
     rows = rows[np.isin(rows["comparison"], list(voted))]
     if not len(rows):
@@ -83,24 +85,29 @@ def read_training_data(
         for pair in of_patterns[pattern]
     ]
     a, b, prompt, of_pairs, score, weight = (np.array(column) for column in zip(*pairs, strict=True))
+    of_each_pair = np.repeat(rows, [len(of_patterns[pattern]) for pattern in rows["pattern"]])
     lengths = _answer_tokens(connection)
     return TrainingData(
         [table.contestants[key] for key in places],
         [lengths.get(key) for key in places],
         Pairs([table.contestants[key].handle for key in places], a, b, score, weight, prompt),
         of_pairs,
+        of_each_pair["imported"],
+        of_each_pair["by_model"],
         [prompts[key] for key in numbers],
-        len(rows),
-        int(rows["by_model"].sum()),
     )
 
 
-def _places(table: VoteTable, patterns: Indices) -> dict[int, int]:
+def _places(table: VoteTable, rows: Rows) -> dict[int, int]:
     """For each contestant that is kept, its number in the training data."""
     appearances: Counter[int] = Counter()
-    for pattern, count in zip(*np.unique(patterns, return_counts=True), strict=True):
+    for pattern, count in zip(*np.unique(rows["pattern"], return_counts=True), strict=True):
         appearances.update(dict.fromkeys(table.patterns[pattern].appearing, count))
-    ordered = sorted(appearances, key=lambda key: (not table.contestants[key].provider, -appearances[key]))
+    own_patterns = np.unique(rows["pattern"][~rows["imported"]])
+    own = {key for pattern in own_patterns for key in table.patterns[pattern].appearing}
+    ordered = sorted(
+        appearances, key=lambda key: (not table.contestants[key].provider, key not in own, -appearances[key])
+    )
     return {key: place for place, key in enumerate(ordered[:MAX_CONTESTANTS])}
 
 

@@ -8,6 +8,9 @@ from sqlalchemy import BigInteger, DateTime, Dialect, TypeDecorator
 
 _MONEY_PLACES = 12
 
+# The time of an imported vote that came without one. It lies before every period.
+UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
+
 
 def new_id() -> str:
     """Random, so that an id tells nothing about order or origin."""

@@ -25,6 +25,8 @@ _SAME_FAMILY = {
     "qwq": "qwen",
 }
 
+_TIES_AGREE = 'Two ties count as agreeing, and "both bad" counts as a tie.'
+
 
 @dataclass(frozen=True)
 class JudgeDiagnostics:
@@ -70,9 +72,12 @@ class JudgeDiagnostics:
 def agreement_in_words(agreement: Agreement) -> str:
     whole, decided = agreement.with_ties, agreement.without_ties
     basis = f"in {counted(whole.cases, 'pair')} of votes on {counted(whole.prompts, 'prompt')}"
-    return f"{_in_words(whole)}, {basis}." + (
-        f" Where neither called a tie: {_in_words(decided)}." if decided and decided != whole else ""
-    )
+    sentence = f"{_in_words(whole)}, {basis}."
+    if decided == whole:
+        return sentence
+    if decided is None:
+        return f"{sentence} {_TIES_AGREE} In no pair did both choose a side."
+    return f"{sentence} {_TIES_AGREE} Where neither called a tie: {_in_words(decided)}."
 
 
 def scores_of(votes: Iterable[PairVote]) -> Scores:

@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, Decimal
 
 from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
-from arena.calls import hidden_costs
+from arena.calls import IS_OUR_FAULT, hidden_costs
 from arena.core import Contestant
 from arena.money import CENT, dollars
 from arena.providers import Price, Usage
@@ -139,7 +139,7 @@ def _hidden_suites_by_day(connection: Connection, scope: ColumnElement[bool]) ->
 
 def _by_model(connection: Connection, scope: ColumnElement[bool]) -> list[ModelSpend]:
     cost = func.sum(calls.c.cost)
-    failures = func.count().filter(calls.c.state == "failed")
+    failures = func.count().filter(calls.c.state == "failed", ~IS_OUR_FAULT)
     tokens = (func.sum(calls.c.input_tokens), func.sum(calls.c.output_tokens))
     rows = connection.execute(
         select(_CALLS, cost, _BOUNDS, failures, *tokens, *CONTESTANT_COLUMNS)

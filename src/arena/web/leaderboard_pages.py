@@ -62,6 +62,7 @@ async def board_page(
     try:
         if pair := await _pair_to_judge(query, board, directory):
             switch = await asyncio.to_thread(leaderboard.judge_switch, board, *pair, query.margin)
+            switch = await leaderboard.with_estimated_saving(switch, board, directory)
     except InvalidInputError as error:
         problem = error.message
     is_open = switch and switch.verdict.answer == "undecided"

@@ -7,6 +7,7 @@ from arena.routing.learning.candidate_set import (
     CandidateSet,
     CostAndQuality,
     prompts_voted_on,
+    prompts_with,
     quality_of,
 )
 from arena.routing.learning.features import (
@@ -39,6 +40,7 @@ __all__ = [
     "learn",
     "likeness",
     "prompts_voted_on",
+    "prompts_with",
     "quality_of",
     "sketch_all",
     "terms_of",

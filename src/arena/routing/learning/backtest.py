@@ -25,12 +25,23 @@ class Trial:
     is_better: bool
 
 
-def try_out(candidates: CandidateSet, trade: float, by_tier: Sequence[int | None]) -> Trial:
-    """`by_tier` has the tier's choice for each band. Each fold is routed by what the others taught."""
+def try_out(
+    candidates: CandidateSet, trade: float, by_tier: Sequence[int], is_able: PromptMask | None = None
+) -> Trial:
+    """Each fold is routed by what the others taught.
+
+    `by_tier` has the tier's choice for each band. `is_able` says, for each prompt and member, whether the
+    ceiling and the context allow the call.
+    """
     choices = np.zeros(len(candidates.costs), dtype=np.intp)
     for number in np.unique(candidates.learned.fold):
         held_out = candidates.learned.fold == number
         choices[held_out] = _choices(candidates, trade, by_tier, held_out)
+    if is_able is not None:
+        must_give_way = ~is_able[np.arange(len(choices)), choices] & is_able.any(axis=1)
+        choices = np.where(
+            must_give_way, np.where(is_able, candidates.strength, -np.inf).argmax(axis=1), choices
+        )
     router = candidates.outcome(choices, candidates.everywhere)
     swept = (by_prompt.choices(candidates, rate, 1) for rate in by_prompt.rates(candidates, _CURVE_POINTS))
     curve = sorted({candidates.outcome(choices, candidates.everywhere) for choices in swept})
@@ -44,9 +55,7 @@ def try_out(candidates: CandidateSet, trade: float, by_tier: Sequence[int | None
     return Trial(router, shares.tolist(), curve, alone, mix, best_mix, is_better)
 
 
-def _choices(
-    candidates: CandidateSet, trade: float, by_tier: Sequence[int | None], held_out: PromptMask
-) -> Indices:
+def _choices(candidates: CandidateSet, trade: float, by_tier: Sequence[int], held_out: PromptMask) -> Indices:
     if candidates.predicts:
         return by_prompt.choices(candidates, by_prompt.safe_rate(candidates, trade, ~held_out), trade)[
             held_out
@@ -56,8 +65,7 @@ def _choices(
         by_ratings.choose(ratings[learned.kind[at]], candidates.costs[at], by_tier[learned.band[at]])
         for at in np.flatnonzero(held_out)
     )
-    # A model without votes cannot be scored, so the strongest stands in for it.
-    return np.array([candidates.strongest if member is None else member for member in chosen])
+    return np.fromiter(chosen, np.intp)
 
 
 def _hull(points: Sequence[CostAndQuality]) -> list[CostAndQuality]:

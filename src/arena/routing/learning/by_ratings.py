@@ -52,17 +52,13 @@ def ratings_by_kind(candidates: CandidateSet, trade: float, among: PromptMask) -
     return ratings
 
 
-def choose(ratings: Ratings, costs: Floats, by_tier: int | None) -> int | None:
-    """`by_tier` is None if the tier's choice lacks votes; so is the result, if that choice stands."""
+def choose(ratings: Ratings, costs: Floats, by_tier: int) -> int:
     best = int(ratings.strength.argmax())
     cheapest_first: list[int] = np.lexsort((-ratings.strength, costs)).tolist()
 
     def matches(member: int, *rivals: int) -> bool:
         return all(rival == member or ratings.shown[member, rival] == 1 for rival in rivals)
 
-    if by_tier is None:
-        dearest, runner_up = cheapest_first[-1], int(ratings.strength.argsort()[-2])
-        return next((member for member in cheapest_first if matches(member, best, runner_up, dearest)), None)
     if ratings.shown[by_tier, best] == -1:
         return next(member for member in cheapest_first if matches(member, best))
     cheaper = (member for member in cheapest_first if costs[member] < costs[by_tier])

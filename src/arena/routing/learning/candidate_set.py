@@ -41,6 +41,13 @@ def prompts_voted_on(pairs: Pairs) -> Indices:
     return np.bincount(cells % count, minlength=count)
 
 
+def prompts_with(learned: Learned, members: Sequence[int]) -> PromptMask:
+    """Those with a vote for or against one of these contestants."""
+    pairs = learned.pairs
+    has_member = np.isin(pairs.a, members) | np.isin(pairs.b, members)
+    return np.bincount(pairs.prompt[has_member], minlength=len(learned.tokens)) > 0
+
+
 class CandidateSet:
     """`members` index the contestants of the votes. `costs` has a row a prompt, and a column a member."""
 
@@ -53,11 +60,10 @@ class CandidateSet:
         self.strongest = max(range(len(members)), key=lambda at: lower[self.names[at]])
         self.strength = self.gap[:, self.strongest]
         self.caution = MARGIN * np.sqrt(self.variance[:, self.strongest])
+        self.usual_costs = costs.mean(axis=0)
         self.everywhere = np.ones(len(costs), dtype=bool)
         # A prompt that only other contestants answered tests no choice among these.
-        pairs = learned.pairs
-        has_member = np.isin(pairs.a, self.members) | np.isin(pairs.b, self.members)
-        self.voted_on = np.bincount(pairs.prompt[has_member], minlength=len(costs)) > 0
+        self.voted_on = prompts_with(learned, members)
 
     @cached_property
     def predicts(self) -> bool:

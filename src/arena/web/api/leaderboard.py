@@ -18,6 +18,7 @@ from arena.leaderboard import (
     judge_switch,
     summarise_board,
     summarise_switch,
+    with_estimated_saving,
 )
 from arena.ranking import DEFAULT_MARGIN
 from arena.web.context import CurrentWorkspace, UserId
@@ -72,6 +73,5 @@ async def verdict(
     board = await workspace.leaderboards.board(query.selection(user_id))
     current = await find_contestant(query.current, board, workspace.directory)
     candidate = await find_contestant(query.candidate, board, workspace.directory)
-    return await asyncio.to_thread(
-        lambda: summarise_switch(board, judge_switch(board, current, candidate, query.margin))
-    )
+    switch = await asyncio.to_thread(judge_switch, board, current, candidate, query.margin)
+    return summarise_switch(board, await with_estimated_saving(switch, board, workspace.directory))

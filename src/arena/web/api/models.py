@@ -10,7 +10,7 @@ from arena.core import Contestant
 from arena.errors import ArenaError, ConflictError
 from arena.providers import Model, short_names
 from arena.providers.embedded import ONE_WORKER_ONLY
-from arena.routing import strongest
+from arena.routing import starting_lineup
 from arena.web.api.base import Body, Id, Json, Usd
 from arena.web.context import CurrentWorkspace, Viewer
 
@@ -68,7 +68,7 @@ async def catalog(workspace: CurrentWorkspace, viewer: Viewer) -> CatalogJson:
     models, unpriced = await directory.models(), await directory.unpriced_ids()
     usable = [model for model in models if not directory.keyless_provider(model.provider)]
     names = short_names(models)
-    defaults = strongest(directory.embedded.models() or usable or models, workspace.settings)
+    defaults = starting_lineup(directory.embedded.models() or usable or models, workspace.settings)
     described = {
         model.full_id: _model_json(
             model,
