@@ -15,15 +15,15 @@ from benchmarks.relay.answer import CHUNKS_PER_SECOND, chunks
 
 MODELS = ("kestrel-2", "heron-3")
 _SLOTS = 10  # streams are spread over the time between two chunks
-_WISH = re.compile(rb"Stream (\w+), (\d+) chunks, opening with (\w+)")
+_WISH = re.compile(rb"Stream (\w+), (\d+) chunks, opening with (\w+)(, at once)?")
 _HEAD = b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: %b\r\n%b\r\n\r\n"
 
 slots: list[set["Exchange"]] = [set() for _ in range(_SLOTS)]
 sent: dict[str, list[float]] = {}  # by the key in the prompt
 
 
-def prompt(key: str, count: int, opening: str) -> str:
-    return f"Stream {key}, {count} chunks, opening with {opening}."
+def prompt(key: str, count: int, opening: str, at_once: bool = False) -> str:
+    return f"Stream {key}, {count} chunks, opening with {opening}{', at once' * at_once}."
 
 
 def _event(delta: dict, finish: str | None = None, **more: object) -> bytes:
@@ -68,6 +68,8 @@ class Exchange(asyncio.Protocol):
             self._answer({"data": [{"id": name} for name in MODELS]})
         elif self.request.endswith(b"}") and (wish := _WISH.search(self.request)):
             self.writes, self.times = _writes(int(wish[2]), wish[3].decode()), []
+            if wish[4]:
+                self.writes = [b"".join(self.writes)]
             sent[wish[1].decode()] = self.times
             self.began = monotonic()
             self.slot = slots[int(self.began * CHUNKS_PER_SECOND * _SLOTS) % _SLOTS]

@@ -4,12 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from arena.errors import BudgetError
 from arena.settings import load_settings
 from arena.settings.advice import change_setting
 from tests.support.server import priced
-from tests.support.suites import SuiteApi, prompts_file
-from tests.support.voting import command
+from tests.support.suites import SuiteApi
+from tests.support.terminal import arena as in_a_terminal
 
 FROM_A_PAGE = {"sec-fetch-site": "same-origin"}
 DEAR = {"models": [priced("kestrel")], "router": {"max_cost_usd": 0.01}}
@@ -29,7 +28,6 @@ def refusal(client):
 def test_each_place_gets_its_own_words(serve, tmp_path):
     arena, in_the_file = serve(**DEAR), f"raise router.max_cost_usd in {tmp_path / 'config.json'}"
     body = {"model": "kestrel", "max_tokens": 2000, "messages": [{"role": "user", "content": "Hi"}]}
-    command("suite", "add", "Birds", prompts_file(1))
 
     endpoint = arena.post("/v1/chat/completions", json=body).json()["error"]["message"]
     assert endpoint.endswith(f"Lower the output limit (max_tokens), or {in_the_file} and restart Arena.")
@@ -38,9 +36,17 @@ def test_each_place_gets_its_own_words(serve, tmp_path):
     assert refusal(arena).endswith(
         f"Lower the output limit, lift the ceiling this once, or {in_the_file} and restart Arena."
     )
-    with pytest.raises(BudgetError) as in_a_terminal:
-        command("suite", "run", "Birds", "--models", "kestrel", "--max-tokens", 2000, "--yes")
-    assert in_a_terminal.value.message.endswith(f"(--allow-over-budget), or {in_the_file}.")
+
+
+@pytest.mark.slow
+def test_a_terminal_is_told_of_flags(configure, tmp_path):
+    configure(**DEAR)
+
+    ended = in_a_terminal("battle", "Hi", "--models", "kestrel", "kestrel", "--max-tokens", "2000", code=3)
+
+    assert (
+        f"(--allow-over-budget), or raise router.max_cost_usd in {tmp_path / 'config.json'}." in ended.stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -60,11 +66,15 @@ def test_a_member_is_sent_to_an_admin_and_told_of_no_file(serve_team, tmp_path, 
 
 def test_waiting_is_offered_only_if_a_new_day_would_do(serve):
     arena = serve(models=[priced("kestrel")], budget={"daily_usd": 0.015})
-    assert "midnight" not in refusal(arena)
-
     arena.turn("kestrel", "kestrel", maxTokens=500, blind=True)
 
-    assert "midnight" in arena.answer(arena.turn("kestrel", maxTokens=1000)["responses"][0]).json()["error"]
+    fits, never_fits = (
+        arena.answer(arena.turn("kestrel", maxTokens=tokens)["responses"][0]).json()["error"]
+        for tokens in (1000, 2000)
+    )
+
+    assert ("midnight" in fits, "midnight" in never_fits) == (True, False)
+    assert "Send the prompt again with a lower output limit" in never_fits
 
 
 def test_a_suite_is_not_told_to_lower_the_limit_that_it_keeps(serve):
