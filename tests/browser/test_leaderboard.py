@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from arena.store import now
 from tests.support.browser import watched_page
 from tests.support.routing import MODELS, teach
 from tests.support.server import priced
@@ -47,7 +48,8 @@ def test_a_filter_applies_at_once_and_the_keyboard_keeps_its_place(arena, page):
 
 
 def test_the_verdict_follows_the_margin_and_survives_a_filter(arena, page):
-    command("import", vote_file(duels("heron", "kestrel", 60, 0, 40)))
+    rows = [(*row, now().date()) for row in duels("heron", "kestrel", 60, 0, 40)]
+    command("import", vote_file(rows, ("model_a", "model_b", "winner", "prompt", "date")))
     page.goto(f"{arena.url}/leaderboard")
     verdict, margin = page.locator("#verdict"), page.get_by_role("spinbutton")
     expect(verdict).to_contain_text("Undecided")

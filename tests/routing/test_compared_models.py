@@ -63,3 +63,13 @@ def test_it_says_how_many_prompts_are_missing(votes, lacking):
 
     assert f"on {lacking} more prompt" in command("router", "backtest", "--json")["summary"]
     assert ("takes 6 more prompts" in route(EASY)["decision"]["rationale"][-1]) == (votes == 4)
+
+
+def test_a_public_file_does_not_displace_ones_own_imported_votes(monkeypatch):
+    monkeypatch.setattr(training_data, "MAX_VOTES", 50)
+    teach(duels("wren", "lark", wins=12))
+    public = duels("gpt-4", "alpaca", wins=30) + duels("gpt-4", "vicuna", wins=30)
+
+    teach(public, "--map", "gpt-4=kestrel", "--map", "alpaca=tern")
+
+    assert choice("Hi there")[0] == "wren"

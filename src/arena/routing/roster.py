@@ -35,7 +35,8 @@ def roster(router_model: RouterModel, board: Board, models: Sequence[Model]) -> 
     Of those with enough votes, it has the most that were cast here, so no imported file displaces them.
     """
     by_id = {(model.provider, model.id): model for model in models if model.rated and model.text_only}
-    names, prompts = router_model.learned.pairs.contestants, prompts_voted_on(router_model.learned.pairs)
+    pairs = router_model.learned.pairs
+    names, prompts = pairs.contestants, prompts_voted_on(pairs)
     members = [
         Member(contestant, model, model.price, at, int(prompts[at]))
         for at, contestant in enumerate(router_model.contestants)
@@ -44,9 +45,13 @@ def roster(router_model: RouterModel, board: Board, models: Sequence[Model]) -> 
     ]
     groups = ([member for member in members if names[member.number] in group] for group in board.groups)
 
-    def claim(group: list[Member]) -> tuple[bool, int, int]:
-        own = router_model.votes_in(_linked_to(group[0], router_model, board) & ~router_model.imported)
-        return not prompts_lacking(group), own, sum(member.prompts for member in group)
+    def claim(group: list[Member]) -> tuple[bool, int, bool, int]:
+        linked = _linked_to(group[0], router_model, board)
+        cast_here = router_model.votes_in(linked & ~router_model.imported)
+        # A file that also names models which Arena does not know is likely to be someone else's.
+        rivals = np.union1d(pairs.a[linked], pairs.b[linked])
+        are_known = all(router_model.contestants[at].provider for at in rivals)
+        return not prompts_lacking(group), cast_here, are_known, sum(member.prompts for member in group)
 
     return max((group for group in groups if len(group) > 1), key=claim, default=[])
 

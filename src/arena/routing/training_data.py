@@ -14,7 +14,7 @@ from arena.leaderboard.table import Rows, VoteMask
 from arena.ranking import Indices, Pairs
 from arena.store.tables import calls, changes, comparisons, turns, votes
 
-MAX_VOTES = 20_000  # those cast here first, then the newest
+MAX_VOTES = 20_000  # those cast here first, then those on models with a provider, then the newest
 MAX_CONTESTANTS = 40  # those with a provider first, then those voted on here, then by their votes
 _MEASURED_ANSWERS = 10
 _BATCH = 5_000
@@ -69,7 +69,10 @@ def read_training_data(
     ]
     counts &= np.array([bool(pairs) for pairs in of_patterns])[table.rows["pattern"]]
     rows = table.rows[counts]
-    rows = rows[np.sort(np.argsort(~rows["imported"], kind="stable")[-MAX_VOTES:])]
+    are_known = np.array(
+        [all(table.contestants[key].provider for key in its.appearing) for its in table.patterns]
+    )
+    rows = rows[np.sort(np.lexsort((are_known[rows["pattern"]], ~rows["imported"]))[-MAX_VOTES:])]
     voted = _prompts(connection, rows["comparison"].tolist())
     rows = rows[np.isin(rows["comparison"], list(voted))]
     if not len(rows):

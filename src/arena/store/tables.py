@@ -268,7 +268,6 @@ comparisons = Table(
     _required("created_at", Moment),
     Column("import_id", ForeignKey("imports.id"), index=True),
     Index("hidden_by_voter", "voter_id", "hidden"),
-    Index("comparisons_by_hidden_and_voter", "hidden", "voter_id"),
 )
 
 entries = Table(

@@ -1,4 +1,4 @@
-"""Which token a credential stems from, released bookings, and finding a voter's hidden turns."""
+"""Which token a credential stems from, and released bookings."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,4 +12,3 @@ def upgrade() -> None:
     op.add_column("calls", sa.Column("released_cost", sa.BigInteger))
     op.add_column("calls", sa.Column("released_at", sa.DateTime))
     op.add_column("calls", sa.Column("released_by", sa.Text))
-    op.create_index("comparisons_by_hidden_and_voter", "comparisons", ["hidden", "voter_id"])
