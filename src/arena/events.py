@@ -27,7 +27,8 @@ class Origin:
     @property
     def token(self) -> str | None:
         scheme, _, token = self.header("authorization").partition(" ")
-        return token.strip() if scheme.lower() == "bearer" else None
+        # Anthropic's clients send theirs as x-api-key.
+        return token.strip() if scheme.lower() == "bearer" else self.header("x-api-key").strip() or None
 
 
 ORIGIN: ContextVar[Origin] = ContextVar("origin")

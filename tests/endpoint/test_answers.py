@@ -106,7 +106,7 @@ def test_hanging_up_stops_the_call_and_tries_no_other(connect, provider, stream,
 
 def test_the_models_are_listed_after_the_router(connect):
     models = connect().models
-    assert [each.id for each in models.list()] == ["arena/auto", "tern", "heron", "kestrel"]
+    assert [each.id for each in models.list()] == ["arena/auto", "auto", "tern", "heron", "kestrel"]
     assert [models.retrieve(name).owned_by for name in ("arena/auto", "heron")] == ["arena", "lab"]
 
 

@@ -38,7 +38,7 @@ def test_when_all_fail_the_last_failure_is_told(connect, provider):
 
 
 def test_candidates_that_cannot_do_it_are_passed_over(connect, provider):
-    client = connect("openrouter")
+    client = connect("openrouter", endpoint={"strict": True})
     text_only = {"architecture": {"input_modalities": ["text"]}}
     provider.script("tern", supported_parameters=["stop"], **text_only)
     provider.script("heron", supported_parameters=["tools"], **text_only)

@@ -146,7 +146,6 @@ def test_what_no_provider_may_get_is_refused_by_name(connect, provider):
         "service_tier": "priority",
         "prediction": {"type": "content", "content": "x"},
         "web_search_options": {},
-        "cache_control": {"type": "ephemeral"},
         "models": ["heron"],
         "plugins": [{"id": "web"}],
         "provider": {"sort": "throughput"},
@@ -165,7 +164,6 @@ def test_what_no_provider_may_get_is_refused_by_name(connect, provider):
     deep = {}
     for _ in range(64):
         deep = {"items": deep}
-    cached = {"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral"}}
     for path, fields in [
         ("modalities[1]", {"modalities": ["text", "audio"]}),
         ("tools[0].type", {"tools": [{"type": "openrouter:web_search"}]}),
@@ -173,7 +171,6 @@ def test_what_no_provider_may_get_is_refused_by_name(connect, provider):
             "tools[0].function.parameters",
             {"tools": [{"type": "function", "function": {"name": "a", "parameters": deep}}]},
         ),
-        ("messages[0].content[0].cache_control", saying(cached)),
         ("messages[0].content[0].type", saying({"type": "input_audio", "input_audio": {}})),
         ("messages[0].content[1].image_url.url", {"messages": looking_at("file:///cat.png")}),
         (

@@ -1,4 +1,4 @@
-"""A scripted provider on loopback. It speaks OpenAI's, OpenRouter's and Anthropic's formats.
+"""A scripted provider on loopback. It speaks every wire format that Arena does.
 
 with StandIn() as provider:
     provider.script("kestrel", Answer(status=429, error="Slow down"), Answer("Hello there"))
@@ -23,6 +23,7 @@ class Answer:
     text: str | Callable[[dict], str] = ""  # sent a word at a time; a callable gets the request's body
     chunks: list[str] | None = None  # in place of text
     reasoning: str = ""
+    signature: str | None = None  # of the reasoning, as each format carries one
     tool_calls: list[tuple[str, list[str]]] = field(default_factory=list)  # names, and arguments in pieces
     delay: float = 0  # seconds between chunks
     hold: threading.Event | None = None  # the stream pauses until this is set
@@ -56,7 +57,7 @@ class StandIn:
         self._entries = {}
 
     def script(self, model_id, *answers, **catalog_entry):
-        """Successive requests take successive answers, and the last repeats."""
+        """Requests take the answers in turn, and the last repeats. One may be a function of the body."""
         self._answers[model_id] = list(answers) or [Answer("Hello.")]
         self._entries[model_id] = {"id": model_id, **catalog_entry}
 
@@ -77,8 +78,8 @@ class StandIn:
         app = web.Application(client_max_size=64 * 2**20)
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/v1/key", self._key)
-        app.router.add_post("/v1/chat/completions", self._chat)
-        app.router.add_post("/v1/messages", self._chat)
+        for path in STREAMS:
+            app.router.add_post(path, self._chat)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.05, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=2048).start()
@@ -104,13 +105,14 @@ class StandIn:
         if answers is None:
             return error_response(404, f"Model not found: {body['model']}")
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
+        answer = answer(body) if callable(answer) else answer
         if answer.raw is not None:
             return await self._send(request, answer, b"", raw_pieces(answer), b"")
         if answer.status != 200:
             return error_response(answer.status, answer.error or "Scripted failure.", answer.headers)
         text = answer.text(body) if callable(answer.text) else answer.text
         chunks = re.findall(r"\S+\s*|\s+", text) if answer.chunks is None else answer.chunks
-        stream = anthropic_stream if request.path.endswith("/messages") else openai_stream
+        stream = STREAMS[request.path]
         return await self._send(request, answer, *stream(answer, body["model"], chunks))
 
     async def _send(self, request, answer, opening, pieces, closing):
@@ -164,6 +166,8 @@ def openai_stream(answer, model, chunks):
     pieces = [chunk(content=text) for text in chunks]
     for index, (name, arguments) in enumerate(answer.tool_calls):
         call = {"index": index, "id": f"call_{index}", "type": "function", "function": {"name": name}}
+        if answer.signature and not index:
+            call["extra_content"] = {"google": {"thought_signature": answer.signature}}
         pieces.append(chunk(tool_calls=[call]))
         pieces += [
             chunk(tool_calls=[{"index": index, "function": {"arguments": argument}}])
@@ -193,6 +197,7 @@ def anthropic_stream(answer, model, chunks):
     index = 1 if answer.reasoning else 0
     if answer.reasoning:
         opening += start(0, "thinking") + delta(0, "thinking", answer.reasoning)
+        opening += delta(0, "signature", answer.signature) if answer.signature else b""
         opening += event("content_block_stop", index=0)
     opening += start(index, "text")
     pieces = [delta(index, "text", text) for text in chunks]
@@ -209,3 +214,63 @@ def anthropic_stream(answer, model, chunks):
     last_usage = answer.usage and {"output_tokens": answer.usage[1]}
     closing = event("content_block_stop", index=index) + event("message_delta", delta=stop, usage=last_usage)
     return opening, pieces, closing + event("message_stop")
+
+
+def responses_stream(answer, model, chunks):
+    def event(name, **fields):
+        return f"event: response.{name}\n".encode() + data_line({"type": f"response.{name}", **fields})
+
+    def done(index, **item):
+        return event("output_item.done", output_index=index, item=item)
+
+    opening = event("created", response={"model": model, "output": []})
+    if answer.reasoning:
+        summary = [{"type": "summary_text", "text": answer.reasoning}]
+        opening += event("reasoning_summary_text.delta", delta=answer.reasoning)
+        opening += done(0, type="reasoning", id="rs_0", summary=summary, encrypted_content=answer.signature)
+    pieces = [event("output_text.delta", output_index=1, delta=text) for text in chunks]
+    if chunks:
+        pieces.append(done(1, type="message", content=[{"type": "output_text", "text": "".join(chunks)}]))
+    for number, (name, arguments) in enumerate(answer.tool_calls):
+        index, call = number + 2, {"type": "function_call", "call_id": f"call_{number}", "name": name}
+        pieces.append(event("output_item.added", output_index=index, item=call | {"arguments": ""}))
+        pieces += [
+            event("function_call_arguments.delta", output_index=index, delta=piece) for piece in arguments
+        ]
+        pieces.append(done(index, **call, arguments="".join(arguments)))
+    if answer.error:
+        return (
+            opening,
+            pieces,
+            event("failed", response={"error": {"code": "server_error", "message": answer.error}}),
+        )
+    usage = answer.usage and dict(zip(("input_tokens", "output_tokens"), answer.usage, strict=True))
+    if answer.finish in ("stop", "tool_calls"):
+        return opening, pieces, event("completed", response={"status": "completed", "usage": usage})
+    details = {"reason": "max_output_tokens" if answer.finish == "length" else answer.finish}
+    return opening, pieces, event("incomplete", response={"incomplete_details": details, "usage": usage})
+
+
+def ollama_stream(answer, model, chunks):
+    def line(message, **fields):
+        return json.dumps({"model": model, "message": message, "done": False, **fields}).encode() + b"\n"
+
+    pieces = [line({"content": text}) for text in chunks]
+    for name, arguments in answer.tool_calls:
+        function = {"name": name, "arguments": json.loads("".join(arguments) or "{}")}
+        pieces.append(line({"tool_calls": [{"function": function}]}))
+    counts = dict(zip(("prompt_eval_count", "eval_count"), answer.usage or (), strict=False))
+    reason = "stop" if answer.finish == "tool_calls" else answer.finish
+    closing = (
+        line({}, error=answer.error) if answer.error else line({}, done=True, done_reason=reason, **counts)
+    )
+    return line({"thinking": answer.reasoning}), pieces, closing
+
+
+STREAMS = {
+    "/v1/chat/completions": openai_stream,
+    "/openai/v1/chat/completions": openai_stream,
+    "/v1/messages": anthropic_stream,
+    "/v1/responses": responses_stream,
+    "/api/chat": ollama_stream,
+}

@@ -1,10 +1,12 @@
 """Who may answer a request, in the order in which to try them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from arena.calls import CatalogSnapshot, Limits, Prepared, Terms, prepare
+from arena.calls import CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
 from arena.core import Case, Contestant, Effort
+from arena.endpoint.memory import LoopMemory
 from arena.errors import ArenaError, SettingsError
 from arena.providers import Model, UnsupportedError
 from arena.routing import Task
@@ -12,6 +14,7 @@ from arena.usage import ROUTED_SOURCE
 from arena.workspace import Workspace
 
 AUTO = "arena/auto"
+AUTO_NAMES = (AUTO, "auto")  # one client reads what comes before a slash as a provider
 
 
 @dataclass(frozen=True)
@@ -20,53 +23,92 @@ class CompletionRequest:
 
     model: str
     case: Case
-    max_tokens: int | None = None
+    limits: Limits = field(default_factory=Limits)
     effort: Effort | None = None
+    # Agents name an effort whatever the model. This is its field, where it may be dropped.
+    droppable_effort: str | None = None
+    unserved: tuple[str, ...] = ()  # what it holds that no model is given, and that may be dropped
 
     @property
     def is_routed(self) -> bool:
-        return self.model.strip().casefold() == AUTO
+        return self.model.strip().casefold() in AUTO_NAMES
 
 
-async def choose(workspace: Workspace, user_id: str, request: CompletionRequest) -> Iterable[Prepared]:
-    """At least one call, and each to a contestant that can do all that the request needs."""
-    terms = Terms(
-        user_id, ROUTED_SOURCE if request.is_routed else "v1", Limits(request.max_tokens), strict=True
-    )
-    if request.is_routed:
-        return await _routed(workspace, request, terms)
-    named = await workspace.directory.find(request.model, user_id=user_id)
-    return [_prepared(named, request, await workspace.directory.snapshot([named]), terms)]
+class Choice(NamedTuple):
+    spec: CallSpec
+    limit: OutputLimit
+    dropped: tuple[str, ...]
 
 
-async def _routed(workspace: Workspace, request: CompletionRequest, terms: Terms) -> Iterable[Prepared]:
-    settings = workspace.settings
-    objections: dict[str, UnsupportedError] = {}
+class Chooser:
+    def __init__(
+        self, workspace: Workspace, memory: LoopMemory, user_id: str, request: CompletionRequest
+    ) -> None:
+        self._workspace = workspace
+        self._memory = memory
+        self._request = request
+        source = ROUTED_SOURCE if request.is_routed else "v1"
+        self._terms = Terms(user_id, source, request.limits, strict=workspace.settings.endpoint.strict)
 
-    def is_able(contestant: Contestant, model: Model) -> bool:
-        try:
-            _prepared(contestant, request, CatalogSnapshot(settings, [model]), terms)
-        except UnsupportedError as error:
-            objections[model.full_id] = error
-            return False
-        return True
+    async def choices(self) -> Iterable[Choice]:
+        """At least one call, and each to a contestant that can do all that the request needs."""
+        request, directory = self._request, self._workspace.directory
+        if self._terms.strict and request.unserved:
+            raise UnsupportedError(f"Arena does not take {request.unserved[0]}.", request.unserved[0])
+        if request.is_routed:
+            return await self._routed()
+        named = await directory.find(request.model, user_id=self._terms.user_id)
+        return [self._choice(named, await directory.snapshot([named]), request.limits)]
 
-    ranked = (
-        await workspace.router.decide(Task(request.case, settings, terms.limits), accepts=is_able)
-    ).ranked
-    if not ranked:
-        raise _nobody_can(list(objections.values()))
-    # With an effort asked for, two candidates may come to the same contestant.
-    distinct = {_with_effort(candidate.contestant, request): candidate for candidate in ranked}
-    return (
-        _prepared(
-            contestant,
-            request,
-            CatalogSnapshot(settings, [candidate.model]),
-            replace(terms, limits=candidate.limits),
+    async def _routed(self) -> Iterable[Choice]:
+        request, settings = self._request, self._workspace.settings
+        objections: dict[str, UnsupportedError] = {}
+
+        def is_able(contestant: Contestant, model: Model) -> bool:
+            try:
+                self._choice(contestant, CatalogSnapshot(settings, [model]), request.limits)
+            except UnsupportedError as error:
+                objections[model.full_id] = error
+                return False
+            return True
+
+        task = Task(request.case, settings, request.limits)
+        ranked = (await self._workspace.router.decide(task, accepts=is_able)).ranked
+        if not ranked:
+            raise _nobody_can(list(objections.values()))
+        # With an effort asked for, two candidates may come to the same contestant.
+        distinct = {
+            self._with_effort(candidate.contestant, candidate.model): candidate for candidate in ranked
+        }
+        return (
+            self._choice(contestant, CatalogSnapshot(settings, [candidate.model]), candidate.limits)
+            for contestant, candidate in distinct.items()
         )
-        for contestant, candidate in distinct.items()
-    )
+
+    def _with_effort(self, contestant: Contestant, model: Model | None) -> Contestant:
+        request, has_its_own = self._request, contestant.effort or contestant.variant
+        if request.effort in (None, contestant.effort):
+            return contestant
+        may_drop = request.droppable_effort and not self._terms.strict
+        if may_drop and (has_its_own or not (model and model.offers(request.effort))):
+            return contestant
+        if has_its_own:
+            effort, name = contestant.effort or "default", request.droppable_effort or "reasoning_effort"
+            raise UnsupportedError(f'model asks for the effort "{effort}", and {name} for another.', name)
+        return replace(contestant, effort=request.effort)
+
+    def _choice(self, contestant: Contestant, catalog: CatalogSnapshot, limits: Limits) -> Choice:
+        request, model = self._request, catalog.model_of(contestant)
+        case = self._memory.with_thoughts(self._terms.user_id, model, request.case) if model else request.case
+        contestant = self._with_effort(contestant, model)
+        (spec,), limit = prepare(case, [contestant], catalog, replace(self._terms, limits=limits))
+        if not spec.model.text_only:
+            message = f"{spec.model.id} also writes images or audio, which Arena cannot pass on."
+            raise UnsupportedError(message, "model")
+        if isinstance(spec.obstacle, UnsupportedError):
+            raise spec.obstacle
+        effort = request.droppable_effort if request.effort not in (None, contestant.effort) else None
+        return Choice(spec, limit, (*spec.dropped, *request.unserved, *filter(None, [effort])))
 
 
 def _nobody_can(objections: Sequence[UnsupportedError]) -> ArenaError:
@@ -78,26 +120,3 @@ def _nobody_can(objections: Sequence[UnsupportedError]) -> ArenaError:
         )
     reasons = " ".join(objection.message for objection in objections[:3])
     return UnsupportedError(f"No model of {AUTO} can take this request. {reasons}", objections[0].parameter)
-
-
-def _with_effort(contestant: Contestant, request: CompletionRequest) -> Contestant:
-    if request.effort in (None, contestant.effort):
-        return contestant
-    if contestant.effort or contestant.variant:
-        effort = contestant.effort or "default"
-        message = f'model asks for the effort "{effort}", and reasoning_effort for another.'
-        raise UnsupportedError(message, "reasoning_effort")
-    return replace(contestant, effort=request.effort)
-
-
-def _prepared(
-    contestant: Contestant, request: CompletionRequest, catalog: CatalogSnapshot, terms: Terms
-) -> Prepared:
-    prepared = prepare(request.case, [_with_effort(contestant, request)], catalog, terms)
-    (spec,) = prepared.specs
-    if not spec.model.text_only:
-        message = f"{spec.model.id} also writes images or audio, which Arena cannot pass on."
-        raise UnsupportedError(message, "model")
-    if isinstance(spec.obstacle, UnsupportedError):
-        raise spec.obstacle
-    return prepared

@@ -3,9 +3,11 @@
 import asyncio
 from dataclasses import dataclass, replace
 
+from arena.attachments import check_attachments
 from arena.calls import STOPPED, Call, CallSpec, OutputLimit
 from arena.core import Contestant
-from arena.endpoint.choosing import CompletionRequest, choose
+from arena.endpoint.choosing import Chooser, CompletionRequest
+from arena.endpoint.memory import LoopMemory
 from arena.endpoint.sampling import sample
 from arena.errors import ArenaError, BudgetError
 from arena.events import CallAsked
@@ -22,10 +24,14 @@ class Answering:
     call: Call
     model: str
     limit: OutputLimit
+    dropped: tuple[str, ...]
 
     async def end(self) -> None:
-        """Waits until the call is booked, and raises its failure. To a program, saying nothing is none."""
-        failure = (await asyncio.shield(self.call.outcome)).failure
+        """Waits for its end, and raises its failure. To a program, saying nothing is none.
+
+        A paid answer is delivered even if it cannot be booked yet, since its worst case stands meanwhile.
+        """
+        failure = (await asyncio.shield(self.call.ended)).failure
         if failure is None or failure.code == "EMPTY_RESPONSE":
             return
         error = self.call.error
@@ -36,8 +42,11 @@ class Answering:
 
 
 class Completion:
-    def __init__(self, workspace: Workspace, user_id: str, request: CompletionRequest) -> None:
+    def __init__(
+        self, workspace: Workspace, memory: LoopMemory, user_id: str, request: CompletionRequest
+    ) -> None:
         self._workspace = workspace
+        self._memory = memory
         self._user_id = user_id
         self._request = request
         self._call: Call | None = None
@@ -54,12 +63,18 @@ class Completion:
         await self._workspace.events.screen(
             CallAsked(self._user_id, self._request.case.prompt, is_counted=False)
         )
-        choices = await choose(self._workspace, self._user_id, self._request)
+        request = self._request
+        if request.case.attachments:
+            request = replace(request, case=await asyncio.to_thread(check_attachments, request.case))
+            self._request = request
+        choices = await Chooser(self._workspace, self._memory, self._user_id, request).choices()
         attempts: list[Answering] = []
         refusals: list[BudgetError] = []
-        for (spec,), limit in choices:
+        for spec, limit, dropped in choices:
             try:
-                attempts.append(Answering(await self._send(spec), await self._name(spec.contestant), limit))
+                attempts.append(
+                    Answering(await self._send(spec), await self._name(spec.contestant), limit, dropped)
+                )
             except BudgetError as refusal:
                 if not attempts and not self._workspace.settings.router.allow_downgrade:
                     raise
@@ -74,8 +89,13 @@ class Completion:
             await answering.end()
         return answering
 
+    async def finish(self, answering: Answering) -> None:
+        """Waits for the answer's end, and keeps what the next step of its tool loop will need."""
+        await answering.end()
+        self._memory.keep_thoughts(self._user_id, answering.call.reservation.spec.model, answering.call.reply)
+
     async def sample(self) -> None:
-        await sample(self._workspace, self._request.case)
+        await sample(self._workspace, self._request.case.without_hints)
 
     async def _send(self, spec: CallSpec) -> Call:
         gate = self._workspace.gate
@@ -89,7 +109,8 @@ class Completion:
     async def _name(self, contestant: Contestant) -> str:
         """A name that, with the same request, would get the same contestant."""
         names = short_names(await self._workspace.directory.models())
-        return name_of(replace(contestant, effort=None) if self._request.effort else contestant, names)
+        is_requested = contestant.effort == self._request.effort
+        return name_of(replace(contestant, effort=None) if is_requested else contestant, names)
 
 
 async def _fails_silently(call: Call) -> bool:
@@ -98,4 +119,4 @@ async def _fails_silently(call: Call) -> bool:
     reply = call.reply
     if reply.first_output_at is not None or reply.hit_limit or reply.was_filtered:
         return False
-    return (await asyncio.shield(call.outcome)).failure != STOPPED
+    return (await asyncio.shield(call.ended)).failure != STOPPED

@@ -8,6 +8,7 @@ from arena.providers.reply import Reply, ToolPiece, Usage
 from arena.providers.sizes import InputSize, estimate_tokens
 from arena.providers.wire.chat_completions import tool_call_json
 from arena.providers.wire.formats import check_abilities, lacking, needs, wire_of
+from arena.providers.wire.spelling import arguments_object, given
 
 __all__ = [
     "FREE",
@@ -21,9 +22,11 @@ __all__ = [
     "UnknownModelError",
     "UnsupportedError",
     "Usage",
+    "arguments_object",
     "check_abilities",
     "estimate_tokens",
     "find_contestant",
+    "given",
     "given_price",
     "lacking",
     "missing_key_error",

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from arena.endpoint import LoopMemory
 from arena.settings import Settings
 from arena.web import assets, leaderboard_pages, pages, sign_in, suite_pages
 from arena.web.access import Access
@@ -37,6 +38,7 @@ def create_app(workspace: Workspace) -> FastAPI:
         responses=ERROR_RESPONSES,
     )
     app.state.workspace = workspace
+    app.state.loop_memory = LoopMemory()
     for module in (
         v1,
         responses,

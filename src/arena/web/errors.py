@@ -28,7 +28,7 @@ from arena.errors import (
 from arena.events import ORIGIN
 from arena.settings.advice import reader
 from arena.web.context import page
-from arena.web.v1.errors import Problem, invalid_field, problem_of
+from arena.web.v1.errors import SERVED, Problem, invalid_field, problem_of
 from arena.web.validation import describe
 
 logger = logging.getLogger(__name__)
@@ -65,8 +65,8 @@ def status_of(error: ArenaError) -> int:
 def error_response(
     request: Request, status: int, message: str, code: str, headers: Mapping[str, str] | None = None
 ) -> Response:
-    if _speaks_openai(request):
-        return Problem(status, message, code).as_response(headers)
+    if _is_for_the_endpoint(request):
+        return Problem(status, message, code).as_response(request.url.path, headers)
     if _wants_a_page(request):
         thread = request.query_params.get("thread")
         then = f"/?thread={thread}" if thread else request.url.path
@@ -88,8 +88,8 @@ def refusal_response(request: Request, error: ArenaError) -> Response:
     headers = {"www-authenticate": "Bearer"} if status == 401 else {}
     if error.retry_after is not None:
         headers["retry-after"] = str(max(1, ceil(error.retry_after)))
-    if _speaks_openai(request):
-        return problem_of(error, status).as_response(headers)
+    if _is_for_the_endpoint(request):
+        return problem_of(error, status).as_response(request.url.path, headers)
     return error_response(request, status, error.message, error.code, headers)
 
 
@@ -118,14 +118,16 @@ def explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid_request(request: Request, error: RequestValidationError) -> Response:
-        if _speaks_openai(request) and (problem := invalid_field(error.errors()[0])):
-            return problem.as_response()
+        if _is_for_the_endpoint(request) and (problem := invalid_field(error.errors()[0])):
+            return problem.as_response(request.url.path)
         message = describe(error.errors()[0], to_a_person=_wants_a_page(request) or reader().place == "page")
         return error_response(request, 400, message, InvalidInputError.code)
 
     @app.exception_handler(HTTPException)
     async def http_error(request: Request, error: HTTPException) -> Response:
         message = "There is nothing at this address." if error.status_code == 404 else error.detail
+        if _is_for_the_endpoint(request) and error.status_code in (404, 405):
+            message = SERVED
         code = HTTPStatus(error.status_code).name
         return error_response(request, error.status_code, f"{message.rstrip('.')}.", code, error.headers)
 
@@ -148,5 +150,5 @@ def _title(status: int) -> str:
     return _TITLES.get(status) or HTTPStatus(status).phrase.capitalize()
 
 
-def _speaks_openai(request: Request) -> bool:
+def _is_for_the_endpoint(request: Request) -> bool:
     return request.url.path.startswith("/v1/")

@@ -97,6 +97,9 @@ RULES = {
     "DELETE /api/imports/{import_id}": Rule.ADMIN,
     # The endpoint
     "POST /v1/chat/completions": Rule.AUTOMATION,
+    "POST /v1/responses": Rule.AUTOMATION,
+    "POST /v1/messages": Rule.AUTOMATION,
+    "POST /v1/messages/count_tokens": Rule.AUTOMATION,
     "GET /v1/models": Rule.AUTOMATION,
     "GET /v1/models/{name:path}": Rule.AUTOMATION,
     # The API's docs

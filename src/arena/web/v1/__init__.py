@@ -1,1 +1,1 @@
-"""OpenAI's protocol, under /v1."""
+"""OpenAI's two protocols and Anthropic's, under /v1."""

@@ -1,4 +1,4 @@
-"""Failures in OpenAI's shape, with the status and headers that make its client do the right thing."""
+"""Failures in the protocol's shape, with the status and headers that make its client do the right thing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +15,18 @@ _TYPES = {
     403: "permission_error",
     429: "rate_limit_error",
 }
+_ANTHROPIC_TYPES = _TYPES | {
+    402: "billing_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    503: "overloaded_error",
+    504: "timeout_error",
+}
+SERVED = (
+    "Arena serves POST /v1/chat/completions, /v1/responses, /v1/messages and /v1/messages/count_tokens, "
+    "and GET /v1/models. It stores no responses. An OpenAI client's base URL ends in /v1, and an Anthropic "
+    "client's does not."
+)
 # A provider's 401, 402, 403 and 404 are about Arena's account with it, not the caller's with Arena.
 _PROVIDER_STATUSES = {
     "invalid_request": 400,
@@ -24,6 +36,7 @@ _PROVIDER_STATUSES = {
     "overloaded": 503,
     "timeout": 504,
 }
+_BRANCHES = ("NamedTool", "NamedChoice")  # pydantic names the branch of a union
 _PROVIDER_CODES = {"context_length": "context_length_exceeded", "rate_limit": "rate_limit_exceeded"}
 
 
@@ -40,11 +53,18 @@ class Problem:
         message, parameter = _encodable(self.message), self.parameter and _encodable(self.parameter)
         return {"error": {"message": message, "type": kind, "param": parameter, "code": self.code.lower()}}
 
-    def as_response(self, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    def as_anthropic_json(self) -> dict[str, Any]:
+        kind = _ANTHROPIC_TYPES.get(
+            self.status, "invalid_request_error" if self.status < 500 else "api_error"
+        )
+        return {"type": "error", "error": self.as_json()["error"] | {"type": kind}}
+
+    def as_response(self, path: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
         # Left to itself, the official client retries every 409, 429 and 5xx.
         may_pass = self.status in (429, 503) if self.may_pass is None else self.may_pass
         retry = {"x-should-retry": "true" if may_pass else "false"}
-        return JSONResponse(self.as_json(), self.status, {**retry, **(headers or {})})
+        body = self.as_anthropic_json() if path.startswith("/v1/messages") else self.as_json()
+        return JSONResponse(body, self.status, {**retry, **(headers or {})})
 
 
 def problem_of(error: ArenaError, status: int) -> Problem:
@@ -61,7 +81,7 @@ def problem_of(error: ArenaError, status: int) -> Problem:
 
 def invalid_field(fault: Mapping[str, Any]) -> Problem | None:
     """From one of pydantic's errors. None if it is about the body as a whole."""
-    steps = [step for step in fault["loc"][1:] if step != "NamedTool"]  # pydantic names a union's branch
+    steps = [step for step in fault["loc"][1:] if step not in _BRANCHES]
     if not steps or fault["type"] == "json_invalid":
         return None
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)[1:200]

@@ -3,110 +3,90 @@
 from time import time
 from typing import Any
 
-import msgspec
-
 from arena.core import ToolCall
 from arena.endpoint import Answering
-from arena.providers import Reply, ToolPiece, tool_call_json
+from arena.providers import ToolPiece, tool_call_json
+from arena.web.v1.errors import Problem
+from arena.web.v1.spelling import Speller, encode, usage_json
 
 DONE = b"data: [DONE]\n\n"
-encode = msgspec.json.Encoder().encode
 
 
-def completion(answering: Answering) -> bytes:
-    reply = answering.call.reply
-    text = "" if _is_only_a_refusal(reply) else reply.text
-    message: dict[str, Any] = {
-        "role": "assistant",
-        "content": text or (None if reply.tool_pieces or reply.refusal else ""),
-        "refusal": reply.refusal or None,
-    }
-    if reply.reasoning_parts:
-        message["reasoning_content"] = reply.reasoning
-    if reply.tool_pieces:
-        message["tool_calls"] = [tool_call_json(call) for call in reply.tool_calls]
-    choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(reply)}
-    return encode(_head(answering, "chat.completion") | {"choices": [choice], "usage": _usage(answering)})
+class ChatSpeller(Speller):
+    def __init__(self, answering: Answering, *, with_usage: bool) -> None:
+        super().__init__(answering)
+        self._with_usage = with_usage
+        self._chunk_head = b"data: " + encode(self._head("chat.completion.chunk"))[:-1]
+        self._tool_pieces = 0
 
-
-class Chunks:
-    """Each `news` is what has arrived since the last, ready to send."""
-
-    def __init__(self, answering: Answering) -> None:
-        self._answering = answering
-        self._reply = answering.call.reply
-        self._head = b"data: " + encode(_head(answering, "chat.completion.chunk"))[:-1]
-        self._texts = self._thoughts = self._tool_pieces = self._revision = 0
+    def whole(self) -> bytes:
+        reply = self.reply
+        text = "" if self.is_only_a_refusal else reply.text
+        message: dict[str, Any] = {
+            "role": "assistant",
+            "content": text or (None if reply.tool_pieces or reply.refusal else ""),
+            "refusal": reply.refusal or None,
+            **self._annotations(),
+        }
+        if reply.reasoning_parts:
+            message["reasoning_content"] = reply.reasoning
+        if reply.tool_pieces:
+            message["tool_calls"] = [self._signed(call) for call in reply.tool_calls]
+        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._finish_reason()}
+        cited = {"citations": [source.url for source in reply.sources]} if reply.sources else {}
+        return encode(self._head("chat.completion") | {"choices": [choice], "usage": self._usage()} | cited)
 
     def opening(self) -> bytes:
         return self._chunk({"role": "assistant"})
 
     def news(self) -> bytes:
-        reply, chunks = self._reply, b""
-        if reply.revision != self._revision:
-            # Text turned out to be reasoning. What was sent as content is not sent again.
-            self._revision, self._thoughts, self._texts = reply.revision, self._thoughts + self._texts, 0
-        if thoughts := reply.reasoning_parts[self._thoughts :]:
-            self._thoughts += len(thoughts)
-            chunks += self._chunk({"reasoning_content": "".join(thoughts)})
-        if (texts := reply.text_parts[self._texts :]) and not _is_only_a_refusal(reply):
-            self._texts += len(texts)
-            chunks += self._chunk({"content": "".join(texts)})
-        if pieces := reply.tool_pieces[self._tool_pieces :]:
-            self._tool_pieces += len(pieces)
-            # One to a chunk, since some clients read only the first of a list.
-            chunks += b"".join(self._chunk({"tool_calls": [_tool_delta(piece)]}) for piece in pieces)
-        return chunks
+        thought, text = self.take_unsent()
+        chunks = self._chunk({"reasoning_content": thought}) if thought else b""
+        if text and not self.is_only_a_refusal:
+            chunks += self._chunk({"content": text})
+        pieces = self.reply.tool_pieces[self._tool_pieces :]
+        self._tool_pieces += len(pieces)
+        # One to a chunk, since some clients read only the first of a list.
+        return chunks + b"".join(self._chunk({"tool_calls": [self._tool_delta(piece)]}) for piece in pieces)
 
-    def ending(self, *, with_usage: bool) -> bytes:
-        refusal = self._chunk({"refusal": self._reply.refusal}) if self._reply.refusal else b""
-        usage = with_usage and _usage(self._answering)
-        counted = b'%b,"choices":[],"usage":%b}\n\n' % (self._head, encode(usage)) if usage else b""
-        return refusal + self._chunk({}, _finish_reason(self._reply)) + counted + DONE
+    def ending(self) -> bytes:
+        last = self._annotations() | ({"refusal": self.reply.refusal} if self.reply.refusal else {})
+        usage = self._with_usage and self._usage()
+        counted = b'%b,"choices":[],"usage":%b}\n\n' % (self._chunk_head, encode(usage)) if usage else b""
+        return (self._chunk(last) if last else b"") + self._chunk({}, self._finish_reason()) + counted + DONE
+
+    def failure(self, problem: Problem) -> bytes:
+        return b"data: %b\n\n" % encode(problem.as_json())
 
     def _chunk(self, delta: dict[str, Any], finish_reason: str | None = None) -> bytes:
         choice = encode({"index": 0, "delta": delta, "finish_reason": finish_reason})
-        return b'%b,"choices":[%b]}\n\n' % (self._head, choice)
+        return b'%b,"choices":[%b]}\n\n' % (self._chunk_head, choice)
 
+    def _head(self, kind: str) -> dict[str, Any]:
+        model = self.answering.model
+        return {"id": f"chatcmpl-{self.call_id}", "object": kind, "created": int(time()), "model": model}
 
-def _head(answering: Answering, kind: str) -> dict[str, Any]:
-    call_id = answering.call.reservation.call_id
-    return {"id": f"chatcmpl-{call_id}", "object": kind, "created": int(time()), "model": answering.model}
+    def _annotations(self) -> dict[str, Any]:
+        cited = [{"type": "url_citation", "url_citation": citation} for citation in self.citations()]
+        return {"annotations": cited} if cited else {}
 
+    def _signed(self, call: ToolCall) -> dict[str, Any]:
+        signature = self.reply.signatures.get(call.id)
+        extra = {"extra_content": {"google": {"thought_signature": signature}}} if signature else {}
+        return tool_call_json(call) | extra
 
-def _is_only_a_refusal(reply: Reply) -> bool:
-    """The gate shows a lone refusal as the text, and here it has a field of its own."""
-    return bool(reply.refusal) and reply.text_parts == [reply.refusal]
+    def _tool_delta(self, piece: ToolPiece) -> dict[str, Any]:
+        if piece.id:
+            return {"index": piece.number} | self._signed(ToolCall(piece.id, piece.name, piece.arguments))
+        name = {"name": piece.name} if piece.name else {}
+        return {"index": piece.number, "function": name | {"arguments": piece.arguments}}
 
+    def _finish_reason(self) -> str:
+        if self.reply.hit_limit:
+            return "length"
+        if self.reply.was_filtered:
+            return "content_filter"
+        return "tool_calls" if self.reply.tool_pieces else "stop"
 
-def _tool_delta(piece: ToolPiece) -> dict[str, Any]:
-    if piece.id:
-        return {"index": piece.number} | tool_call_json(ToolCall(piece.id, piece.name, piece.arguments))
-    name = {"name": piece.name} if piece.name else {}
-    return {"index": piece.number, "function": name | {"arguments": piece.arguments}}
-
-
-def _finish_reason(reply: Reply) -> str:
-    if reply.hit_limit:
-        return "length"
-    if reply.was_filtered:
-        return "content_filter"
-    return "tool_calls" if reply.tool_pieces else "stop"
-
-
-def _usage(answering: Answering) -> dict[str, Any] | None:
-    """None if the provider gave no count, which is not the same as zero."""
-    metrics = answering.call.outcome.result().metrics
-    if metrics.input_tokens is None or metrics.output_tokens is None:
-        return None
-    usage: dict[str, Any] = {
-        "prompt_tokens": metrics.input_tokens,
-        "completion_tokens": metrics.output_tokens,
-        "total_tokens": metrics.input_tokens + metrics.output_tokens,
-        "cost": float(metrics.cost),
-    }
-    if metrics.cache_read_tokens is not None:
-        usage["prompt_tokens_details"] = {"cached_tokens": metrics.cache_read_tokens}
-    if metrics.reasoning_tokens is not None:
-        usage["completion_tokens_details"] = {"reasoning_tokens": metrics.reasoning_tokens}
-    return usage
+    def _usage(self) -> dict[str, Any] | None:
+        return usage_json(self.metrics, "prompt", "completion")
