@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+from functools import cache
 
 import pytest
 
@@ -22,6 +23,12 @@ WANTED = {
     "deepseek": THOUGHT,
     "ollama": THOUGHT,
 }
+
+
+@cache
+def event_loop():
+    """One for all tests, since the Agents SDK keeps its connections for the life of the process."""
+    return asyncio.new_event_loop()
 
 
 def weather(city: str) -> str:
@@ -109,7 +116,7 @@ def pydantic_ai_with(prefix):
         async with Agent(f"{prefix}:kestrel", tools=[weather]) as agent:
             return (await agent.run(QUESTION, event_stream_handler=read_all if stream else None)).output
 
-    return lambda stream: asyncio.run(run(stream))
+    return lambda stream: event_loop().run_until_complete(run(stream))
 
 
 def agents_sdk(stream):
@@ -125,7 +132,7 @@ def agents_sdk(stream):
         return result.final_output
 
     agents.set_tracing_disabled(True)
-    return asyncio.run(run())
+    return event_loop().run_until_complete(run())
 
 
 def langchain_loop(model):
