@@ -87,7 +87,6 @@ class ModelSettings(Section):
     tier: Tier | None = None
     input_cost_per_mtok: Dollars | None = None
     output_cost_per_mtok: Dollars | None = None
-    cost_per_request: Dollars | None = None
     cache_read_multiplier: Multiplier | None = None
     cache_write_multiplier: Multiplier | None = None
     max_context_tokens: Annotated[int, Field(ge=1)] | None = None
