@@ -41,7 +41,7 @@ def waits_ms(page: Page, address: str) -> list[float]:
     page.evaluate(TIMER)
     for number in range(1, VOTES + 1):
         time.sleep(PACE_SECONDS)
-        page.keyboard.press("ab"[number % 2])
+        page.keyboard.press("12"[number % 2])
         while page.evaluate("waits.length") < number:
             time.sleep(0.005)
     page.keyboard.press("e")

@@ -2,14 +2,18 @@
 
 import logging
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sized
 from io import BytesIO
 from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING
 
 import filetype
 
 from arena.core import Case, Document, Image
 from arena.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from pypdf import PageObject
 
 MAX_ATTACHMENT_BYTES = 32_000_000
 MAX_ATTACHMENTS = 100  # of one case
@@ -17,6 +21,8 @@ MAX_PDF_PAGES = 1000
 PDF = "application/pdf"
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _MAX_NAME_CHARACTERS = 120
+_MOST_EXTRACTED_BYTES = 1_000_000
+_MORE_THAN_ANY_CONTEXT = 50_000_000
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it warns of every flaw that it reads past
 
@@ -30,7 +36,7 @@ def read_attachment(name: str, data: bytes) -> Image | Document:
     if media_type not in (PDF, *IMAGE_TYPES):
         raise InvalidInputError(f"{name} is not a PNG, JPEG, GIF or WebP image, or a PDF.")
     url = f"data:{media_type};base64,{b64encode(data).decode()}"
-    return Document(url, name, _count_pages(name, data)) if media_type == PDF else Image(url)
+    return Document(url, name, *_measure_pdf(name, data)) if media_type == PDF else Image(url)
 
 
 def read_data_url(name: str, url: str) -> Image | Document:
@@ -50,7 +56,7 @@ def check_attachments(case: Case) -> Case:
     return case.map_attachments(_checked) if case.attachments else case
 
 
-def check_attachment_count(attachments: Sequence[object]) -> None:
+def check_attachment_count(attachments: Sized) -> None:
     if len(attachments) > MAX_ATTACHMENTS:
         raise InvalidInputError(f"A request holds at most {MAX_ATTACHMENTS} images and PDFs.")
 
@@ -68,19 +74,34 @@ def _plain_name(name: str) -> str:
     return printable[-_MAX_NAME_CHARACTERS:] or "The file"
 
 
-def _count_pages(name: str, data: bytes) -> int:
+def _measure_pdf(name: str, data: bytes) -> tuple[int, int]:
+    """Its pages, and the bytes of its text. A provider bills both, and the file's size bounds neither."""
     from pypdf import PdfReader  # slow to import, and most commands meet no PDF
 
     try:
         reader = PdfReader(BytesIO(data))
         is_locked = reader.is_encrypted
         pages = 0 if is_locked else len(reader.pages)
+        text_bytes = _text_bytes(reader.pages) if 0 < pages <= MAX_PDF_PAGES else 0
     except Exception:  # noqa: BLE001 - a broken file can raise anything from inside the parser
         is_locked, pages = b"/Encrypt" in data, 0
     if is_locked:
         raise InvalidInputError(f"{name} is encrypted. Print it to a new PDF, and attach that.")
     if not pages:
-        raise InvalidInputError(f"{name} is damaged: no page of it can be read.")
+        raise InvalidInputError(f"{name} is damaged: its pages cannot be read.")
     if pages > MAX_PDF_PAGES:
         raise InvalidInputError(f"{name} has {pages:,} pages. A PDF may have {MAX_PDF_PAGES:,}.")
-    return pages
+    return pages, text_bytes
+
+
+def _text_bytes(pages: Iterable["PageObject"]) -> int:
+    """Extracting is slow. In a long file, the later pages count with all of their drawing instructions."""
+    total = drawn = 0
+    for page in pages:
+        contents = page.get_contents()
+        size = 0 if contents is None else len(contents.get_data())
+        drawn += size
+        total += size if drawn > _MOST_EXTRACTED_BYTES else len(page.extract_text().encode(errors="replace"))
+        if total > _MORE_THAN_ANY_CONTEXT:
+            break
+    return total

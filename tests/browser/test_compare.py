@@ -92,7 +92,7 @@ def test_voting_by_keys_alone(arena, page, keys, order):
     turn = send(page, "Why?")
     wait_for(turn, 3)
 
-    for key in [*keys, "Enter"]:
+    for key in ["Escape", *keys, "Enter"]:
         page.keyboard.press(key)
 
     expect(turn).to_contain_text("Blind vote:")
@@ -247,7 +247,7 @@ def test_an_answer_is_rendered_safely_for_everyone(arena, provider, page):
     expect(panel.locator("[data-copy-code]")).to_have_text("Copied")
     assert page.evaluate("navigator.clipboard.readText()").startswith('print("a very long')
 
-    page.keyboard.press("1")
+    turn.get_by_role("button", name="Best: answer A").click()
     assert accessibility_faults(page) == []
     turn.get_by_role("button", name="Submit vote").click()
     expect(turn).to_contain_text("Blind vote:")

@@ -24,7 +24,7 @@ from arena.calls import Limits, ledger
 from arena.core import Case
 from arena.errors import BudgetError, ConflictError
 from arena.store import LOCAL_USER, now, tables
-from arena.threads import TurnRequest, claims, generation, read_thread, reveal_turn, vote_on_turn
+from arena.threads import TurnRequest, TurnVote, claims, generation, read_thread, reveal_turn, vote_on_turns
 from arena.workspace import open_workspace
 from tests.support.client import eventually
 from tests.support.server import priced
@@ -188,7 +188,9 @@ class Machine(RuleBasedStateMachine):
     @rule(at=anywhere, winner=st.integers(0, 1))
     def vote(self, at, winner):
         turn = one_of(self.turns, at)
-        voting = self.database.write(vote_on_turn, LOCAL_USER, turn.id, [[turn.responses[winner].id]])
+        voting = self.database.write(
+            vote_on_turns, LOCAL_USER, [TurnVote(turn.id, [[turn.responses[winner].id]])]
+        )
         if all(response.status == "completed" for response in turn.responses):
             self.run(voting)
             turn.votes[turn.hidden], turn.hidden = winner, False

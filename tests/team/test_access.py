@@ -28,6 +28,7 @@ def aimed_at(turn):
         "GET /api/arena/threads": {"params": {"id": thread_id}},
         "PATCH /api/arena/threads/{thread_id}": {"json": {"title": "Mine"}},
         "DELETE /api/arena/threads/{thread_id}": {},
+        "GET /api/arena/threads/{thread_id}/lineup": {},
         "POST /api/arena/turns": follow_up,
         "POST /api/arena/estimates": follow_up,
         "POST /api/arena/turns/{turn_id}/reveal": {},

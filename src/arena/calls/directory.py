@@ -27,7 +27,7 @@ from arena.settings import Provider, Settings
 from arena.settings.advice import advise, change_setting
 from arena.store import LOCAL_USER, Database, upsert
 from arena.store.tables import prices
-from arena.store.variants import current_variants
+from arena.store.variants import SavedVariant, current_variants
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class ModelDirectory:
             return await self.find_model(name, effort)
         except UnknownModelError:
             for saved in await self._saved_variants(user_id):
-                if saved.variant and saved.variant.name.casefold() == wanted:
-                    return await self._variant(saved.variant, _model_behind(saved), effort)
+                if saved.variant.name.casefold() == wanted:
+                    return await self._variant(saved.variant, saved.model, effort)
             if close := get_close_matches(name, [each.name for each in await self.variants(user_id)], 1):
                 message = f'There is no model or variant called "{name}". Did you mean {close[0]}?'
                 raise UnknownModelError(message) from None
@@ -85,18 +85,22 @@ class ModelDirectory:
     async def variants(self, user_id: str = LOCAL_USER) -> list[Contestant]:
         """The current ones that this person may name, and whose model can be called."""
         named = [(declared.as_variant(), declared.model) for declared in self._settings.variants]
-        saved = await self._saved_variants(user_id)
-        named += [(each.variant, _model_behind(each)) for each in saved if each.variant]
+        named += [(saved.variant, saved.model) for saved in await self._saved_variants(user_id)]
         found: dict[str, Contestant] = {}
         for variant, model in named:
             with suppress(InvalidInputError):
                 found.setdefault(variant.name.casefold(), await self._variant(variant, model))
         return list(found.values())
 
-    async def _saved_variants(self, user_id: str) -> list[Contestant]:
+    async def routable_variants(self) -> frozenset[Contestant]:
+        """Those that everybody may use, and that need no field which a request would lack."""
+        common = await self.variants("" if self._team else LOCAL_USER)
+        return frozenset(each for each in common if each.variant and not each.variant.names_fields)
+
+    async def _saved_variants(self, user_id: str) -> list[SavedVariant]:
         """Their own come first, so that sharing a variant changes nobody's."""
         saved = sorted(await self._database.read(current_variants), key=lambda each: each.owner_id != user_id)
-        return [each.contestant for each in saved if each.shared or each.owner_id == user_id]
+        return [each for each in saved if each.shared or each.owner_id == user_id]
 
     async def _variant(self, variant: Variant, model: str, effort: Effort | None = None) -> Contestant:
         try:
@@ -199,10 +203,6 @@ class ModelDirectory:
                 model = Model(provider, model_id, model_id, FREE)
                 return model if self._is_allowed(model) else None
         return None
-
-
-def _model_behind(contestant: Contestant) -> str:
-    return replace(contestant, variant=None).full_id
 
 
 def _given_prices(connection: Connection) -> dict[str, Price]:

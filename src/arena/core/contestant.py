@@ -28,6 +28,11 @@ class Variant(Data, frozen=True):
     def __hash__(self) -> int:
         return hash(self.name)
 
+    @property
+    def names_fields(self) -> bool:
+        """Its template needs more of a case than the prompt."""
+        return any(name.strip() != "prompt" for name in PLACEHOLDER.findall(self.template or ""))
+
     def applied_to(self, case: Case) -> Case:
         """It differs from the case by what the variant declares, and by nothing else."""
         if self.system is not None:

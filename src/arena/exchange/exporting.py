@@ -14,6 +14,7 @@ from arena.exchange.backup import write_backup
 from arena.exchange.incoming import count_of
 from arena.exchange.recognising import holds_council_votes
 from arena.exchange.spreadsheet import write_csv
+from arena.exchange.voted import conditions_for
 from arena.store import Database
 from arena.store.tables import votes
 from arena.tabular import read_text
@@ -53,7 +54,7 @@ def has_council_rounds(connection: Connection, only_of: str | None) -> bool:
 
 
 def _export(connection: Connection, path: Path, wanted: Format, only_of: str | None) -> Exported:
-    only = [votes.c.voter_id == only_of] if only_of else []
+    only = conditions_for(connection, only_of) if only_of else []
     if wanted == "council":
         if path.exists() and not path.is_dir():
             raise InvalidInputError(f"{path} is a file, and the Council's files need a folder.")

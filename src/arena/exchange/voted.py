@@ -6,13 +6,14 @@ from datetime import datetime
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select
 
 from arena.core import Contestant
 from arena.exchange.incoming import BATCH_SIZE
 from arena.store import UNDATED
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, turns, users, votes
+from arena.store.variants import private_contestants
 from arena.voting import IS_PUBLISHED_VOTE, IS_STANDING_VOTE
 
 _IS_DATED = votes.c.created_at != UNDATED
@@ -66,6 +67,16 @@ class Voted:
     contestants: list[Contestant]  # in label order
     response_ids: list[str | None]
     places: dict[int, int | None]  # of the answers that were finished
+
+
+def conditions_for(connection: Connection, member_id: str) -> list[ColumnElement[bool]]:
+    """A member's own votes, but for those on somebody else's private contestants."""
+    shown = entries.alias()
+    is_private = shown.c.contestant_id.in_(private_contestants(connection, member_id))
+    return [
+        votes.c.voter_id == member_id,
+        ~exists().where(shown.c.comparison_id == votes.c.comparison_id, is_private),
+    ]
 
 
 def voted_comparisons(connection: Connection, *conditions: ColumnElement[bool]) -> Iterator[Voted]:

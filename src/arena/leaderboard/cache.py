@@ -18,7 +18,9 @@ from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.table import VoteTable
 from arena.store import Database
 from arena.store.tables import changes
+from arena.store.variants import private_contestants
 
+Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _REMEMBERED_SELECTIONS = 32
@@ -31,15 +33,16 @@ class _Changes(NamedTuple):
 
 
 class Leaderboards:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, is_team: bool = False) -> None:
         self._database = database
+        self._is_team = is_team
         self._turn = asyncio.Lock()  # those who ask together wait for one fit, and hold no reader meanwhile
         self._seen = _Changes(-1, -1, -1)
         self._table = VoteTable()
         self._sorted: VoteTable | None = None  # the same, with a kind of task for every prompt
         self._task_kinds: Mapping[str, str] = {}
         self._styles: Styles = {}
-        self._fitted: dict[Selection, Fitted] = {}
+        self._fitted: dict[tuple[Selection, frozenset[int]], tuple[VoteTable, Fitted]] = {}
         self._figures: dict[Selection, Mapping[int, Figures]] = {}
 
     async def board(self, selection: Selection) -> Leaderboard:
@@ -64,14 +67,20 @@ class Leaderboards:
         """One snapshot serves all of it."""
         self._catch_up(connection)
         table = self._table if selection.task is None else self._sorted_table(connection)
-        if selection not in self._fitted:
+        private = frozenset[int]()
+        if self._is_team and selection.viewer_id:
+            private = private_contestants(connection, selection.viewer_id).intersection(table.contestants)
+        if (selection, private) not in self._fitted:
+            table = table.without(private)
             if selection.style:
                 self._styles = with_new_styles(connection, self._styles)
-            _remember(self._fitted, selection, fit_selection(table, selection, self._styles))
+            _remember(
+                self._fitted, (selection, private), (table, fit_selection(table, selection, self._styles))
+            )
         of_calls = replace(selection, kind="blind", style=False)
         if of_calls not in self._figures:
             _remember(self._figures, of_calls, read_figures(connection, of_calls))
-        return Leaderboard(selection, table, self._fitted[selection], self._figures[of_calls])
+        return Leaderboard(selection, *self._fitted[selection, private], self._figures[of_calls])
 
     def _catch_up(self, connection: Connection) -> None:
         present = _Changes(*connection.execute(select(changes)).one())
@@ -107,7 +116,7 @@ def board_of(
     return Leaderboard(selection, table, fit_selection(table, selection, {}), figures)
 
 
-def _remember(memory: dict[Selection, Value], selection: Selection, value: Value) -> None:
+def _remember(memory: dict[Key, Value], key: Key, value: Value) -> None:
     if len(memory) >= _REMEMBERED_SELECTIONS:
         del memory[next(iter(memory))]
-    memory[selection] = value
+    memory[key] = value

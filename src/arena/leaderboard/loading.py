@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from arena.difficulty import task_kind
-from arena.leaderboard.table import Placings, VoteFacts, VoteTable
+from arena.leaderboard.table import NOT_RATED, Placings, VoteFacts, VoteTable
 from arena.ranking import style_features
 from arena.store.contestants import all_contestants
 from arena.store.tables import comparisons, entries, placings, responses, turns, votes
@@ -20,6 +20,7 @@ _BATCH = 20_000
 _ANSWERS = votes.join(placings).join(
     entries, (entries.c.comparison_id == votes.c.comparison_id) & (entries.c.position == placings.c.position)
 )
+_RATED_CONTESTANT = case((placings.c.rated, entries.c.contestant_id), else_=NOT_RATED)
 _FACTS = select(
     votes.c.id,
     votes.c.comparison_id,
@@ -54,7 +55,7 @@ def _votes_after(
     in_order = _FACTS.where(IS_PUBLISHED_VOTE, *conditions).order_by(votes.c.id).limit(_BATCH)
     while batch := connection.execute(in_order.where(votes.c.id > last_id)).all():
         answers = connection.execute(
-            select(votes.c.id, entries.c.contestant_id, placings.c.place)
+            select(votes.c.id, _RATED_CONTESTANT, placings.c.place)
             .select_from(_ANSWERS)
             .where(votes.c.id > last_id, votes.c.id <= batch[-1].id, *conditions)
             .order_by(votes.c.id, placings.c.position)

@@ -1,6 +1,6 @@
 """Which votes a board is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal
 
@@ -36,6 +36,7 @@ class Selection:
     task: str | None = None
     first_day: date | None = None
     style: bool = False  # control for length and formatting
+    viewer_id: str | None = field(default=None, compare=False)  # who is kept from others' private contestants
 
     @classmethod
     def of(
@@ -43,7 +44,9 @@ class Selection:
     ) -> "Selection":
         """From the choices as a person makes them. A period is whole UTC days, up to today."""
         first_day = now().date() - timedelta(_DAYS[period] - 1) if period in _DAYS else None
-        return cls(votes, viewer_id if voter == "mine" else None, task_name(task), first_day, style)
+        return cls(
+            votes, viewer_id if voter == "mine" else None, task_name(task), first_day, style, viewer_id
+        )
 
     @property
     def since(self) -> datetime | None:

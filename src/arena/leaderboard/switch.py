@@ -15,6 +15,7 @@ from arena.leaderboard.words import counted, kind_in_words, percent, percent_les
 from arena.money import dollars
 from arena.ranking import Floats, Record, Verdict, mean_by_prompt, pair_verdict
 from arena.ranking.betting import margin_for
+from arena.store import LOCAL_USER
 
 MAX_MARGIN = 1000
 _WIDEST_USEFUL_MARGIN = 400  # past it, "good enough" would mean losing ten votes in eleven
@@ -37,10 +38,15 @@ class Switch:
 async def find_contestant(typed: str, board: Leaderboard, directory: ModelDirectory) -> Contestant:
     """Among those voted on, and then among the models that can be called, which simply have no votes yet."""
     known = board.table.contestants.values()
-    if found := find_named(typed, known):
+    user_id = board.selection.viewer_id or LOCAL_USER
+    # An edited variant shares its name with its earlier versions, and the name means the current one.
+    is_a_variant = any(
+        each.name.casefold() == typed.strip().casefold() for each in await directory.variants(user_id)
+    )
+    if not is_a_variant and (found := find_named(typed, known)):
         return found
     try:
-        callable_one = await directory.find(typed)
+        callable_one = await directory.find(typed, user_id=user_id)
     except InvalidInputError:
         handles = {name: voted.handle for voted in known for name in (voted.label, voted.handle)}
         nearest = nearest_names(typed, handles)

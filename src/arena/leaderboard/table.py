@@ -1,6 +1,6 @@
 """Every vote, held in memory as one row of numbers. Votes that say the same share a pattern."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -15,6 +15,8 @@ from arena.ranking import PlacedAnswer, pairs_of
 
 # Each finished answer's contestant id and place, in the order shown. An all-bad vote has no places.
 Placings = tuple[tuple[int, int | None], ...]
+
+NOT_RATED = 0  # in place of the contestant of an answer that had no fair chance
 
 Rows = NDArray[np.void]
 VoteMask = NDArray[np.bool_]
@@ -73,7 +75,7 @@ def pattern_of(placings: Placings, rated: Mapping[int, bool]) -> VotePattern:
     appearing = rivals if pairs or (best is None and len(set(rivals)) > 1) else ()
     firsts = {contestant for contestant, place in placings if place == best}
     first = firsts.pop() if pairs and len(firsts) == 1 else None
-    unrated = tuple({contestant for contestant, _ in placings if not rated[contestant]})
+    unrated = tuple({contestant for contestant, _ in placings if not rated[contestant]} - {NOT_RATED})
     return VotePattern(pairs, appearing, first if first in rivals else None, best is None, unrated)
 
 
@@ -130,13 +132,30 @@ class VoteTable:
                 )
 
         rows = np.concatenate([self.rows, np.fromiter(numbered(), _ROW)])
-        rated = {key: contestant.rated for key, contestant in stored.items()}
+        rated = {key: contestant.rated for key, contestant in stored.items()} | {NOT_RATED: False}
         new = list(patterns)[len(self.patterns) :]
         # A contestant that was picked for a hidden turn is stored already, and must not change any name.
         voted_on = {*self.contestants, *(contestant for placings in new for contestant, _ in placings)}
-        named = name_all({key: stored[key] for key in voted_on})
+        named = name_all({key: stored[key] for key in voted_on - {NOT_RATED}})
         all_patterns = [*self.patterns, *(pattern_of(placings, rated) for placings in new)]
         return VoteTable(rows, all_patterns, patterns, tasks, voters, named)
+
+    def without(self, private: Set[int]) -> "VoteTable":
+        """For reading only: these contestants are gone, and so is every vote that names one."""
+        if not private:
+            return self
+        stays = [private.isdisjoint(key for key, _ in placings) for placings in self.pattern_numbers]
+        nothing = VotePattern((), (), None, False, ())
+        return replace(
+            self,
+            rows=self.rows[np.array(stays)[self.rows["pattern"]]],
+            patterns=[
+                pattern if kept else nothing for pattern, kept in zip(self.patterns, stays, strict=True)
+            ],
+            contestants=name_all(
+                {key: named for key, named in self.contestants.items() if key not in private}
+            ),
+        )
 
     def with_tasks(self, kinds: Mapping[str, str]) -> "VoteTable":
         """Gives the votes that have no kind of task the one that `kinds` holds for their prompt's key."""

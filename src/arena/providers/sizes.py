@@ -17,7 +17,7 @@ _MOST_CLAUDE_IMAGE_TOKENS, _MOST_IMAGE_TOKENS = 5_000, 50_000
 
 _LIKELY_PAGE_TOKENS = 3_000
 # A page is billed as its text and as a picture of it. Vendors give 3,000 and 4,784 as the usual most.
-_MOST_PAGE_TOKENS = 12_000
+_MOST_PAGE_TOKENS = 12_000  # for a scan, whose text the provider reads from the picture
 _MOST_CONTEXT_TOKENS = 2_000_000  # for a model whose catalog gives none
 _TEMPLATE_TOKENS_PER_PIECE = 32
 
@@ -28,6 +28,7 @@ class InputSize(NamedTuple):
     text_bound: int  # no tokenizer spends more than one token on a byte
     images: int
     pages: int
+    page_text: int  # in bytes
     has_uncounted_pages: bool
 
     @classmethod
@@ -47,6 +48,7 @@ class InputSize(NamedTuple):
             written + _TOKENS_PER_REQUEST + explained * _TOKENS_TO_EXPLAIN,
             images,
             pages,
+            sum(document.text_bytes for document in documents),
             any(document.pages is None for document in documents),
         )
 
@@ -56,9 +58,12 @@ class InputSize(NamedTuple):
 
     def most(self, model: Model) -> int:
         per_image = _MOST_CLAUDE_IMAGE_TOKENS if "claude-" in model.id else _MOST_IMAGE_TOKENS
-        bound = self.text_bound + self.images * per_image + self.pages * _MOST_PAGE_TOKENS
+        per_picture = per_image if "4o-mini" in model.id else _MOST_CLAUDE_IMAGE_TOKENS
+        in_pdfs = max(self.pages * _MOST_PAGE_TOKENS, self.pages * per_picture + self.page_text)
+        context = model.context_tokens or _MOST_CONTEXT_TOKENS
+        bound = self.text_bound + self.images * per_image + min(in_pdfs, context)
         # A PDF's bytes bound nothing.
-        return max(bound, model.context_tokens or _MOST_CONTEXT_TOKENS) if self.has_uncounted_pages else bound
+        return max(bound, context) if self.has_uncounted_pages else bound
 
 
 def estimate_tokens(text: str) -> int:

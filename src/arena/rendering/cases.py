@@ -16,8 +16,7 @@ _OUTWARDS = 'target="_blank" rel="noopener noreferrer nofollow"'
 _SPEAKERS = {"system": "System", "user": "User", "assistant": "Assistant", "tool": "Result"}
 _ENDINGS = {
     "length": "Cut off at the output limit.",
-    "refusal": "The model declined to answer.",
-    "filtered": "The provider's content filter stopped this answer.",
+    "refusal": "The model declined, or its provider's content filter stopped the answer.",
 }
 
 
@@ -30,6 +29,8 @@ def render_case(case: Case) -> str:
     last = max((at for at, message in enumerate(messages) if message.role == "user"), default=0)
     tool_names = {call.id: call.name for message in messages for call in message.tool_calls}
     shown = [_message(message, tool_names) for message in messages]
+    if len(messages) == last + 1 and messages[last].role == "user":
+        shown[last] = _message(messages[last], tool_names, names_speaker=False)
     folds = (
         _fold("System prompt", _text(case.system or "")),
         _fold(_counted(len(case.tools), "tool"), _tools(case)),
@@ -84,14 +85,15 @@ def _call(call: ToolCall) -> str:
     )
 
 
-def _message(message: Message, tool_names: dict[str, str]) -> str:
+def _message(message: Message, tool_names: dict[str, str], *, names_speaker: bool = True) -> str:
     speaker = _SPEAKERS[message.role]
     if name := tool_names.get(message.tool_call_id or "") or message.name:
         speaker += f" of {name}" if message.role == "tool" else f" ({name})"
+    heading = f'<div class="speaker">{text_html(speaker)}</div>' if names_speaker else ""
     body = _code(message.text) if message.role == "tool" else _text(message.text)
     attachments = render_attachments([part for part in message.parts if not isinstance(part, str)])
     return (
-        f'<div class="message from-{message.role}"><div class="speaker">{text_html(speaker)}</div>'
+        f'<div class="message from-{message.role}">{heading}'
         f"{body}{attachments}{''.join(map(_call, message.tool_calls))}</div>"
     )
 

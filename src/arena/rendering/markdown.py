@@ -6,7 +6,7 @@ from html import escape
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
 from arena.core.output import MASK
@@ -19,6 +19,7 @@ from arena.rendering.sanitising import URL_SCHEMES, sanitise
 logger = logging.getLogger(__name__)
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_UNSPACED = re.compile(r"[\u2e80-\ud7af\uff00-\uffef]")
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 # Unlike a list or indented code, these cannot go on after a line that is not theirs.
 _SELF_CONTAINED = frozenset(("paragraph_open", "heading_open", "table_open", "fence", "hr"))
@@ -98,6 +99,18 @@ def _guard_inline(state: StateInline, silent: bool) -> bool:
     return False
 
 
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space after emphasis that ends in punctuation, and these scripts set none."""
+    start, earlier = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    if state.src[start] == "*" and _UNSPACED.search(before + after):
+        for delimiter in state.delimiters[earlier:]:
+            delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
+    return True
+
+
 class _Parser(MarkdownIt):
     def __init__(self, without: tuple[str, ...] = ()) -> None:
         # The parser drops what lies deeper than its own limit, so that limit is put beyond the guard's.
@@ -110,6 +123,7 @@ class _Parser(MarkdownIt):
         )
         self.block.ruler.before("table", "maths", display_lines, {"alt": ["paragraph"]})
         self.inline.ruler.before("text", "guard", _guard_inline)
+        self.inline.ruler.at("emphasis", _emphasis)
         self.inline.ruler.before("escape", "maths", inline_maths)
         self.parse("a", {"deadline": Deadline(60)})  # the rule tables are built on first use, without a lock
 

@@ -1,6 +1,6 @@
 """How to choose, given what is known and which models there are. Building one is slow; using it is fast."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 
@@ -44,7 +44,14 @@ _LONGEST_MEASURED = 10_000  # characters; the predictor takes all longer prompts
 
 
 class Policy:
-    def __init__(self, settings: Settings, models: Sequence[Model], router_model: RouterModel | None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        models: Sequence[Model],
+        router_model: RouterModel | None,
+        variants: Set[Contestant] = frozenset(),
+    ) -> None:
+        self.variants = variants  # the only ones that it may choose
         self.settings, self.models, self.router_model = settings, models, router_model
         self.names = short_names(models)
         embedded = [model for model in models if model.provider not in settings.providers]
@@ -63,7 +70,7 @@ class Policy:
         learned, board = router_model.learned, fit(router_model.learned.pairs)
         with_tier = {model.full_id: model for model in self.tiers}
         usable = [with_tier.get(model.full_id, model) for model in with_keys(self.models, self.settings)]
-        members = roster(router_model, board, usable)
+        members = roster(router_model, board, usable, self.variants)
         if members:
             self._votes = basis_of(members, router_model, board)
         seasoned = [member for member in members if member.prompts >= MIN_PROMPTS]

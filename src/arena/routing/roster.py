@@ -1,6 +1,6 @@
 """The contestants that the router may choose among by their votes, and what each would cost."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -29,7 +29,9 @@ class Member(NamedTuple):
     answer_length: float = 1  # as a multiple of the usual
 
 
-def roster(router_model: RouterModel, board: Board, models: Sequence[Model]) -> list[Member]:
+def roster(
+    router_model: RouterModel, board: Board, models: Sequence[Model], variants: Set[Contestant]
+) -> list[Member]:
     """One group, since contestants that never met cannot be compared.
 
     Of those with enough votes, it has the most that were cast here, so no imported file displaces them.
@@ -41,7 +43,7 @@ def roster(router_model: RouterModel, board: Board, models: Sequence[Model]) -> 
         Member(contestant, model, model.price, at, int(prompts[at]))
         for at, contestant in enumerate(router_model.contestants)
         if (model := by_id.get((contestant.provider, contestant.model_id))) and model.price
-        if model.offers(contestant.effort)
+        if model.offers(contestant.effort) and (contestant.variant is None or contestant in variants)
     ]
     groups = ([member for member in members if names[member.number] in group] for group in board.groups)
 

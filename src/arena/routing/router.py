@@ -8,6 +8,7 @@ from time import monotonic
 
 from arena.accounts import Person
 from arena.calls import ModelDirectory
+from arena.core import Contestant
 from arena.errors import StorageError
 from arena.leaderboard import Leaderboards
 from arena.providers import Model, offline_models
@@ -90,13 +91,29 @@ class Router:
         if models is None:
             models = await self._directory.models()
         held = self._policy
-        return held if self._watcher and held and held.models == models else await self._rebuilt(models)
+        if self._watcher and held and held.models == models and held.variants == await self._variants():
+            return held
+        return await self._rebuilt(models)
+
+    async def _variants(self) -> frozenset[Contestant]:
+        """Those that may be routed to. Nothing is read unless some vote names a variant."""
+        router_model = self._trainer.router_model
+        if router_model and any(contestant.variant for contestant in router_model.contestants):
+            return await self._directory.routable_variants()
+        return frozenset()
 
     async def _rebuilt(self, models: Sequence[Model]) -> Policy:
         async with self._building:
             held, router_model = self._policy, self._trainer.router_model
-            if held is None or held.router_model is not router_model or held.models != models:
-                held = self._policy = await asyncio.to_thread(Policy, self._settings, models, router_model)
+            variants = await self._variants()
+            if (
+                held is None
+                or held.router_model is not router_model
+                or (held.models, held.variants) != (models, variants)
+            ):
+                held = self._policy = await asyncio.to_thread(
+                    Policy, self._settings, models, router_model, variants
+                )
             return held
 
     async def _watch(self) -> None:

@@ -1,5 +1,6 @@
 """Contestants as rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -51,6 +52,11 @@ def contestant_id(connection: Connection, contestant: Contestant) -> int:
     if row.rated and not contestant.rated:
         connection.execute(update(contestants).where(contestants.c.id == row.id).values(rated=False))
     return int(row.id)
+
+
+def contestant_ids(connection: Connection, wanted: Iterable[Contestant]) -> dict[Contestant, int]:
+    """Always in one order, or two transactions that add the same ones could wait for each other."""
+    return {each: contestant_id(connection, each) for each in sorted(wanted, key=lambda each: each.full_id)}
 
 
 def all_contestants(connection: Connection) -> dict[int, Contestant]:

@@ -184,6 +184,8 @@ responses = Table(
     _json("sources"),
     Column("replaced", Boolean, nullable=False, server_default=false()),  # in a suite, by a newer answer
     Column("dropped", Text),  # in a suite, the case's sampling parameters that the model does not take
+    Column("lacks_history", Boolean, nullable=False, server_default=false()),  # of a turn that a rival has
+    Column("max_tokens", Integer),  # if a retry lowered the turn's output limit
     UniqueConstraint("turn_id", "seat", name="one_response_per_seat"),
 )
 
@@ -314,6 +316,7 @@ placings = Table(
     Column("vote_id", ForeignKey("votes.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),  # the entry's
     Column("place", Integer),  # 1 is best, equals tie, none is left out of the order
+    Column("rated", Boolean, nullable=False, server_default=true()),  # false if it had no fair chance
 )
 
 # A suite is a thread whose turns have no history. Thread routes and lists never show it.

@@ -1,14 +1,14 @@
 """Variants that were made on the page, and which contestants a person may not see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, exists, select, update
 
-from arena.core import Contestant
-from arena.store.columns import now
+from arena.core import Contestant, Variant
+from arena.store import LOCAL_USER, now
 from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from, contestant_id
 from arena.store.database import upsert
-from arena.store.tables import contestants, suites, threads, users, variants
+from arena.store.tables import contestants, threads, users, variants
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,16 @@ class SavedVariant:
     owner_id: str
     owner_name: str
     shared: bool
+
+    @property
+    def variant(self) -> Variant:
+        assert self.contestant.variant
+        return self.contestant.variant
+
+    @property
+    def model(self) -> str:
+        """As `provider:id@effort`."""
+        return replace(self.contestant, variant=None).full_id
 
 
 def current_variants(connection: Connection) -> list[SavedVariant]:
@@ -46,14 +56,13 @@ def retire_variant(connection: Connection, key: int) -> None:
     connection.execute(update(variants).where(variants.c.contestant_id == key).values(retired_at=now()))
 
 
-def private_contestants(connection: Connection, viewer_id: str | None) -> frozenset[int]:
-    """Other people's unshared variants, and the recorded contestants of suites that are not the viewer's.
-
-    With no viewer, all that are private to anybody.
-    """
+def private_contestants(connection: Connection, viewer_id: str) -> frozenset[int]:
+    """On a team server: other people's unshared variants, and the recorded contestants of their suites."""
     unshared = select(variants.c.contestant_id).where(~variants.c.shared, variants.c.owner_id != viewer_id)
-    own_suites = select(suites.c.id).join(threads).where(threads.c.owner_id == viewer_id)
+    # Admins also look after the suites that were made with a command.
+    is_admin = exists().where(users.c.id == viewer_id, users.c.is_admin)
+    is_own = (threads.c.owner_id == viewer_id) | ((threads.c.owner_id == LOCAL_USER) & is_admin)
     recorded = select(contestants.c.id).where(
-        contestants.c.suite_id != "", contestants.c.suite_id.not_in(own_suites)
+        contestants.c.suite_id != "", contestants.c.suite_id.not_in(select(threads.c.id).where(is_own))
     )
     return frozenset(connection.execute(unshared.union(recorded)).scalars())

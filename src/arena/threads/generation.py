@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from decimal import Decimal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, update
 
 from arena.calls import STOPPED, Call, CallSpec, Failure, Gate, Limits, Reservation, Subject, Terms, prepare
 from arena.errors import (
@@ -19,6 +19,7 @@ from arena.errors import (
 )
 from arena.events import CallAsked
 from arena.providers import UnsupportedError
+from arena.store import lock
 from arena.store.tables import responses
 from arena.threads import claims
 from arena.threads.claims import Claim, Drafts
@@ -54,8 +55,11 @@ class Generations:
     def running_here(self, response_id: str) -> Call | None:
         return self._running[response_id][1] if response_id in self._running else None
 
-    async def start(self, user_id: str, response_id: str) -> None:
-        """Starts or retries a response. One that cannot be sent at all simply reads as failed."""
+    async def start(self, user_id: str, response_id: str, max_tokens: int | None = None) -> None:
+        """Starts or retries a response, if wanted under a lower output limit than its turn's.
+
+        One that cannot be sent at all simply reads as failed.
+        """
         try:
             thread = await self.database.read(_own_thread, user_id, response_id)
         except NotFoundError as error:
@@ -71,10 +75,9 @@ class Generations:
             return
         # Each rival is prepared as if it sat here, so that the budget can judge this call as the dearest.
         contestants = [response.contestant, *filter(catalog.model_of, rivals)]
-        limits, subject = (
-            Limits(turn.max_tokens, turn.lifts_ceiling),
-            Subject(thread.id, turn.id, response_id),
-        )
+        lowered = max_tokens if max_tokens and max_tokens < turn.max_tokens else None
+        limits = Limits(lowered or turn.max_tokens, turn.lifts_ceiling)
+        subject = Subject(thread.id, turn.id, response_id)
         terms = Terms(user_id, turn.source, limits, secret=turn.hidden, subject=subject)
         histories = [thread.history(response.seat, turn.position)] * len(contestants)
         spec, *as_rivals = prepare(turn.case, contestants, catalog, terms, histories).specs
@@ -82,11 +85,20 @@ class Generations:
             await self.database.write(self._fail_unsent, response_id, self._unsendable(spec.obstacle, turn))
             return
         dearest = max((rival.worst_case for rival in as_rivals if rival.model.price), default=None)
+
+        def locate(connection: Connection) -> tuple[str, int]:
+            _lock_thread_of(connection, response_id)
+            if lowered != response.max_tokens:
+                connection.execute(
+                    update(responses).where(responses.c.id == response_id), {"max_tokens": lowered}
+                )
+            return response_id, turn.comparison_id
+
         try:
             await self._gate.events.screen(CallAsked(user_id, turn.case.prompt))
             with figures_withheld(turn.picked and turn.hidden):
                 # Once money is reserved the call must be started, or it would never be settled.
-                await asyncio.shield(self.launch(lambda _: (response_id, turn.comparison_id), spec, dearest))
+                await asyncio.shield(self.launch(locate, spec, dearest))
         except (BudgetError, BlockedError) as error:
             code = error.code if isinstance(error, RateLimitError | BlockedError) else "REQUEST_BLOCKED"
             refusal = Failure(code, error.message, neutral=True)
@@ -162,6 +174,7 @@ class Generations:
             del self._running[held.response_id]
 
     def _fail_unsent(self, connection: Connection, response_id: str, failure: Failure) -> None:
+        _lock_thread_of(connection, response_id)
         if claims.fail_unsent(connection, response_id, failure):
             last_call = connection.execute(
                 select(responses.c.call_id).where(responses.c.id == response_id)
@@ -194,6 +207,11 @@ class Generations:
             for held, call in running:
                 if held.token not in going_on:
                     call.stop()
+
+
+def _lock_thread_of(connection: Connection, response_id: str) -> None:
+    """Deleting a thread writes its calls and then its responses, and a claim writes them the other way."""
+    lock(connection, f"thread {thread_of_response(connection, response_id)}")
 
 
 def _own_thread(connection: Connection, user_id: str, response_id: str) -> ThreadRecord:

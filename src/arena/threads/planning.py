@@ -1,11 +1,12 @@
 """Turns what a person asked for into one fair call for each seat."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 from arena.calls import CallSpec, CatalogSnapshot, Limits, Prepared, Terms, fit_output_limit, prepare
@@ -39,7 +40,7 @@ class TurnRequest:
     all_or_none: bool = False  # hold the money for all of its calls at once, as a blind turn always does
 
     def __post_init__(self) -> None:
-        if not self.case.prompt.strip():
+        if not (self.case.prompt.strip() or self.case.attachments):
             raise InvalidInputError("The prompt is empty.")
         for name, text in (("prompt", self.case.prompt), ("system prompt", self.case.system or "")):
             if len(text) > MAX_PROMPT_CHARACTERS:
@@ -55,18 +56,33 @@ class TurnRequest:
 
 
 def seat(contestants: Sequence[Contestant], thread: ThreadRecord | None) -> dict[int, Contestant]:
-    """A contestant named again gets its most recent seat back, and with it its history."""
-    newest_first = reversed(thread.turns) if thread else ()
-    free = {response.seat: response.contestant for turn in newest_first for response in turn.responses}
-    new_seats = count(max(free, default=-1) + 1)
-    seated = {}
-    for contestant in contestants:
-        number = next((number for number, sitter in free.items() if sitter == contestant), None)
-        if number is None:
-            number = next(new_seats)
-        free.pop(number, None)
-        seated[number] = contestant
-    return seated
+    """A contestant named again gets its most recent seat back, and with it its history.
+
+    So does a model that comes back with another effort, or as another variant.
+    """
+    free: dict[int, Contestant] = {}
+    for turn in reversed(thread.turns) if thread else ():
+        for response in sorted(turn.responses, key=lambda response: response.seat):
+            free.setdefault(response.seat, response.contestant)
+    new_seats, numbers = count(max(free, default=-1) + 1), dict[int, int]()
+    for identity in (attrgetter("full_id"), attrgetter("provider", "model_id")):
+        for at, contestant in enumerate(contestants):
+            same = [number for number, sitter in free.items() if identity(sitter) == identity(contestant)]
+            if same and at not in numbers:
+                numbers[at] = same[0]
+                del free[same[0]]
+    return {numbers[at] if at in numbers else next(new_seats): each for at, each in enumerate(contestants)}
+
+
+def may_lack_history(request: TurnRequest, seats: Collection[int], thread: ThreadRecord | None) -> bool:
+    """Whether to warn. An exact answer on hidden seats would tell who failed, or who was picked."""
+    if thread is None or len(seats) < 2:
+        return False
+    hidden = [turn for turn in thread.turns if turn.hidden]
+    if request.contestants is None:
+        return bool(thread.lacking_history(seats))
+    hidden_seats = {response.seat for turn in hidden for response in turn.responses}
+    return any(turn.picked for turn in hidden) or bool(thread.lacking_history({*seats, *hidden_seats}))
 
 
 def case_of(request: TurnRequest, thread: ThreadRecord | None) -> Case:

@@ -1,12 +1,22 @@
 """Threads as a viewer may see them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection
 
-from arena.core import Case
-from arena.threads.records import ThreadRecord, TurnRecord, load_one_turn, load_thread, turn_of_response
+from arena.core import Case, Contestant, Message
+from arena.errors import ConflictError
+from arena.threads.records import (
+    Handicap,
+    ThreadRecord,
+    TurnRecord,
+    load_one_turn,
+    load_thread,
+    thread_of_turn,
+    turn_of_response,
+)
 from arena.voting import Answer, Masker, Vote, for_a_guest, show, votes_on
 
 
@@ -21,6 +31,7 @@ class Turn:
     hidden: bool
     answers: list[Answer]  # in label order
     votes: list[Vote]  # the last is the current pick
+    handicaps: Mapping[int, Handicap]  # by position; empty until the reveal
 
     @property
     def winner(self) -> Answer | None:
@@ -68,6 +79,32 @@ def read_answer(
     return _shown(response.answer, thread.masker(turn), thread.owner_id == viewer_id)
 
 
+def read_lineup(connection: Connection, user_id: str, thread_id: str) -> list[Contestant]:
+    """Who answered last, in an order that says nothing of their labels."""
+    last = load_thread(connection, thread_id, user_id).turns[-1]
+    if last.picked and last.hidden:
+        raise ConflictError(
+            "Arena picked these contestants in secret. Vote or reveal first, then change them."
+        )
+    return sorted((response.contestant for response in last.responses), key=lambda each: each.full_id)
+
+
+def read_as_case(connection: Connection, user_id: str, turn_id: str) -> Case:
+    """A turn as one whole request. Each earlier turn brings its winning answer, or else its first."""
+    thread = read_thread(
+        connection, user_id, load_thread(connection, thread_of_turn(connection, turn_id), user_id).id
+    )
+    *earlier, turn = thread.turns[: [each.id for each in thread.turns].index(turn_id) + 1]
+    if any(each.hidden for each in earlier):
+        raise ConflictError("This turn follows answers that are still hidden. Vote or reveal first.")
+    history: list[Message] = []
+    for each in earlier:
+        finished = (answer for answer in each.answers if answer.status == "completed")
+        if answer := each.winner or next(finished, None):
+            history += [*each.case.messages, Message("assistant", answer.output.markdown)]
+    return turn.case.with_(messages=(*history, *turn.case.messages))
+
+
 def _shown(answer: Answer, masker: Masker | None, to_owner: bool) -> Answer:
     shown = show(answer, masker)
     return shown if to_owner else for_a_guest(shown)
@@ -86,4 +123,5 @@ def _turn(thread: ThreadRecord, viewer_id: str | None, turn: TurnRecord, votes: 
         turn.hidden,
         answers,
         votes,
+        {} if turn.hidden else turn.handicaps,
     )

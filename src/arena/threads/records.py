@@ -1,14 +1,14 @@
 """A thread as it is stored, names and all. Only `reading` may hand any of it to a viewer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection, Executable, Row, bindparam, exists, select
 
-from arena.calls import METRIC_COLUMNS, Failure, Metrics
+from arena.calls import METRIC_COLUMNS, STOPPED, Failure, Metrics
 from arena.core import Case, Contestant, Message
 from arena.errors import NotFoundError
 from arena.store import now
@@ -18,6 +18,8 @@ from arena.store.tables import calls, comparisons, contestants, entries, respons
 from arena.voting import LABELS, Answer, Authorship, Masker, masker_for
 
 INTERRUPTED = Failure("PROVIDER_ERROR", "Arena stopped before this answer was finished.", neutral=True)
+
+Handicap = Literal["history", "limit"]
 
 IS_SUITE = exists().where(suites.c.id == threads.c.id)
 
@@ -54,11 +56,16 @@ class ResponseRecord:
     answer: Answer
     contestant: Contestant
     seat: int
+    lacks_history: bool
+    max_tokens: int | None  # if a retry lowered the turn's
 
     @property
     def continues(self) -> bool:
-        """Whether it becomes part of its seat's history."""
-        return self.answer.status == "completed" and self.answer.output.finish != "refusal"
+        """Whether it becomes part of its seat's history. A stopped answer does, as far as it came."""
+        answer = self.answer
+        if answer.failure and answer.failure.code == STOPPED.code:
+            return not answer.output.is_empty
+        return answer.status == "completed" and answer.output.finish != "refusal"
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,20 @@ class TurnRecord:
     blind: bool
     hidden: bool
     responses: list[ResponseRecord]  # in label order
+
+    @property
+    def handicaps(self) -> dict[int, Handicap]:
+        """By position, why an answer had no fair chance and so is not rated."""
+        limits = [each.max_tokens or self.max_tokens for each in self.responses]
+        finished = [at for at, each in enumerate(self.responses) if each.answer.status == "completed"]
+        longest = max((limits[at] for at in finished), default=0)
+        found: dict[int, Handicap] = {}
+        for at in finished:
+            if self.responses[at].lacks_history:
+                found[at] = "history"
+            elif self.responses[at].answer.output.hit_limit and limits[at] < longest:
+                found[at] = "limit"
+        return found
 
 
 _AS_STORED = {field.name for field in fields(TurnRecord)} - {"case", "responses"}
@@ -111,6 +132,11 @@ class ThreadRecord:
             if response.seat == seat and response.continues
             for message in (*turn.case.messages, Message("assistant", response.answer.output.markdown))
         )
+
+    def lacking_history(self, seats: Collection[int]) -> set[int]:
+        """Those of the seats that missed a turn which another of them remembers."""
+        answered = [{each.seat for each in turn.responses if each.continues} for turn in self.turns]
+        return {seat for some in answered if not some.isdisjoint(seats) for seat in seats if seat not in some}
 
     def masker(self, turn: TurnRecord) -> Masker | None:
         if not turn.hidden:
@@ -186,4 +212,4 @@ def _response(row: Row[*tuple[Any, ...]]) -> ResponseRecord:
     contestant = contestant_from(row)
     identity = Authorship(contestant, Metrics.from_row(row) if has_ended else None)
     answer = Answer(row.id, LABELS[row.position], status, output_from(row), failure, identity)
-    return ResponseRecord(answer, contestant, row.seat)
+    return ResponseRecord(answer, contestant, row.seat, row.lacks_history, row.max_tokens)

@@ -2,19 +2,20 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, update
 
 from arena.calls import CallSpec, Gate
 from arena.core import Case, Contestant
-from arena.errors import BudgetError, ConflictError
+from arena.errors import BudgetError, ConflictError, InvalidInputError
 from arena.events import PromptSent
 from arena.store import lock, new_id, now
 from arena.store.cases import case_values, store_attachments
-from arena.store.contestants import contestant_id
+from arena.store.contestants import contestant_ids
 from arena.store.tables import responses, threads, turns
 from arena.threads.claims import UNANSWERED, link_call
 from arena.threads.listing import title_from
@@ -22,6 +23,7 @@ from arena.threads.planning import (
     TurnRequest,
     case_of,
     figures_withheld,
+    may_lack_history,
     plan_pool,
     plan_specs,
     seat,
@@ -34,10 +36,13 @@ from arena.voting import Ballot, Entry, open_comparison, record_vote, reveal_thr
 
 @dataclass(frozen=True)
 class Estimate:
-    at_most: Decimal | None  # None if a price is unknown, or if the figure would tell who was picked
+    at_most: (
+        Decimal | None
+    )  # None if a price is unknown or has no bound, or if the figure would tell who was picked
     max_tokens: int | None
     refusal: BudgetError | None
     fitted_tokens: int | None  # the output limit, if the ceiling lowered it
+    uneven_history: bool = False  # some contestant may lack a turn that another remembers
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class _Plan:
     fitted_tokens: int | None
     position: int
     picked: bool
+    uneven_history: bool
 
     @property
     def sendable(self) -> dict[int, CallSpec]:
@@ -80,9 +86,11 @@ class Turns:
                 await self._check(specs)
         except BudgetError as error:
             refusal = error
+        if not all(spec.is_bounded for spec in specs if spec.model.price):
+            total = None
         if plan.picked and request.contestants is None:
-            return Estimate(None, None, refusal, plan.fitted_tokens)
-        return Estimate(total, plan.max_tokens, refusal, plan.fitted_tokens)
+            return Estimate(None, None, refusal, plan.fitted_tokens, plan.uneven_history)
+        return Estimate(total, plan.max_tokens, refusal, plan.fitted_tokens, plan.uneven_history)
 
     async def estimate_pick(
         self, user_id: str, request: TurnRequest, pool: Sequence[Contestant], count: int
@@ -101,7 +109,7 @@ class Turns:
                 await self._check(specs)
         except BudgetError as error:
             return Estimate(total, limit, error, fitted)
-        return Estimate(total, limit, None, fitted)
+        return Estimate(total, limit, None, fitted, uneven_history=thread is not None)
 
     async def _check(self, specs: Sequence[CallSpec]) -> None:
         await self._gate.database.read(self._gate.ledger.check, specs, [spec.worst_case for spec in specs])
@@ -128,16 +136,28 @@ class Turns:
         position = len(thread.turns) + 1 if thread else 1
         by_seat = dict(zip(seated, specs, strict=True))
         return _Plan(
-            user_id, request, case_of(request, thread), by_seat, limit.tokens, fitted, position, picked
+            user_id,
+            request,
+            case_of(request, thread),
+            by_seat,
+            limit.tokens,
+            fitted,
+            position,
+            picked,
+            may_lack_history(request, seated, thread),
         )
 
     def _store(self, connection: Connection, plan: _Plan) -> Thread:
+        """Locks are taken in one order everywhere: the thread, the budget, new contestants, attachments."""
         request = plan.request
         thread_id, earlier = _touch_thread(connection, plan)
+        lock(connection, "budget")
+        ids = contestant_ids(connection, (spec.contestant for spec in plan.specs.values()))
+        lacking = earlier.lacking_history(plan.specs) if earlier else ()
         turn_id = _insert_turn(connection, thread_id, plan)
         response_ids = {at: new_id() for at in plan.specs}
         shown = {
-            at: Entry(contestant_id(connection, plan.specs[at].contestant), response_ids[at])
+            at: Entry(ids[plan.specs[at].contestant], response_ids[at])
             for at in _label_order(list(plan.specs), request.blind, earlier)
         }
         rows = [
@@ -146,6 +166,7 @@ class Turns:
                 "turn_id": turn_id,
                 "seat": at,
                 "contestant_id": entry.contestant_id,
+                "lacks_history": at in lacking,
                 **UNANSWERED,
             }
             for at, entry in shown.items()
@@ -166,6 +187,7 @@ class Turns:
             holds = self._gate.ledger.hold(connection, list(plan.sendable.values()), comparison_id)
             for at, call_id in zip(plan.sendable, holds, strict=True):
                 link_call(connection, response_ids[at], call_id)
+        store_attachments(connection, {turn_id: plan.case})
         if earlier and not request.blind:
             # Named answers that continue a hidden one give it away, so no vote on that may count as blind.
             reveal_thread(connection, thread_id)
@@ -175,7 +197,11 @@ class Turns:
 def _touch_thread(connection: Connection, plan: _Plan) -> tuple[str, ThreadRecord | None]:
     request, moment = plan.request, now()
     if request.thread_id is None:
-        values = {"id": new_id(), "owner_id": plan.user_id, "title": title_from(plan.case.prompt)}
+        values = {
+            "id": new_id(),
+            "owner_id": plan.user_id,
+            "title": title_from(plan.case.prompt) or "Attached files",
+        }
         connection.execute(
             insert(threads), {**values, "shared": request.shared, "created_at": moment, "updated_at": moment}
         )
@@ -204,7 +230,6 @@ def _insert_turn(connection: Connection, thread_id: str, plan: _Plan) -> str:
         "created_at": now(),
     }
     connection.execute(insert(turns), values)
-    store_attachments(connection, {turn_id: plan.case})
     return turn_id
 
 
@@ -219,20 +244,37 @@ def _label_order(seats: list[int], blind: bool, earlier: ThreadRecord | None) ->
     return random.SystemRandom().sample(seats, len(seats))
 
 
-def vote_on_turn(
-    connection: Connection, user_id: str, turn_id: str, ranking: Sequence[Sequence[str]]
-) -> Turn:
-    """`ranking` holds response ids, best first, with ties grouped; empty means all bad."""
-    thread_id, turn = _own_turn(connection, user_id, turn_id)
+class TurnVote(NamedTuple):
+    turn_id: str
+    ranking: Sequence[Sequence[str]]  # response ids, best first, with ties grouped; empty means all bad
+    among: Collection[str] | None = None  # those that the voter saw finished; by default, all that are
+
+
+def vote_on_turns(connection: Connection, user_id: str, votes: Sequence[TurnVote]) -> list[Turn]:
+    """On turns of one thread. All are cast before the reveal, so that each is as blind as the first."""
+    own = [_own_turn(connection, user_id, vote.turn_id) for vote in votes]
+    if len({thread_id for thread_id, _ in own}) > 1 or len({vote.turn_id for vote in votes}) < len(votes):
+        raise InvalidInputError("Votes that are cast together must be on different turns of one thread.")
+    for vote, (_, turn) in zip(votes, own, strict=True):
+        _record(connection, user_id, turn, vote)
+    if any(turn.hidden for _, turn in own):
+        reveal_thread(connection, own[0][0])
+    return [read_turn(connection, user_id, vote.turn_id) for vote in votes]
+
+
+def _record(connection: Connection, user_id: str, turn: TurnRecord, vote: TurnVote) -> None:
     positions = {response.answer.id: at for at, response in enumerate(turn.responses)}
-    if any(response_id not in positions for group in ranking for response_id in group):
+    if any(response_id not in positions for group in vote.ranking for response_id in group):
         raise ConflictError("That answer does not belong to this turn.", code="VOTE_REFUSED")
-    ballot = Ballot(tuple(tuple(positions[response_id] for response_id in group) for group in ranking))
-    finished = [at for at, response in enumerate(turn.responses) if response.answer.status == "completed"]
-    record_vote(connection, turn.comparison_id, user_id, ballot, finished)
-    if turn.hidden:
-        reveal_thread(connection, thread_id)
-    return read_turn(connection, user_id, turn_id)
+    ballot = Ballot(tuple(tuple(positions[response_id] for response_id in group) for group in vote.ranking))
+    seen = [
+        at
+        for at, response in enumerate(turn.responses)
+        if response.answer.status == "completed" and (vote.among is None or response.answer.id in vote.among)
+    ]
+    if vote.among is not None and len(seen) < 2:
+        raise ConflictError("A vote needs at least two finished answers.", code="VOTE_REFUSED")
+    record_vote(connection, turn.comparison_id, user_id, ballot, seen, unrated=turn.handicaps)
 
 
 def reveal_turn(connection: Connection, user_id: str, turn_id: str) -> Turn:

@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, update
 
-from arena.calls import Call, CallSpec, CatalogSnapshot, Gate, Reservation
+from arena.calls import Call, CatalogSnapshot, Gate, Reservation
 from arena.errors import ConflictError
-from arena.store import now
-from arena.store.contestants import contestant_id
+from arena.store import lock, now
+from arena.store.contestants import contestant_ids
 from arena.store.tables import comparisons
 from arena.threads.planning import TurnRequest, plan_specs, seat
 from arena.threads.streaming import CallFeed, Frame, frames
@@ -81,15 +81,13 @@ class UnstoredTurn:
         _reveal_abandoned(connection)
         comparison_id = None
         if self._masker:
-            shown = [_entry(connection, spec) for spec in self._specs]
+            lock(connection, "budget")  # before any new contestant, as the ledger takes them
+            ids = contestant_ids(connection, (spec.contestant for spec in self._specs))
+            shown = [Entry(ids[spec.contestant], None) for spec in self._specs]
             comparison_id = open_comparison(
                 connection, shown, source="unstored", voter_id=self._user_id, blind=True
             )
         return comparison_id, self._gate.ledger.reserve(connection, self._specs, comparison_id)
-
-
-def _entry(connection: Connection, spec: CallSpec) -> Entry:
-    return Entry(contestant_id(connection, spec.contestant), None)
 
 
 def _reveal_abandoned(connection: Connection) -> None:

@@ -49,15 +49,12 @@ class Answer:
 
 def masker_for(contestants: Iterable[Contestant], written: Iterable[str | None]) -> Masker:
     """One masker serves every answer of a comparison, so that what gets masked tells nothing."""
-    names = sorted(
-        {
-            name
-            for contestant in contestants
-            for name in (contestant.provider, contestant.model_id, contestant.name)
-            if name
-        }
-    )
-    return Masker(names, "\n".join(text for text in written if text))
+    models, given = set[str](), set[str]()
+    for contestant in contestants:
+        if not contestant.is_recorded:
+            models |= {contestant.provider, contestant.model_id}
+        (given if contestant.variant or contestant.is_recorded else models).add(contestant.name)
+    return Masker(models - {""}, "\n".join(text for text in written if text), given)
 
 
 def show(answer: Answer, masker: Masker | None) -> Answer:
@@ -71,7 +68,7 @@ def show(answer: Answer, masker: Masker | None) -> Answer:
         masker.mask(output.text) if is_whole else masker.stream().feed(output.text),
         tool_calls=_masked_calls(output.tool_calls, masker) if answer.status == "completed" else (),
         # A limit spent on reasoning marks a reasoner.
-        finish="length" if output.hit_limit and failure is None else None,
+        finish=output.finish if output.finish != "stop" and failure is None else None,
     )
     failure = failure if failure is None or failure.neutral else _HIDDEN_FAILURE
     return replace(answer, output=masked, failure=failure, identity=None)

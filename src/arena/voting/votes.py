@@ -132,6 +132,7 @@ def record_vote(
     ballot: Ballot,
     finished: Collection[int],
     *,
+    unrated: Collection[int] = (),
     judge: Signature | None = None,
     reason: str | None = None,
     cast_at: datetime | None = None,
@@ -155,7 +156,10 @@ def record_vote(
     places = ballot.places
     try:
         vote_id = connection.execute(insert(votes).returning(votes.c.id), values).scalar_one()
-        rows = [{"vote_id": vote_id, "position": at, "place": places.get(at)} for at in {*finished, *places}]
+        rows = [
+            {"vote_id": vote_id, "position": at, "place": places.get(at), "rated": at not in unrated}
+            for at in {*finished, *places}
+        ]
         connection.execute(insert(placings), rows)
     except IntegrityError as error:
         reasons = (reason for rule, reason in _BROKEN_RULES.items() if rule in str(error.orig))

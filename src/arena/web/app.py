@@ -22,6 +22,7 @@ from arena.web.api import (
     threads,
     turns,
     usage,
+    variants,
 )
 from arena.web.errors import ERROR_RESPONSES, explain_errors
 from arena.web.guards import Guard
@@ -46,6 +47,7 @@ def create_app(workspace: Workspace) -> FastAPI:
         threads,
         attachments,
         models,
+        variants,
         leaderboard,
         leaderboard_pages,
         suites,

@@ -6,6 +6,7 @@ from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from arena.attachments import MAX_ATTACHMENT_BYTES
 from arena.integrations import replay_of
 from arena.settings import Settings, is_loopback
 from arena.web.errors import error_response
@@ -16,6 +17,12 @@ _MARKS = (b",", b"[", b"{")
 
 MAX_BODY_BYTES = 16_000_000
 IMPORT_PATH, MAX_IMPORT_BYTES = "/api/import", 200_000_000
+_FILE_CHECK_PATH = "/api/attachments/checks"
+_LARGER_BODIES = {
+    IMPORT_PATH: MAX_IMPORT_BYTES,
+    _FILE_CHECK_PATH: MAX_ATTACHMENT_BYTES,
+    "/api/arena/turns": MAX_BODY_BYTES + MAX_ATTACHMENT_BYTES * 3 // 2,  # base64 adds a third
+}
 _HOST = re.compile(r"(?:\[(?P<v6>[0-9a-f:]+)\]|(?P<name>[a-z0-9.-]+))(?::\d+)?")
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; style-src-attr 'unsafe-inline'; "
@@ -64,7 +71,7 @@ class Guard:
             received += len(message.get("body", b""))
             if received > _body_limit(scope):
                 raise HTTPException(413, _too_large(scope))
-            if scope["path"] != IMPORT_PATH:
+            if scope["path"] not in (IMPORT_PATH, _FILE_CHECK_PATH):
                 values.feed(message.get("body", b""))
                 if values.count > MAX_VALUES:
                     raise HTTPException(413, f"The request holds more than {MAX_VALUES:,} JSON values.")
@@ -98,7 +105,7 @@ def _refusal(request: Request, settings: Settings) -> tuple[int, str, str] | Non
 
 
 def _body_limit(scope: Scope) -> int:
-    return MAX_IMPORT_BYTES if scope["path"] == IMPORT_PATH else MAX_BODY_BYTES
+    return _LARGER_BODIES.get(scope["path"], MAX_BODY_BYTES)
 
 
 def _too_large(scope: Scope) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
+from arena.attachments import MAX_ATTACHMENT_BYTES
 from arena.endpoint import AUTO
 from arena.leaderboard import words
 from arena.rendering.charts import trade_off_chart
@@ -42,6 +43,7 @@ async def compare(
         thread=shown.model_dump(mode="json") if shown else None,
         address=public_address(request, workspace.settings),
         max_contestants=MAX_CONTESTANTS,
+        max_attached_bytes=MAX_ATTACHMENT_BYTES,
         default_limit=workspace.settings.runtime.max_output_tokens,
     )
 

@@ -24,6 +24,7 @@ from arena.workspace.attachments import Attachments
 from arena.workspace.suites import Reviews, Suites
 from arena.workspace.threads import Threads
 from arena.workspace.usage import UsageReports
+from arena.workspace.variants import Variants
 
 
 class Workspace:
@@ -33,11 +34,12 @@ class Workspace:
         self.settings = settings
         self.gate, self.generations = gate, generations
         self.database, self.directory, self.events = gate.database, gate.directory, gate.events
-        self.leaderboards = Leaderboards(self.database)
+        self.leaderboards = Leaderboards(self.database, settings.is_team)
         self.router = Router(settings, self.database, self.directory, self.leaderboards)
         self.threads = Threads(gate, generations, self.leaderboards)
         self.suites = Suites(gate, suite_runs, self.leaderboards)
         self.reviews = Reviews(self.database)
+        self.variants = Variants(gate, settings)
         self.attachments = Attachments(self.database)
         self.accounts = Accounts(self.database)
         self.usage = UsageReports(self.database)

@@ -8,7 +8,17 @@ from arena.calls import Gate, OutputLimit
 from arena.core import Contestant
 from arena.events import VoteCast
 from arena.leaderboard import Leaderboards, Picks
-from arena.threads import Estimate, Frame, Generations, Thread, Turn, TurnRequest, Turns, UnstoredTurn
+from arena.threads import (
+    Estimate,
+    Frame,
+    Generations,
+    Thread,
+    Turn,
+    TurnRequest,
+    Turns,
+    TurnVote,
+    UnstoredTurn,
+)
 from arena.voting import Answer, Ballot
 from arena.workspace.operations import Operations, reading, writing
 
@@ -16,6 +26,8 @@ from arena.workspace.operations import Operations, reading, writing
 class Threads(Operations):
     read = reading(threads.read_thread)
     read_answer = reading(threads.read_answer)
+    lineup = reading(threads.read_lineup)
+    as_case = reading(threads.read_as_case)
     search = reading(threads.list_threads)
     rename = writing(threads.rename_thread)
     share = writing(threads.share_thread)
@@ -44,8 +56,8 @@ class Threads(Operations):
             return await self._picks.estimate(user_id, request, pool, pick)
         return await self._turns.estimate(user_id, request)
 
-    async def start(self, user_id: str, response_id: str) -> None:
-        await self._generations.start(user_id, response_id)
+    async def start(self, user_id: str, response_id: str, max_tokens: int | None = None) -> None:
+        await self._generations.start(user_id, response_id, max_tokens)
 
     async def stop(self, user_id: str, response_id: str) -> Answer:
         return await self._generations.stop(user_id, response_id)
@@ -53,10 +65,14 @@ class Threads(Operations):
     async def follow(self, viewer_id: str | None, response_id: str) -> tuple[Answer, AsyncIterator[Frame]]:
         return await threads.follow(self._generations, viewer_id, response_id)
 
-    async def vote(self, user_id: str, turn_id: str, ranking: Sequence[Sequence[str]]) -> Turn:
-        turn = await self._database.write(threads.vote_on_turn, user_id, turn_id, ranking)
-        await self._gate.events.publish(VoteCast(user_id, turn_id, turn.winner.id if turn.winner else None))
-        return turn
+    async def vote(self, user_id: str, *votes: TurnVote) -> Turn:
+        """Gives the first one's turn."""
+        turns = await self._database.write(threads.vote_on_turns, user_id, votes)
+        for turn in turns:
+            await self._gate.events.publish(
+                VoteCast(user_id, turn.id, turn.winner.id if turn.winner else None)
+            )
+        return turns[0]
 
     async def one_turn(
         self, user_id: str, request: TurnRequest, *, stored: bool
@@ -105,7 +121,7 @@ class StoredTurn:
 
     async def vote(self, ballot: Ballot) -> None:
         ranking = [[self._response_ids[at] for at in group] for group in ballot.order]
-        await self._threads.vote(self._user_id, self._turn_id, ranking)
+        await self._threads.vote(self._user_id, TurnVote(self._turn_id, ranking))
 
     async def reveal(self) -> None:
         await self._threads.reveal(self._user_id, self._turn_id)

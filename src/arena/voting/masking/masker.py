@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from arena.core.output import MASK
+from arena.voting.masking.code import CodeTracker
 from arena.voting.masking.cues import CONTEXT, SELF, speaks_of_itself
 from arena.voting.masking.names import GAP, LETTER, TOKEN, NameKind, contestant_names, known_names
 from arena.voting.masking.reading import FoundName, NameScanner, UndecidedError
@@ -17,11 +18,12 @@ class Masker:
 
     `own_names` are the ids, display names and provider names of all its contestants, so that what is masked
     says nothing about the panel. `prompt` is all that the person wrote in the thread.
+    `given_names` are what people called their variants and recorded contestants.
     """
 
-    def __init__(self, own_names: Iterable[str], prompt: str) -> None:
+    def __init__(self, own_names: Iterable[str], prompt: str, given_names: Iterable[str] = ()) -> None:
         self.known = known_names()
-        self.own = contestant_names(frozenset(own_names))
+        self.own = contestant_names(frozenset(own_names), frozenset(given_names))
         self._prompt = prompt
         self._in_prompt: dict[str, bool] = {}
 
@@ -54,6 +56,7 @@ class MaskStream:
         # The last character let through, which tells whether a word goes on, and then the held text.
         self._text = " "
         self._before = ""
+        self._code = CodeTracker()
         self._called_itself: set[str] = set()
 
     def feed(self, chunk: str) -> str:
@@ -89,6 +92,7 @@ class MaskStream:
 
     def _let_through(self, text: str) -> str:
         self._before = (self._before + text)[-CONTEXT:]
+        self._code.feed(text)
         return text
 
     def _read(self, reader: NameScanner, start: int) -> tuple[int, bool]:
@@ -108,7 +112,8 @@ class MaskStream:
             self._called_itself.add(written)
             self._let_through(SELF)
             return end, True
-        if _is_unmistakable(name, reader.text[start:end]) and not in_prompt:
+        whole = reader.text[start:end]
+        if _is_unmistakable(name, whole) and not in_prompt and not self._code.needs(whole):
             self._let_through(MASK)
             return end, True
         return name.end, False

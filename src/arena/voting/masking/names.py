@@ -68,8 +68,9 @@ def known_names() -> Names:
 
 
 @lru_cache(maxsize=256)
-def contestant_names(raw_names: frozenset[str]) -> Names:
-    entries = [entry for raw in raw_names for entry in _spellings(raw)]
+def contestant_names(raw_names: frozenset[str], given_names: frozenset[str]) -> Names:
+    entries = [entry for name in given_names for entry in _given_spelling(name)]
+    entries += [entry for raw in raw_names for entry in _spellings(raw)]
     # "local" and "free" belong to an id, but after a name in a sentence they are just words.
     words = {word.casefold() for raw in raw_names for word in _WORD.findall(raw) if len(word) > 2}
     return Names(entries, words.difference(_lists()["generic"]))
@@ -87,6 +88,15 @@ def _spellings(raw: str) -> Iterator[tuple[str, NameKind]]:
             yield word, _kind_of_word(word)
     for short in re.findall(r"(?:^|/|: )([A-Za-z]{1,2}\d+)", raw):
         yield short, NameKind.CONTEXTUAL
+
+
+def _given_spelling(name: str) -> Iterator[tuple[str, NameKind]]:
+    """No model knows that it is called "logged" or "v2", so such words in an answer are only words."""
+    tokens = key_of(name).split()
+    if all(token.isdigit() or _is_generic(token) for token in tokens):
+        return
+    is_an_id = len(tokens) > 2 and " " not in name and any(map(str.isdigit, tokens))
+    yield name, NameKind.DISTINCTIVE if is_an_id else NameKind.EVERYDAY
 
 
 def _is_generic(word: str) -> bool:

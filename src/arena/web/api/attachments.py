@@ -6,26 +6,34 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from arena.attachments import IMAGE_TYPES, PDF, read_attachment
-from arena.core import Document
-from arena.web.api.base import Id, Json
+from arena.attachments import IMAGE_TYPES, MAX_PDF_PAGES, PDF, read_attachment
+from arena.core import Document, Image
+from arena.web.api.base import Body, Id
 from arena.web.context import CurrentWorkspace
 
 router = APIRouter(prefix="/api/attachments", tags=["turns"])
 
 
-class FileFactsJson(Json):
+class FileFacts(Body):
+    """All that a file's price depends on."""
+
     kind: Literal["image", "pdf"]
-    pages: int | None = Field(description="Of a PDF.")
+    pages: int | None = Field(default=None, ge=1, le=MAX_PDF_PAGES)
+    text_bytes: int = Field(default=0, ge=0, le=10**10)
+
+    def as_stand_in(self) -> Image | Document:
+        if self.kind == "image":
+            return Image("data:image/png;base64,")
+        return Document(f"data:{PDF};base64,", pages=self.pages, text_bytes=self.text_bytes)
 
 
 @router.post("/checks")
-async def check_file(request: Request, name: Annotated[str, Query(max_length=1000)] = "") -> FileFactsJson:
+async def check_file(request: Request, name: Annotated[str, Query(max_length=1000)] = "") -> FileFacts:
     """Says whether the file in the body can be attached to a turn. Stores nothing."""
     attachment = await asyncio.to_thread(read_attachment, name, await request.body())
     if isinstance(attachment, Document):
-        return FileFactsJson(kind="pdf", pages=attachment.pages)
-    return FileFactsJson(kind="image", pages=None)
+        return FileFacts.model_construct(kind="pdf", pages=attachment.pages, text_bytes=attachment.text_bytes)
+    return FileFacts(kind="image")
 
 
 @router.get("/{digest}", response_class=Response)

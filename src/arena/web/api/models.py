@@ -1,5 +1,6 @@
 """The catalog, prices given by hand, and the embedded models."""
 
+from datetime import date
 from decimal import Decimal
 from typing import Annotated
 
@@ -34,6 +35,7 @@ class ModelJson(Json):
     default_effort: str | None
     capabilities: tuple[str, ...]
     tier: str | None
+    retires_on: date | None
     text_only: bool
     rated: bool = Field(description="False for aliases, routers and batch entries.")
     usable: bool = Field(description="False while its provider's API key is missing.")
@@ -139,6 +141,7 @@ def _model_json(model: Model, name: str, price_is_editable: bool, usable: bool, 
         default_effort=model.default_effort,
         capabilities=model.capabilities,
         tier=model.tier,
+        retires_on=model.retires_on,
         text_only=model.text_only,
         rated=model.rated,
         usable=usable,

@@ -5,8 +5,10 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from arena.events import ORIGIN
+from arena.settings import MAX_OUTPUT_TOKENS
 from arena.voting import Answer
 from arena.web.api.base import Body, Id
 from arena.web.api.message_stream import HEADERS, message_stream
@@ -26,6 +28,9 @@ _STREAM: dict[int | str, dict[str, Any]] = {
 
 class StartBody(Body):
     response_id: Id
+    max_tokens: Annotated[int, Field(ge=1, le=MAX_OUTPUT_TOKENS)] | None = Field(
+        None, description="Lowers the turn's output limit. An answer that only this cuts off is not rated."
+    )
 
 
 @router.post("", response_class=StreamingResponse, responses=_STREAM)
@@ -36,7 +41,7 @@ async def start(
 
     402 if a budget refuses; 429 past the quota; 409 if it is unknown, running or completed.
     """
-    await workspace.threads.start(user_id, body.response_id)
+    await workspace.threads.start(user_id, body.response_id, body.max_tokens)
     return await _stream(workspace, user_id, body.response_id, html)
 
 

@@ -6,8 +6,9 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import Field
 
-from arena.rendering import render
-from arena.suites import CaseAnswer, Review
+from arena.rendering import render_case, render_pair
+from arena.suites import Review
+from arena.suites.reviews import ReviewItem
 from arena.web.api.base import Body, Id, Json
 from arena.web.api.suites import ReviewableSuite
 from arena.web.context import CurrentWorkspace, UserId
@@ -34,6 +35,8 @@ class ReviewItemJson(Json):
     id: str
     prompt: str
     system_prompt: str | None
+    case_html: str
+    reason: str = Field(description="What was typed before an undo.")
     a: SideJson
     b: SideJson
 
@@ -45,6 +48,7 @@ class ReviewJson(Json):
     can_undo: bool
     left: int
     verdict_is_in: bool
+    outlook: str = Field("", description="What more votes can show, or why nothing is dealt.")
 
 
 class RevealedJson(Json):
@@ -55,21 +59,22 @@ class RevealedJson(Json):
     reason: str | None
 
 
-def _side(written: CaseAnswer) -> SideJson:
-    return SideJson(html=render(written.answer.output.markdown), hit_limit=written.answer.output.hit_limit)
+def _card_json(item: ReviewItem) -> ReviewItemJson:
+    case, a, b = item.a.case, item.a.answer.output, item.b.answer.output
+    html_a, html_b = render_pair(a, b)
+    return ReviewItemJson(
+        id=item.id,
+        prompt=case.prompt,
+        system_prompt=case.system,
+        case_html=render_case(case),
+        reason=item.reason or "",
+        a=SideJson(html=html_a, hit_limit=a.hit_limit),
+        b=SideJson(html=html_b, hit_limit=b.hit_limit),
+    )
 
 
 def _review_json(review: Review) -> ReviewJson:
-    cards = [
-        ReviewItemJson(
-            id=card.id,
-            prompt=card.a.case.prompt,
-            system_prompt=card.a.case.system,
-            a=_side(card.a),
-            b=_side(card.b),
-        )
-        for card in review.items
-    ]
+    cards = [_card_json(item) for item in review.items]
     return ReviewJson.model_validate(vars(review) | {"cards": cards})
 
 
@@ -77,7 +82,7 @@ def _review_json(review: Review) -> ReviewJson:
 async def resume(
     body: ResumeBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
 ) -> ReviewJson:
-    """Begins a sitting, or resumes the one that is open."""
+    """Begins a review, or resumes the one that is open."""
     review = await workspace.reviews.resume(suite, user_id, body.held)
     return await asyncio.to_thread(_review_json, review)
 
@@ -86,7 +91,7 @@ async def resume(
 async def choose(
     body: ChoiceBody, suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
 ) -> ReviewJson:
-    """The choice is stored now, and counts as a vote once the sitting ends."""
+    """The choice is stored now, and counts as a vote once the review ends."""
     await workspace.reviews.choose(suite, user_id, body.card_id, body.choice, body.reason)
     return await resume(body, suite, workspace, user_id)
 

@@ -5,8 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from arena.calls import Metrics
-from arena.rendering import render
-from arena.threads import Thread, Turn
+from arena.rendering import render_attachments, render_output
+from arena.rendering.cases import ATTACHMENTS_PATH
+from arena.threads import Handicap, Thread, Turn
 from arena.voting import Answer, Status, Vote
 from arena.web.api.base import Json, Time, Usd
 
@@ -23,6 +24,16 @@ class ToolCallJson(Json):
     id: str
     name: str
     arguments: str
+
+
+class SourceJson(Json):
+    url: str
+    title: str | None
+
+
+class AttachmentJson(Json):
+    url: str
+    name: str | None = Field(description="Of a PDF.")
 
 
 class MetricsJson(Json):
@@ -60,6 +71,9 @@ class NamedResponseJson(HiddenResponseJson):
     model_name: str
     provider: str
     effort: str | None
+    variant: str | None = Field(description="Its name.", exclude_if=lambda name: name is None)
+    sources: list[SourceJson] = Field(exclude_if=lambda sources: not sources)
+    filtered: bool = Field(description="It was declined or filtered.", exclude_if=lambda is_so: not is_so)
     reasoning: str
     metrics: MetricsJson | None
     usage: UsageJson | None
@@ -79,10 +93,16 @@ class RoundJson(Json):
     created_at: Time
     prompt: str
     system_prompt: str | None
+    attachments: list[AttachmentJson] = Field(exclude_if=lambda attachments: not attachments)
+    attachments_html: str = Field(exclude_if=lambda html: not html)
     fitted_tokens: FittedTokens
     blind: bool
     revealed: bool
     responses: list[ResponseJson]
+    unrated: dict[str, Handicap] = Field(
+        description="After the reveal, by id: answers that lacked history, or that a lower limit cut off.",
+        exclude_if=lambda unrated: not unrated,
+    )
     winner_id: str | None = Field(description="The model id of the one answer in first place.")
     vote: VoteJson | None = Field(description="The current pick.")
     blind_vote: VoteJson | None = Field(description="The vote cast before the reveal, which ratings use.")
@@ -116,6 +136,12 @@ def round_json(turn: Turn, *, html: bool) -> RoundJson:
         created_at=turn.created_at,
         prompt=turn.case.prompt,
         system_prompt=turn.case.system,
+        attachments=[
+            AttachmentJson(url=f"{ATTACHMENTS_PATH}/{each.hash}", name=getattr(each, "name", None))
+            for each in turn.case.attachments
+        ],
+        attachments_html=render_attachments(turn.case.attachments) if html else "",
+        unrated={turn.answers[at].id: handicap for at, handicap in turn.handicaps.items()},
         fitted_tokens=turn.fitted_tokens,
         blind=turn.blind,
         revealed=not turn.hidden,
@@ -136,7 +162,7 @@ def response_json(answer: Answer, *, html: bool) -> ResponseJson:
             ToolCallJson(id=call.id, name=call.name, arguments=call.arguments)
             for call in answer.output.tool_calls
         ],
-        html=render(answer.output.markdown) if html else None,
+        html=render_output(answer.output) if html else None,
         hit_limit=answer.output.hit_limit,
         error_code=answer.failure.code if answer.failure else None,
         error=answer.failure.message if answer.failure else None,
@@ -150,6 +176,9 @@ def response_json(answer: Answer, *, html: bool) -> ResponseJson:
         model_name=contestant.name,
         provider=contestant.provider,
         effort=contestant.effort or None,
+        variant=contestant.variant.name if contestant.variant else None,
+        sources=[SourceJson(url=source.url, title=source.title) for source in answer.output.sources],
+        filtered=answer.output.finish == "refusal",
         reasoning=answer.output.reasoning,
         metrics=_metrics_json(metrics) if metrics else None,
         usage=usage_json(metrics) if metrics and answer.identity.shows_cost else None,

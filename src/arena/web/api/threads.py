@@ -45,6 +45,22 @@ async def get_threads(
     return [_summary_json(summary) for summary in await workspace.threads.search(user_id, q, limit, offset)]
 
 
+class SeatJson(Json):
+    id: str
+    effort: str | None
+
+
+@router.get("/{thread_id}/lineup")
+async def lineup(thread_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> list[SeatJson]:
+    """The last turn's `models`, by name and not by label. 409 while Arena's picks are secret."""
+    return [
+        SeatJson(id=each.name, effort=None)
+        if each.variant
+        else SeatJson(id=f"{each.provider}:{each.model_id}", effort=each.effort)
+        for each in await workspace.threads.lineup(user_id, thread_id)
+    ]
+
+
 @router.patch("/{thread_id}")
 async def change(
     thread_id: Id, body: ThreadChangeBody, workspace: CurrentWorkspace, user_id: UserId

@@ -1,18 +1,23 @@
 """Creating a turn, asking beforehand what it could cost, voting on it and revealing it."""
 
+import asyncio
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 from fastapi import APIRouter
 from pydantic import Field, model_validator
 
 from arena.accounts import Person
+from arena.attachments import MAX_ATTACHMENTS, read_data_url
 from arena.calls import Limits
-from arena.core import Case, Contestant, Effort
+from arena.core import Case, Contestant, Document, Effort, Image, Message
 from arena.errors import ForbiddenError
 from arena.leaderboard import MAX_POOL
 from arena.settings import MAX_OUTPUT_TOKENS
-from arena.threads import MAX_CONTESTANTS, TurnRequest
+from arena.suites import owners_for
+from arena.threads import MAX_CONTESTANTS, MAX_TURNS, TurnRequest, TurnVote
 from arena.voting import Answer
+from arena.web.api.attachments import FileFacts
 from arena.web.api.base import Body, Id, Json, Time, Usd
 from arena.web.api.shapes import FittedTokens, RoundJson, round_json
 from arena.web.context import CurrentWorkspace, UserId, Viewer
@@ -30,8 +35,14 @@ class ModelChoice(Body):
     effort: Effort | None = None
 
 
+class AttachmentBody(Body):
+    name: str = Field("", max_length=1000)
+    url: str = Field(description="A base64 data URL of a PNG, JPEG, GIF or WebP image, or of a PDF.")
+
+
 class TurnBody(Body):
     prompt: str
+    attachments: list[AttachmentBody] = Field([], max_length=MAX_ATTACHMENTS)
     thread_id: Id | None = Field(description="Null starts a thread.")
     models: Annotated[list[ModelChoice], Field(min_length=1, max_length=MAX_POOL)] | None = Field(
         None, description="A follow-up may leave this out, to keep the seats."
@@ -60,6 +71,12 @@ class TurnBody(Body):
         return self
 
 
+class EstimateBody(TurnBody):
+    files: list[FileFacts] = Field(
+        [], max_length=MAX_ATTACHMENTS, description="In place of `attachments`: what their checks gave."
+    )
+
+
 class HiddenSeatJson(Json):
     id: str
     label: str
@@ -84,6 +101,10 @@ class EstimateJson(Json):
     max_tokens: int | None = Field(description="The output limit that every contestant would get.")
     fitted_tokens: FittedTokens
     refusal: ErrorJson | None
+    uneven_history: bool = Field(
+        description="A contestant may lack a turn that another remembers, and would then not be rated.",
+        exclude_if=lambda is_uneven: not is_uneven,
+    )
 
 
 @router.post("/turns", status_code=201)
@@ -106,9 +127,11 @@ async def create_turn(body: TurnBody, workspace: CurrentWorkspace, viewer: Viewe
 
 
 @router.post("/estimates")
-async def estimate_turn(body: TurnBody, workspace: CurrentWorkspace, viewer: Viewer) -> EstimateJson:
+async def estimate_turn(body: EstimateBody, workspace: CurrentWorkspace, viewer: Viewer) -> EstimateJson:
     """The most that this turn could cost, and the refusal that it would meet. Stores nothing."""
-    request, named = await _turn_request(body, workspace, viewer)
+    request, named = await _turn_request(
+        body, workspace, viewer, [facts.as_stand_in() for facts in body.files]
+    )
     estimate = await workspace.threads.estimate(viewer.id, request, named, body.pick)
     error = estimate.refusal
     refusal = ErrorJson(error=error.message, code=error.code) if error else None
@@ -117,11 +140,12 @@ async def estimate_turn(body: TurnBody, workspace: CurrentWorkspace, viewer: Vie
         max_tokens=estimate.max_tokens,
         fitted_tokens=estimate.fitted_tokens,
         refusal=refusal,
+        uneven_history=estimate.uneven_history,
     )
 
 
 async def _turn_request(
-    body: TurnBody, workspace: Workspace, viewer: Person
+    body: TurnBody, workspace: Workspace, viewer: Person, stand_ins: Sequence[Image | Document] = ()
 ) -> tuple[TurnRequest, list[Contestant]]:
     if body.allow_over_budget and not viewer.is_admin:
         raise ForbiddenError("Only an admin may lift the ceiling.")
@@ -129,9 +153,10 @@ async def _turn_request(
         await workspace.directory.find(model_choice.id, model_choice.effort, viewer.id)
         for model_choice in body.models or ()
     ]
+    attached = [await asyncio.to_thread(read_data_url, given.name, given.url) for given in body.attachments]
     shared_by_default = body.thread_id is None and workspace.settings.team.share_by_default
     request = TurnRequest(
-        case=Case.of(body.prompt, body.system_prompt),
+        case=_case(body, [*attached, *stand_ins]),
         contestants=contestants[: body.pick] or None,
         source="page",
         thread_id=body.thread_id,
@@ -140,6 +165,14 @@ async def _turn_request(
         limits=Limits(body.max_tokens, body.allow_over_budget),
     )
     return request, contestants
+
+
+def _case(body: TurnBody, attached: Sequence[Image | Document]) -> Case:
+    if not attached:
+        return Case.of(body.prompt, body.system_prompt)
+    # Some providers refuse a part of text that is empty.
+    parts = (*attached, body.prompt) if body.prompt.strip() else tuple(attached)
+    return Case((Message("user", parts),), body.system_prompt)
 
 
 def _seat_json(answer: Answer) -> HiddenSeatJson:
@@ -151,19 +184,34 @@ def _seat_json(answer: Answer) -> HiddenSeatJson:
     )
 
 
-class VoteBody(Body):
+class BallotBody(Body):
     turn_id: Id
     response_id: Id | None = Field(None, description="The best answer.")
     ranking: Annotated[list[_Group], Field(min_length=1, max_length=MAX_CONTESTANTS)] | None = Field(
         None, description="Response ids, best first, with ties grouped. Answers left out are below the rest."
     )
     all_bad: bool = False
+    among: list[Id] | None = Field(
+        None,
+        max_length=MAX_CONTESTANTS,
+        description="The answers that you saw finished. One that has finished since then takes no loss.",
+    )
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
         if sum(map(bool, (self.response_id, self.ranking, self.all_bad))) != 1:
             raise ValueError("A vote has exactly one of responseId, ranking and allBad")
         return self
+
+    def as_vote(self) -> TurnVote:
+        ranking = [[self.response_id]] if self.response_id else self.ranking or []
+        return TurnVote(self.turn_id, ranking, self.among)
+
+
+class VoteBody(BallotBody):
+    along_with: list[BallotBody] = Field(
+        [], max_length=MAX_TURNS, description="Votes on the thread's other turns, cast before the reveal."
+    )
 
 
 class CastVoteJson(Json):
@@ -175,8 +223,7 @@ class CastVoteJson(Json):
 @router.put("/votes")
 async def vote(body: VoteBody, workspace: CurrentWorkspace, user_id: UserId) -> CastVoteJson:
     """Reveals the turn. A later vote becomes the current pick; the blind one stays, and ratings use it."""
-    ranking = [[body.response_id]] if body.response_id else body.ranking or []
-    turn = await workspace.threads.vote(user_id, body.turn_id, ranking)
+    turn = await workspace.threads.vote(user_id, *(ballot.as_vote() for ballot in (body, *body.along_with)))
     winner_id = turn.winner.id if turn.winner else None
     return CastVoteJson(response_id=winner_id, round=round_json(turn, html=False))
 
@@ -185,3 +232,22 @@ async def vote(body: VoteBody, workspace: CurrentWorkspace, user_id: UserId) -> 
 async def reveal(turn_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> RoundJson:
     """Reveals this turn, and with it the thread's other hidden turns. Later votes on them are not blind."""
     return round_json(await workspace.threads.reveal(user_id, turn_id), html=False)
+
+
+class SaveCaseBody(Body):
+    turn_id: Id
+    suite: str = Field(max_length=200, description="The name of one of your suites, or of a new one.")
+
+
+class SavedCaseJson(Json):
+    suite_id: str
+    suite_name: str
+    added: bool = Field(description="False if the suite already had this case.")
+
+
+@router.post("/saved-cases")
+async def save_case(body: SaveCaseBody, workspace: CurrentWorkspace, viewer: Viewer) -> SavedCaseJson:
+    """Keeps a turn as a case, with its system prompt, its attachments and the conversation before it."""
+    case = await workspace.threads.as_case(viewer.id, body.turn_id)
+    added = await workspace.suites.add_cases(body.suite, [case], owners_for(viewer))
+    return SavedCaseJson(suite_id=added.suite.id, suite_name=added.suite.name, added=bool(added.added))

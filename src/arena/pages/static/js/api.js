@@ -1,3 +1,4 @@
+import { pause } from "./dom.js";
 import { holdPressed } from "./presses.js";
 
 /** A refusal by the server, or a failure to reach it. The message is fit to show. */
@@ -34,4 +35,28 @@ export async function send(method, path, body, signal) {
 export function api(method, path, body) {
   const reply = send(method, path, body).then((response) => (response.status === 204 ? null : response.json()));
   return method === "GET" ? reply : holdPressed(reply);
+}
+
+const RETRY_MILLISECONDS = 1500;
+
+/**
+ * A GET that outlasts a cut in the network or a restart of the server.
+ * @param {string} path @param {(problem: ApiError | null) => void} [onWait] told of each failure, then of the end
+ * @returns {Promise<any>}
+ */
+export async function patientGet(path, onWait) {
+  for (;;) {
+    try {
+      const reply = await api("GET", path);
+      onWait?.(null);
+      return reply;
+    } catch (error) {
+      // Any other error means that the body broke off.
+      const problem = error instanceof ApiError ? error : new ApiError("The connection was lost.", "UNREACHABLE", 0);
+      const isFinal = problem.status > 0 && problem.status < 502;
+      onWait?.(isFinal ? null : problem);
+      if (isFinal) throw problem;
+      await pause(RETRY_MILLISECONDS);
+    }
+  }
 }

@@ -4,6 +4,7 @@ import { byName, problemsOf, searchModels } from "./catalog.js";
 import { ask } from "./dialog.js";
 import { el, find, say } from "./dom.js";
 import { price, tokens } from "./format.js";
+import { showVariants } from "./variants.js";
 
 const search = find("#search", document, HTMLInputElement);
 const onlyFree = find("#free", document, HTMLInputElement);
@@ -29,6 +30,7 @@ async function load() {
   const noProvider = "No provider is set up, so this is a short built-in list. The Compare page shows the ways forward.";
   say(find("#problems"), catalog.hasProvider ? problemsOf(catalog) : noProvider);
   show();
+  await showVariants(catalog);
 }
 
 function show() {
@@ -50,6 +52,7 @@ function row(model) {
   const compare = `/?${new URLSearchParams({ add: model.fullId })}`;
   return el("tr", {},
     el("th", { scope: "row" }, model.name, " ", !model.usable && el("span", { className: "tag warn" }, "no key"),
+      model.retiresOn && el("span", { className: "tag warn" }, `Retires ${model.retiresOn}`),
       el("div", { className: "muted small plain" }, model.fullId)),
     el("td", { className: "number" }, price(model), " ", model.priceIsEditable && setPrice),
     el("td", { className: "number" }, model.contextTokens ? tokens(model.contextTokens) : "unknown"),

@@ -78,6 +78,7 @@ function option(model, at, warning, onclick) {
     el("span", {}, model.name),
     el("span", { className: "muted small" }, model.variantOf ? `variant of ${model.variantOf}` : model.provider),
     !model.rated && el("span", { className: "tag" }, "not rated"),
+    model.retiresOn && el("span", { className: "tag warn" }, `retires ${model.retiresOn}`),
     warning !== "" && el("span", { className: "tag warn" }, warning),
     el("span", { className: "muted small" }, facts),
   );

@@ -2,6 +2,7 @@
 import { api } from "./api.js";
 import { copy, debounced, el, find, say } from "./dom.js";
 import { dollars } from "./format.js";
+import { forgetDrafts } from "./remembered.js";
 
 const PAGE_SIZE = 50;
 const search = find("#thread-search", document, HTMLInputElement);
@@ -17,7 +18,7 @@ export async function showThreads(offset = 0) {
   const current = new URLSearchParams(location.search).get("thread");
   if (offset === 0) list.replaceChildren();
   for (const { id, title } of threads) {
-    list.append(el("a", { href: `/?thread=${encodeURIComponent(id)}`, title, ariaCurrent: id === current ? "true" : null }, title));
+    list.append(el("a", { href: `/?thread=${encodeURIComponent(id)}`, title, dir: "auto", ariaCurrent: id === current ? "true" : null }, title));
   }
   if (threads.length === PAGE_SIZE) {
     const more = el("button", { type: "button", className: "quiet" }, "Older threads");
@@ -43,6 +44,9 @@ document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLElement && target.matches("[data-copy-code]")) {
     copy(target, target.closest(".code")?.querySelector("code")?.textContent ?? "");
   }
+});
+document.addEventListener("submit", ({ target }) => {
+  if (target instanceof HTMLFormElement && target.getAttribute("action")?.startsWith("/sign-out")) forgetDrafts();
 });
 if (search) {
   const toggle = find("#menu-toggle");

@@ -18,6 +18,7 @@ interface Model {
   rated: boolean;
   usable: boolean;
   lacks: string[];
+  retiresOn: string | null;
   variantOf: string | null;
 }
 
@@ -51,6 +52,7 @@ interface Answer {
   modelId?: string;
   modelName?: string;
   provider?: string;
+  variant?: string;
   effort?: string | null;
   reasoning?: string;
   usage?: Usage | null;
@@ -66,6 +68,8 @@ interface Round {
   turnId: string;
   prompt: string;
   systemPrompt: string | null;
+  attachmentsHtml?: string;
+  unrated?: Record<string, "history" | "limit">;
   blind: boolean;
   revealed: boolean;
   responses: Answer[];

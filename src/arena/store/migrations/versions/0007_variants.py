@@ -1,4 +1,4 @@
-"""Variants that were made on the page."""
+"""Variants that were made on the page, and answers that had no fair chance."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,3 +15,8 @@ def upgrade() -> None:
         sa.Column("shared", sa.Boolean, nullable=False),
         sa.Column("retired_at", sa.DateTime),
     )
+    op.add_column(
+        "responses", sa.Column("lacks_history", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.add_column("responses", sa.Column("max_tokens", sa.Integer))
+    op.add_column("placings", sa.Column("rated", sa.Boolean, nullable=False, server_default=sa.true()))

@@ -1,9 +1,11 @@
 import { api } from "../api.js";
 import { problemsOf } from "../catalog.js";
 import { debounced, find, say } from "../dom.js";
-import { dollars } from "../format.js";
+import { dollars, shortName } from "../format.js";
+import { unmet } from "../picker.js";
+import { draft, keepDraft, remember, remembered } from "../remembered.js";
+import { Attachments } from "./attachments.js";
 import { Lineup } from "./lineup.js";
-import { draft, keepDraft, remember, remembered } from "./remembered.js";
 
 const form = find("#composer", document, HTMLFormElement);
 const prompt = find("#prompt", form, HTMLTextAreaElement);
@@ -18,7 +20,8 @@ const optionsToggle = find("#options-toggle");
 export class Composer {
   /** @type {Thread | null} */
   #thread = null;
-  #lineup = new Lineup(Number(form.dataset.maxContestants), () => this.#lineupEdited());
+  #lineup = new Lineup(Number(form.dataset.maxContestants), () => this.#lineupEdited(), () => this.#unfoldLineup());
+  #attachments = new Attachments(() => this.#filesChanged());
   /** Why Send has to wait, by cause. @type {Map<string, string>} */
   #waits = new Map();
   #isSending = false;
@@ -31,13 +34,16 @@ export class Composer {
     this.#onTurn = onTurn;
     const saved = remembered();
     const last = thread?.rounds.at(-1);
-    prompt.value = draft(thread?.id ?? null);
-    systemPrompt.value = (last ? last.systemPrompt : saved.systemPrompt) ?? "";
+    const typed = draft(thread?.id ?? null);
+    prompt.value = typed.prompt ?? "";
+    systemPrompt.value = typed.systemPrompt ?? last?.systemPrompt ?? "";
+    // One that no turn above shows must not go out unseen.
+    this.#showOptions(systemPrompt.value !== (last?.systemPrompt ?? ""));
     maxTokens.value = saved.maxTokens ?? "";
     blind.checked = (last && last.responses.length > 1 ? last.blind : saved.blind) ?? true;
     this.#listen();
     form.hidden = false;
-    if (thread) Object.assign(this.#lineup, { choices: null, keepsSeats: true });
+    if (thread) this.#lineup.fold();
     else prompt.focus();
     this.setThread(thread);
   }
@@ -47,8 +53,9 @@ export class Composer {
     this.#thread = thread;
     prompt.placeholder = thread ? "Ask a follow-up…" : "Ask anything…";
     const last = thread?.rounds.at(-1);
-    if (last?.revealed && this.#lineup.keepsSeats && !this.#lineup.choices) {
-      this.#lineup.choices = last.responses.map(({ provider, modelId, effort }) => ({ id: `${provider}:${modelId}`, effort: effort ?? null }));
+    if (last?.revealed && !this.#lineup.isKnown) {
+      this.#lineup.unfold(last.responses.map(({ provider, modelId, effort, variant }) => (
+        variant ? { id: variant, effort: null } : { id: `${provider}:${modelId}`, effort: effort ?? null })));
     }
     this.#lineup.show();
     this.#changed();
@@ -57,11 +64,16 @@ export class Composer {
   /** @param {Catalog} catalog @param {boolean} [useDefaults] in place of what was remembered */
   setCatalog(catalog, useDefaults = false) {
     const lineup = this.#lineup;
-    lineup.models = catalog.models;
+    lineup.setCatalog(catalog);
     say(find("#catalog-problems"), problemsOf(catalog));
     if (useDefaults || !this.#thread) this.#restoreLineup(catalog, useDefaults);
     lineup.show();
     this.#changed();
+  }
+
+  /** The output limit in the Options, if there is one. */
+  get maxTokens() {
+    return maxTokens.valueAsNumber || null;
   }
 
   /** @param {string} cause @param {string | null} reason null once the wait is over */
@@ -76,10 +88,8 @@ export class Composer {
     const lineup = this.#lineup;
     const address = new URLSearchParams(location.search);
     const saved = useDefaults ? {} : remembered();
-    const pool = address.getAll("pool").map((name) => {
-      const [, id, effort] = lineup.model(name) ? [name, name] : /^(.*)@(\w+)$/.exec(name) ?? [name, name];
-      return { id, effort: effort ?? null };
-    });
+    lineup.names = address.getAll("pool");
+    const pool = lineup.choices;
     const stillThere = (saved.choices ?? []).flatMap(({ id, effort }) => {
       const model = lineup.model(id);
       if (!model || (!model.usable && catalog.hasProvider)) return [];
@@ -87,7 +97,7 @@ export class Composer {
     });
     const defaults = catalog.defaults.map((id) => ({ id, effort: lineup.model(id)?.defaultEffort ?? null }));
     lineup.choices = [pool, stillThere].find((choices) => choices.length) ?? defaults;
-    lineup.keepsSeats = false;
+    Object.assign(lineup, { isKnown: true, keepsSeats: false });
     lineup.pick = Math.min(lineup.choices.length, Number(pool.length ? address.get("pick") : stillThere.length && saved.pick) || 0);
     const added = lineup.model(address.get("add") ?? "");
     if (added) {
@@ -107,12 +117,12 @@ export class Composer {
       event.preventDefault();
       form.requestSubmit();
     };
-    prompt.oninput = () => {
-      keepDraft(this.#thread?.id ?? null, prompt.value);
+    prompt.oninput = systemPrompt.oninput = () => {
+      keepDraft(this.#thread?.id ?? null, { prompt: prompt.value, systemPrompt: systemPrompt.value });
       this.#changed();
     };
-    systemPrompt.oninput = maxTokens.oninput = blind.onchange = lift.onchange = () => {
-      remember({ systemPrompt: systemPrompt.value, maxTokens: maxTokens.value, blind: blind.checked });
+    maxTokens.oninput = blind.onchange = lift.onchange = () => {
+      remember({ maxTokens: maxTokens.value, blind: blind.checked });
       this.#changed();
     };
     optionsToggle.onclick = () => this.#showOptions(optionsToggle.ariaExpanded !== "true");
@@ -126,7 +136,25 @@ export class Composer {
   }
 
   #lineupEdited() {
-    remember({ choices: this.#lineup.choices ?? [], pick: this.#lineup.pick });
+    // A thread's contestants are its own, and the next comparison still starts from the saved ones.
+    if (!this.#thread) remember({ choices: this.#lineup.choices, pick: this.#lineup.pick });
+    this.#changed();
+  }
+
+  async #unfoldLineup() {
+    try {
+      this.#lineup.unfold(await api("GET", `/api/arena/threads/${this.#thread?.id}/lineup`));
+      this.#changed();
+    } catch (problem) {
+      say(error, problem);
+    }
+  }
+
+  #filesChanged() {
+    this.#lineup.needs = this.#attachments.needs;
+    if (this.#lineup.needs.length && !this.#lineup.isKnown) this.#unfoldLineup();
+    this.#lineup.show();
+    this.wait("files", this.#attachments.isChecking ? "The prompt can go once its files have been checked." : null);
     this.#changed();
   }
 
@@ -138,12 +166,12 @@ export class Composer {
   }
 
   get #isBlind() {
-    const count = this.#lineup.choices?.length ?? this.#thread?.rounds.at(-1)?.responses.length ?? 0;
+    const count = this.#lineup.isKnown ? this.#lineup.choices.length : (this.#thread?.rounds.at(-1)?.responses.length ?? 0);
     return this.#lineup.pick > 0 || (blind.checked && count > 1);
   }
 
   get #hasContestants() {
-    return this.#lineup.keepsSeats || Boolean(this.#lineup.choices?.length);
+    return this.#lineup.keepsSeats || this.#lineup.choices.length > 0;
   }
 
   #showState() {
@@ -157,6 +185,12 @@ export class Composer {
     const wouldReveal = !this.#isBlind && this.#thread?.rounds.at(-1)?.revealed === false;
     const note = (prompt.value && wait) || (wouldReveal && "A turn that is not blind also reveals the hidden answers above.");
     say(find("#composer-note"), note || null);
+    const unable = this.#lineup.choices.flatMap(({ id }) => {
+      const model = this.#lineup.model(id);
+      const lack = model && unmet(model, this.#lineup.needs);
+      return lack ? `${shortName(model.name)} ${lack}, so it will not be asked.` : [];
+    });
+    say(find("#unable"), [...new Set(unable)].join(" ") || null);
   }
 
   /** @param {string} text */
@@ -167,7 +201,7 @@ export class Composer {
       ...this.#lineup.request,
       blind: this.#isBlind,
       systemPrompt: systemPrompt.value,
-      maxTokens: maxTokens.valueAsNumber || null,
+      maxTokens: this.maxTokens,
       allowOverBudget: lift.checked,
     };
   }
@@ -175,15 +209,16 @@ export class Composer {
   /** Shows the most that the turn can cost. True if it could go out now. */
   async #estimate() {
     const ticket = ++this.#estimates;
-    const body = this.#body(prompt.value.trim() ? prompt.value : "?");
-    /** @type {{atMostUsd?: number | null, fittedTokens?: number | null, refusal?: {error: string, code: string} | null}} */
-    const { atMostUsd, fittedTokens, refusal } = this.#hasContestants
+    const body = { ...this.#body(prompt.value.trim() ? prompt.value : "?"), files: this.#attachments.facts };
+    /** @type {{atMostUsd?: number | null, fittedTokens?: number | null, unevenHistory?: boolean, refusal?: {error: string, code: string} | null}} */
+    const { atMostUsd, fittedTokens, unevenHistory, refusal } = this.#hasContestants
       ? await api("POST", "/api/arena/estimates", body).catch(({ message, code }) => ({ refusal: { error: message, code } }))
       : {};
     if (ticket === this.#estimates) {
       const isFree = atMostUsd === 0 && this.#lineup.models.some((model) => model.usable);
       find("#estimate").textContent = atMostUsd ? `at most ${dollars(atMostUsd, true)}` : isFree ? "no cost" : "";
       say(find("#fitted"), fittedTokens ? `Answers are limited to ${fittedTokens.toLocaleString("en")} tokens, to fit the ceiling for one call.` : undefined);
+      find("#uneven").hidden = !unevenHistory;
       say(error, refusal?.error);
       find("#lift").hidden = lift.disabled || (!lift.checked && !fittedTokens && refusal?.code !== "OVER_CEILING");
     }
@@ -191,17 +226,22 @@ export class Composer {
   }
 
   async #send() {
-    if (this.#isSending || this.#waits.size || !this.#hasContestants || !prompt.value.trim()) return;
+    const { files } = this.#attachments;
+    if (this.#isSending || this.#waits.size || !this.#hasContestants || !(prompt.value.trim() || files.length)) return;
+    // As in any chat, what is typed next is the follow-up. On a phone, the keyboard would cover the answers.
+    if (!matchMedia("(pointer: coarse)").matches) prompt.focus();
     this.#isSending = true;
     const body = this.#body(prompt.value);
     try {
       // An open turn is checked call by call, so without this a budget could let only some of them through.
       if (!(await this.#estimate())) return;
-      const turn = await api("POST", "/api/arena/turns", body);
+      const turn = await api("POST", "/api/arena/turns", { ...body, attachments: files.map(({ name, url }) => ({ name, url })) });
       if (prompt.value === body.prompt) prompt.value = "";
-      keepDraft(body.threadId, prompt.value);
+      keepDraft(body.threadId, {});
+      keepDraft(turn.threadId, { prompt: prompt.value });
+      this.#attachments.remove(files);
       lift.checked = false;
-      if (this.#lineup.pick) Object.assign(this.#lineup, { choices: null, pick: 0 });
+      if (this.#lineup.pick) this.#lineup.fold();
       this.#lineup.keepsSeats = true;
       await this.#onTurn(turn.threadId);
     } catch (problem) {

@@ -1,4 +1,4 @@
-import { api } from "../api.js";
+import { api, patientGet } from "../api.js";
 import { find, pause, say } from "../dom.js";
 
 const POLL_MILLISECONDS = 500;
@@ -8,6 +8,9 @@ const bar = find("progress", card, HTMLProgressElement);
 /** Loads the catalog, offers the ways forward if there is no provider, and follows the embedded models. */
 export class Setup {
   #composer;
+  /** @type {Catalog | null} */
+  #catalog = null;
+  #hasFailed = false;
 
   /** @param {import("./composer.js").Composer} composer */
   constructor(composer) {
@@ -22,9 +25,17 @@ export class Setup {
   /** @param {boolean} useDefaults */
   async #loadCatalog(useDefaults) {
     /** @type {Catalog} */
-    const catalog = await api("GET", "/api/models");
-    find("#first-run").hidden = catalog.hasProvider;
+    const catalog = await patientGet("/api/models", (problem) => say(find("#catalog-problems"), problem));
+    this.#catalog = catalog;
+    this.#showWays();
     this.#composer.setCatalog(catalog, useDefaults);
+  }
+
+  /** The embedded models count as a provider only while they may yet work. */
+  #showWays() {
+    if (!this.#catalog) return;
+    const hasOther = this.#catalog.models.some((model) => model.usable && model.provider !== "embedded");
+    find("#first-run").hidden = this.#hasFailed ? hasOther : this.#catalog.hasProvider;
   }
 
   async #startEmbedded() {
@@ -37,7 +48,7 @@ export class Setup {
   }
 
   async #followEmbedded() {
-    while (this.#show(await api("GET", "/api/embedded"))) await pause(POLL_MILLISECONDS);
+    while (this.#show(await patientGet("/api/embedded"))) await pause(POLL_MILLISECONDS);
   }
 
   /** True while there is more to come. @param {{state: string, message: string, doneBytes: number, totalBytes: number}} progress */
@@ -52,6 +63,8 @@ export class Setup {
     const megabytes = `${Math.round(doneBytes / 1e6)} of ${Math.round(totalBytes / 1e6)} MB.`;
     find("#embedded-bytes").textContent = isWorking ? `${isCounting ? megabytes : ""} You can send a prompt now; it waits for them.` : "";
     find("#retry-embedded").hidden = state !== "failed";
+    this.#hasFailed = state === "failed";
+    this.#showWays();
     return isWorking;
   }
 }

@@ -1,8 +1,9 @@
 // The Compare page.
-import { api } from "../api.js";
+import { api, patientGet } from "../api.js";
 import { ask } from "../dialog.js";
-import { find } from "../dom.js";
+import { find, say } from "../dom.js";
 import { showSpend, showThreads } from "../shell.js";
+import { isCharacter, typeInto } from "../typing.js";
 import { Composer } from "./composer.js";
 import { Setup } from "./first-run.js";
 import { RoundView } from "./round.js";
@@ -24,7 +25,7 @@ function show() {
   document.querySelector("#welcome")?.remove();
   thread.rounds.forEach((round, at) => {
     if (at < rounds.length) return rounds[at].update(round);
-    rounds.push(new RoundView(round, at + 1, canInteract, { reload, onChange: answersChanged }));
+    rounds.push(new RoundView(round, at + 1, canInteract, { reload, onChange: answersChanged, retryLimit: () => composer?.maxTokens ?? null, rounds }));
     find("#rounds").append(rounds[at].element);
   });
   composer?.setThread(thread);
@@ -39,7 +40,9 @@ function answersChanged() {
 
 /** @param {string} [id] */
 async function reload(id = thread?.id) {
-  thread = await api("GET", `/api/arena/threads?id=${id}&html=true`);
+  thread = await patientGet(`/api/arena/threads?id=${id}&html=true`, (problem) => {
+    say(find("#reconnecting"), problem && `${problem.message} Trying again…`);
+  });
   show();
 }
 
@@ -48,10 +51,12 @@ async function showNewTurn(id) {
   if (!thread) history.pushState(null, "", `/?thread=${id}`);
   await reload(id);
   showThreads();
-  const newest = rounds.at(-1)?.element;
-  newest?.focus({ preventScroll: true }); // so that the vote's keys work at once
-  newest?.scrollIntoView({ block: "start" });
+  rounds.at(-1)?.element.scrollIntoView({ block: "start" });
 }
+
+const WORD_GAP_MILLISECONDS = 1000;
+/** The vote's keys that have just been pressed, which may turn out to begin a word. */
+let run = { text: "", at: -Infinity, undo: () => {} };
 
 /** @param {KeyboardEvent} event */
 function routeKey(event) {
@@ -66,10 +71,23 @@ function routeKey(event) {
   // Enter belongs to the control that has the focus, unless that is a pick which is already made.
   if (event.key === "Enter" && target.closest("a, button, summary") && target.ariaPressed !== "true") return;
   const round = rounds.find(({ element }) => element.contains(target)) ?? rounds.at(-1);
-  if (round?.takesVotes && round.takeKey(event)) event.preventDefault();
+  if (event.timeStamp - run.at > WORD_GAP_MILLISECONDS || !isCharacter(event)) run = { text: "", at: 0, undo: round?.savePicks() ?? (() => {}) };
+  if (round?.takesVotes && round.takeKey(event)) {
+    event.preventDefault();
+    if (isCharacter(event)) Object.assign(run, { text: run.text + event.key, at: event.timeStamp });
+  } else if (composer && isCharacter(event) && event.key !== " ") {
+    // Someone is writing a follow-up: the "t" of "thanks" was no tie, and the Enter to come is no vote.
+    event.preventDefault();
+    run.undo();
+    typeInto(find("#prompt", document, HTMLTextAreaElement), run.text + event.key);
+    run.at = -Infinity;
+  }
 }
 
-find("#share").onclick = () => thread && openSharing(thread, reload);
+find("#share").onclick = () => thread && openSharing(thread.id, async () => {
+  await reload();
+  return Boolean(thread?.shared);
+});
 find("#rename").onclick = () => ask("#rename-dialog", { title: thread?.title ?? "" }, async (fields) => {
   await api("PATCH", `/api/arena/threads/${thread?.id}`, { title: fields.get("title") });
   await Promise.all([reload(), showThreads()]);

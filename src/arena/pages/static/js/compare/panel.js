@@ -17,15 +17,18 @@ export class Panel {
   #canInteract;
   #onChange;
 
-  /** @param {Answer} answer @param {boolean} canInteract @param {() => void} onChange */
-  constructor(answer, canInteract, onChange) {
+  /**
+   * @param {Answer} answer @param {boolean} canInteract @param {() => void} onChange
+   * @param {() => number | null} retryLimit the output limit that is now asked for
+   */
+  constructor(answer, canInteract, onChange, retryLimit) {
     this.answer = answer;
     this.#canInteract = canInteract;
     this.#onChange = onChange;
     this.element.ariaLabel = `Answer ${answer.label}`;
     this.#part(".label").textContent = answer.label;
     this.button("stop").onclick = () => this.#stop();
-    this.button("retry").onclick = () => this.#start();
+    this.button("retry").onclick = () => this.#start(retryLimit());
     this.button("copy").onclick = () => copy(this.button("copy"), this.answer.content);
     // A browser allows six connections to a host, so a tab that nobody is looking at lets go of its own.
     document.addEventListener("visibilitychange", () => {
@@ -64,12 +67,13 @@ export class Panel {
     return find(selector, this.element);
   }
 
-  async #start() {
+  /** @param {number | null} [maxTokens] */
+  async #start(maxTokens) {
     this.#change({ status: "pending", error: null, errorCode: null, hitLimit: false, usage: null });
     const signal = this.#connect();
     this.#starting = true;
     try {
-      const response = await send("POST", "/api/model-responses?html=true", { responseId: this.answer.id }, signal);
+      const response = await send("POST", "/api/model-responses?html=true", { responseId: this.answer.id, maxTokens }, signal);
       this.#starting = false;
       await this.#read(response);
     } catch (error) {
@@ -139,23 +143,24 @@ export class Panel {
     const hadFocus = this.element.querySelector("header")?.contains(document.activeElement);
     this.answer = { ...this.answer, ...changes };
     this.#show();
-    if (hadFocus) find("header button:not([hidden])", this.element)?.focus({ preventScroll: true });
+    // Never to the button that took the pressed one's place: after Stop, Enter would pay for a retry.
+    if (hadFocus) /** @type {HTMLElement | null} */ (this.element.closest(".round"))?.focus({ preventScroll: true });
     if (!this.isRunning) announce(`Answer ${this.answer.label}: ${this.answer.error ?? "finished."}`);
     this.#onChange();
   }
 
   #show() {
-    const { modelName, effort, status, html, content, hitLimit, error, errorCode, reasoning, usage } = this.answer;
+    const { modelName, effort, status, html, content, error, errorCode, reasoning, usage } = this.answer;
     this.element.dataset.status = status;
     this.#part(".name").textContent = shortName(modelName ?? "");
     this.#part(".name").title = modelName ? `${this.answer.modelId} at ${this.answer.provider || "an unknown provider"}` : "";
-    this.#part(".effort").textContent = effort === "none" ? "no reasoning" : effort ? `${effort} effort` : "";
+    const effortWords = effort === "none" ? "no reasoning" : effort && `${effort} effort`;
+    this.#part(".effort").textContent = [this.answer.variant && this.answer.modelId, effortWords].filter(Boolean).join(", ");
     this.#part(".state").textContent = this.isRunning ? "waiting…" : "";
     this.#part(".answer").ariaBusy = String(this.isRunning);
     if (html !== this.#html) this.#part(".answer").innerHTML = this.#html = html;
     this.#part(".reasoning").hidden = !reasoning;
     this.#part(".reasoning p").textContent = reasoning ?? "";
-    this.#part(".limit").hidden = !hitLimit;
     this.#part(".failure").classList.toggle("bad", errorCode !== "ABORTED");
     say(this.#part(".failure"), error);
     say(this.#part(".figures"), usage && usageLine(usage));

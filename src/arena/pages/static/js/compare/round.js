@@ -1,9 +1,16 @@
 import { api } from "../api.js";
+import { ask } from "../dialog.js";
 import { announce, find, fromTemplate, say } from "../dom.js";
+import { shortName } from "../format.js";
 import { Ballot } from "./ballot.js";
 import { Panel } from "./panel.js";
+import { saveToSuite } from "./saving.js";
 
 const ORDINALS = ["", "1st", "2nd", "3rd", "4th"];
+const UNRATED = {
+  history: "Not rated: it missed an earlier turn, so it had less of the conversation than the others.",
+  limit: "Not rated: it was cut off by a lower output limit than the others had.",
+};
 
 /** A turn on the page: its prompt, its panels and its vote. */
 export class RoundView {
@@ -13,13 +20,19 @@ export class RoundView {
   #isSending = false;
   #canInteract;
   #reload;
+  #rounds;
+  /** The finished answers that the picks were made among. @type {string[]} */
+  #among = [];
+  #lostPicks = false;
 
   /**
    * @param {Round} round @param {number} position @param {boolean} canInteract
-   * @param {{reload: () => Promise<void>, onChange: () => void}} thread
+   * @param {{reload: () => Promise<void>, onChange: () => void, retryLimit: () => number | null, rounds: RoundView[]}} thread
    */
-  constructor(round, position, canInteract, { reload, onChange }) {
+  constructor(round, position, canInteract, { reload, onChange, retryLimit, rounds }) {
     this.round = round;
+    this.position = position;
+    this.#rounds = rounds;
     this.#canInteract = canInteract;
     this.#reload = reload;
     const changed = () => {
@@ -30,9 +43,15 @@ export class RoundView {
         reload().catch((problem) => say(find(".round-error", this.element), problem));
       }
     };
-    this.panels = round.responses.map((answer) => new Panel(answer, canInteract, changed));
+    this.panels = round.responses.map((answer) => new Panel(answer, canInteract, changed, retryLimit));
     find("h2", this.element).textContent = this.element.ariaLabel = `Turn ${position}`;
     find(".prompt", this.element).textContent = round.prompt;
+    find(".files", this.element).innerHTML = round.attachmentsHtml ?? ""; // made safe by the server
+    find(".system-prompt", this.element).hidden = !round.systemPrompt;
+    find(".system-prompt p", this.element).textContent = round.systemPrompt;
+    const save = find("[data-act=save]", this.element);
+    save.hidden = !canInteract;
+    save.onclick = () => saveToSuite(round.turnId, find(".saved", this.element));
     const panels = find(".panels", this.element);
     panels.dataset.count = `${this.panels.length}`;
     panels.append(...this.panels.map((panel) => panel.element));
@@ -42,8 +61,12 @@ export class RoundView {
     });
     this.#button("tie").onclick = () => this.#edit(() => this.#ballot.toggleTie(this.#finished));
     this.#button("bad").onclick = () => this.#edit(() => this.#ballot.toggleAllBad());
-    this.#button("submit").onclick = () => this.#send("/api/arena/votes", { turnId: round.turnId, ...this.#ballot.toJSON() });
-    this.#button("reveal").onclick = () => this.#send(`/api/arena/turns/${round.turnId}/reveal`);
+    this.#button("submit").onclick = () => this.#send("/api/arena/votes", { ...this.#vote, alongWith: this.#alsoPicked.map((other) => other.#vote) });
+    this.#button("reveal").onclick = () => {
+      const reveal = () => this.#send(`/api/arena/turns/${round.turnId}/reveal`);
+      if (this.#ballot.isEmpty && !this.#alsoPicked.length) reveal();
+      else ask("#reveal-dialog", {}, reveal);
+    };
     this.#button("change").onclick = () => this.#toggleChanging();
     this.#show();
     for (const panel of this.panels) panel.begin();
@@ -71,7 +94,28 @@ export class RoundView {
     const act = { t: "tie", x: "bad", enter: "submit" }[key.toLowerCase()];
     if (act) this.#button(act).click();
     if (key === "Escape") this.#edit(() => (this.#ballot = new Ballot()));
+    // So that Enter now submits, whichever button had the focus.
+    if (digit || act) this.element.focus({ preventScroll: true });
     return Boolean(digit || act);
+  }
+
+  /** Gives a function that puts the picks back as they are now. */
+  savePicks() {
+    const [saved, among] = [structuredClone(this.#ballot), this.#among];
+    return () => among === this.#among && this.#edit(() => Object.assign(this.#ballot, saved));
+  }
+
+  get #vote() {
+    return { turnId: this.round.turnId, among: this.#among, ...this.#ballot.toJSON() };
+  }
+
+  /** The other turns that a vote on this one would reveal. */
+  get #alsoHidden() {
+    return this.round.revealed ? [] : this.#rounds.filter((other) => other !== this && !other.round.revealed && other.#finished.length > 1);
+  }
+
+  get #alsoPicked() {
+    return this.#alsoHidden.filter((other) => !other.#ballot.isEmpty);
   }
 
   get #finished() {
@@ -92,7 +136,8 @@ export class RoundView {
   /** @param {() => unknown} change */
   #edit(change) {
     change();
-    this.#show();
+    this.#lostPicks = false;
+    for (const round of this.#rounds) round.#show();
     announce(this.#ballot.isEmpty ? "Nothing picked." : `Picked: ${this.#describe(this.#ballot)}. Enter submits.`);
   }
 
@@ -113,7 +158,8 @@ export class RoundView {
       await this.#reload();
       say(error, null);
       this.element.focus({ preventScroll: true });
-      announce(this.round.responses.map(({ label, modelName }) => `${label} is ${modelName}.`).join(" "));
+      find(".ballot-note", this.element).scrollIntoView({ block: "nearest" });
+      announce(this.#note());
     } catch (problem) {
       say(error, problem);
     }
@@ -137,11 +183,37 @@ export class RoundView {
     if (!this.takesVotes) return "";
     if (this.#finished.length < 2) return "Voting opens when two answers have finished.";
     if (!this.#ballot.isEmpty) return `Picked: ${this.#describe(this.#ballot)}.`;
+    if (this.#lostPicks) return "Another answer has finished since you picked. Read it, and pick again.";
     const pick = this.#finished.length > 2 ? "Pick the best, then the next if you like." : "Pick the better one.";
     return blind && revealed ? `${pick} The names are shown, so this vote is not blind.` : pick;
   }
 
+  /** Before the reveal, what else a vote does. After it, the names, which on a phone are far above. */
+  #note() {
+    const { blind, revealed, responses } = this.round;
+    if (revealed) return blind ? responses.map(({ label, modelName }) => `${label} is ${shortName(modelName ?? "")}.`).join(" ") : "";
+    if (this.#ballot.isEmpty) return "";
+    /** @param {RoundView[]} rounds */
+    const turns = (rounds) => `turn${rounds.length > 1 ? "s" : ""} ${new Intl.ListFormat("en").format(rounds.map((round) => `${round.position}`))}`;
+    const picked = this.#alsoPicked;
+    const unpicked = this.#alsoHidden.filter((other) => !picked.includes(other));
+    return [
+      picked.length && `Your picks on ${turns(picked)} are submitted with this one.`,
+      unpicked.length && `This also reveals ${turns(unpicked)}. To vote there blind, pick before you submit.`,
+    ].filter(Boolean).join(" ");
+  }
+
+  /** Picks say that the rest are worse, which the voter cannot have meant of an answer that was not there. */
+  #dropStalePicks() {
+    if (this.#finished.join() === this.#among.join()) return;
+    this.#lostPicks ||= !this.#ballot.isEmpty;
+    this.#ballot = new Ballot();
+    this.#among = this.#finished;
+  }
+
   #show() {
+    this.#dropStalePicks();
+    say(find(".ballot-note", this.element), this.#note() || null);
     const canVote = this.takesVotes && this.#finished.length >= 2;
     for (const panel of this.panels) this.#showPanel(panel, canVote);
     find(".ballot-hint", this.element).textContent = this.#hint();
@@ -163,6 +235,8 @@ export class RoundView {
     const isTied = place > 0 && ranking[place - 1].length > 1;
     const name = isTied ? `Tied ${ORDINALS[place]}` : ORDINALS[place];
     panel.element.classList.toggle("first", place === 1);
+    const handicap = this.round.unrated?.[id];
+    say(find(".unrated", panel.element), handicap && UNRATED[handicap]);
     const tag = find(".place", panel.element);
     tag.classList.toggle("good", place === 1);
     say(tag, !this.takesVotes && (place === 1 && !isTied ? "Best" : name) || null);
