@@ -13,7 +13,6 @@ const dialog = el("dialog", { id: "picker", ariaLabel: "Choose a model" },
 );
 search.setAttribute("aria-controls", list.id);
 dialog.setAttribute("closedby", "any");
-document.body.append(dialog);
 
 /** @type {Record<string, string>} */
 const NEEDS = { images: "images", documents: "PDFs", tools: "tools" };
@@ -67,6 +66,7 @@ export function pickModel(models, onChoose, needs = []) {
     else if (event.key === "Escape") dialog.close();
     else activate(active + (event.key === "ArrowDown" ? 1 : -1));
   };
+  document.body.append(dialog);
   dialog.showModal();
   show();
 }
