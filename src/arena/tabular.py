@@ -214,6 +214,25 @@ def read_rows(text: str, columns: Columns, required: Sequence[str]) -> Iterator[
     )
 
 
+def columns_by_role(typed: Iterable[str] | None, roles: Sequence[str]) -> dict[str, str]:
+    """From `ROLE=NAME`, as a person chooses columns."""
+    columns: dict[str, str] = {}
+    for pair in typed or ():
+        role, equals, name = (part.strip() for part in pair.partition("="))
+        if not equals or role.lower() in columns:
+            raise InvalidInputError(
+                f"Give each role's column once, as ROLE=NAME. For example: {roles[0]}=text"
+            )
+        columns[role.lower()] = name
+    check_roles(columns, roles)
+    return columns
+
+
+def check_roles(given: Iterable[str], roles: Sequence[str]) -> None:
+    if unknown := [role for role in given if role not in roles]:
+        raise InvalidInputError(f'"{unknown[0][:60]}" is no role. The roles are: {", ".join(roles)}.')
+
+
 def find_headings(headings: Iterable[str], columns: Columns) -> dict[str, str]:
     """For each wanted column that is there, its heading."""
     given = list(headings)

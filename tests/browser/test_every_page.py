@@ -14,7 +14,13 @@ def test_each_page_is_accessible_and_fits_a_phone(provider, serve, page, is_empt
     if not is_empty:
         suite = lived_in.fill(arena)
         addresses += [f"/?thread={each['id']}" for each in arena.get("/api/arena/threads").json()]
-        addresses += [f"/suites/{suite.id}", f"/suites/{suite.id}/review", "/leaderboard?votes=model"]
+        addresses += [
+            f"/suites/{suite.id}",
+            f"/suites/{suite.id}/review",
+            f"/suites/{suite.id}/cases",
+            f"/suites/{suite.id}/cases/1",
+            "/leaderboard?votes=model",
+        ]
 
     faults = {}
     for address in addresses:

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import accessibility_faults, scrolls_sideways
 from tests.support.server import in_process, priced
-from tests.support.suites import SuiteApi, judge_preferring, prompts_file, script_birds
+from tests.support.suites import SuiteApi, choose_models, judge_preferring, prompts_file, script_birds
 from tests.support.terminal import arena, arena_json
 
 
@@ -39,8 +39,7 @@ def test_from_a_file_to_a_report_by_keyboard(page, provider, serve):
     provider.script("owl", judge_preferring("Swift"))
     client = serve(models=[priced("kestrel"), priced("heron", output_rate=20)])
     make_suite(page, client.url, prompts_file(5))
-    for model in ("kestrel", "heron"):
-        page.get_by_role("checkbox", name=model).check()
+    choose_models(page, "kestrel", "heron")
     page.get_by_label("Output limit").fill("1000")
     expect(page.locator("#quote")).to_contain_text("at most $0.15")
     assert not accessibility_faults(page)
@@ -106,8 +105,7 @@ def test_twenty_prompts_with_the_embedded_models(page):
     )
     with in_process("--local") as client:
         make_suite(page, client.url, "sums.csv")
-        for size in ("135M", "360M"):
-            page.get_by_role("checkbox", name=size).check()
+        choose_models(page, "135M", "360M")
         page.get_by_label("Output limit").fill("12")
         page.get_by_role("button", name="Run").click()
         page.get_by_role("link", name="Review").click(timeout=1_200_000)

@@ -1,8 +1,10 @@
 from sqlalchemy import select
 
-from arena.store.tables import threads, turns
+from arena.store.tables import contestants, responses, threads, turns
 from tests.support.client import eventually
 from tests.support.endpoint import HI, PNG, WEATHER, ask, looking_at, stored
+from tests.support.logs import png_url
+from tests.support.voting import command
 
 
 def saying(text):
@@ -31,3 +33,16 @@ def test_sampling_passes_over_repeats_and_stops_at_its_limit(connect):
         ask(client, messages=saying(text))
     ask(client, tools=[WEATHER])  # its booking is written after the last sample
     assert sampled() == [("Live traffic", "One", None), ("Live traffic", "Two", None)]
+
+
+def test_whole_requests_are_kept_with_the_answer_that_was_served(each_engine, connect):
+    client = connect(endpoint={"sample_rate": 1, "sample_whole": True})
+    messages = [{"role": "system", "content": "Be brief."}, *looking_at(png_url())]
+    served = ask(client, messages=messages, tools=[WEATHER], temperature=0.5, stream=True)
+    eventually(sampled)
+    (case,) = command("suite", "cases", "Live traffic", "--json")["cases"]
+
+    assert (case["system"], case["sampling"], len(case["tools"])) == ("Be brief.", {"temperature": 0.5}, 1)
+    assert "attachment:" in str(case["messages"])
+    answers = select(contestants.c.name, responses.c.content).join_from(responses, contestants)
+    assert stored(answers) == [("logged", served.choices[0].message.content)]

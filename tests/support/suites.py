@@ -33,6 +33,12 @@ def prompts_file(count):
     return str(path)
 
 
+def choose_models(page, *names):
+    for name in names:
+        page.get_by_role("button", name="+ Model").click()
+        page.keyboard.type(f"{name}\n")
+
+
 class SuiteApi:
     def __init__(self, client, suite_id):
         self.client, self.id, self.address = client, suite_id, f"/api/suites/{suite_id}"

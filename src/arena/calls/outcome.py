@@ -124,7 +124,7 @@ def _known_cost(reply: Reply, price: Price) -> Decimal | None:
         return reply.cost_usd
     if not reply.may_be_billed:
         return Decimal(0)
-    cost = price.cost(reply.usage) if reply.usage and reply.usage_is_final else None
+    cost = price.cost(reply.usage if reply.usage and reply.usage_is_final else Usage())
     return cost and cost * reply.surcharge
 
 

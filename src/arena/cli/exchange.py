@@ -31,6 +31,12 @@ def import_(
             "--map", metavar="NAME=MODEL", help="Tie a name in the file to a model. May be repeated."
         ),
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column", metavar="ROLE=NAME", help="The column for model_a, model_b, winner, prompt and so on."
+        ),
+    ] = None,
     model_labelled: Annotated[
         bool, typer.Option("--model-labelled", help="A model cast these votes, not people.")
     ] = False,
@@ -41,7 +47,7 @@ def import_(
 ) -> None:
     """Take in votes or a backup.
 
-    Reads vote files (CSV or JSON Lines), LLM Council Arena's files, Open WebUI's feedback export and Arena's
+    Reads vote files (CSV, .xlsx or JSON), LLM Council Arena's files, Open WebUI's feedback export and Arena's
     own exports. It stores all or nothing, and the same file again adds nothing.
     """
 
@@ -58,6 +64,7 @@ def import_(
                 path,
                 user_id=owner.id,
                 mappings=mappings or (),
+                columns=columns or (),
                 model_labelled=model_labelled,
                 progress=progress,
             )

@@ -1,6 +1,7 @@
 """`arena suite`: add, list, remove, run, judge and report."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,8 +15,11 @@ from arena.cli.terminal import printable, tell
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
+    from arena.core import Case
     from arena.suites import Added, CaseFile, SuiteResults
     from arena.workspace import Workspace
+
+_LAST = 2**31 - 1
 
 app = typer.Typer(
     help="Save prompts, have models answer them ahead of time, and vote later.", no_args_is_help=True
@@ -86,20 +90,71 @@ def list_(context: typer.Context, as_json: options.AsJson = False) -> None:
             )
         )
     elif found:
-        print(printable("\n".join(f"{suite.name}: {counted(suite.prompts, 'prompt')}" for suite in found)))
+        print(printable("\n".join(f"{suite.name}: {counted(suite.prompts, 'case')}" for suite in found)))
     else:
         tell("There are no suites. Make one with: arena suite add NAME FILE")
 
 
 @app.command()
-def remove(context: typer.Context, name: SuiteName) -> None:
-    """Delete a suite's prompts and answers. Its votes and costs stay."""
+def cases(
+    context: typer.Context,
+    name: SuiteName,
+    number: Annotated[
+        int | None, typer.Option("--case", metavar="N", min=1, max=_LAST, help="Show it whole.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List a suite's cases, or show one. It shows no answers.
+
+    Example: arena suite cases support --case 17
+    """
+    from msgspec import to_builtins
+
+    from arena.leaderboard.words import excerpt
+    from arena.suites import MAX_CASES, traits_of
+
+    async def read(workspace: "Workspace") -> Sequence[tuple[int, "Case"]]:
+        suite = await workspace.suites.by_name(name)
+        if number:
+            return [(number, await workspace.suites.case_numbered(suite.id, number))]
+        return await workspace.suites.page_of_cases(suite.id, 1, MAX_CASES)
+
+    found = in_workspace(settings_of(context), read)
+    whole = [{"case": at, "prompt": case.prompt, **to_builtins(case)} for at, case in found]
+    if as_json:
+        print(json.dumps({"cases": whole}))
+    elif number:
+        print(printable(json.dumps(whole[0], ensure_ascii=False, indent=2)))
+    else:
+        for at, case in found:
+            print(
+                printable(
+                    " · ".join([f"{at}. {excerpt(' '.join(case.prompt.split()), 80)}", *traits_of(case)])
+                )
+            )
+
+
+@app.command()
+def remove(
+    context: typer.Context,
+    name: SuiteName,
+    number: Annotated[
+        int | None, typer.Option("--case", metavar="N", min=1, max=_LAST, help="Only this case.")
+    ] = None,
+) -> None:
+    """Delete a suite's cases and answers, or one case. Votes and costs stay.
+
+    Example: arena suite remove support --case 17
+    """
 
     async def delete(workspace: "Workspace") -> None:
-        await workspace.suites.delete((await workspace.suites.by_name(name)).id)
+        suite = await workspace.suites.by_name(name)
+        await (
+            workspace.suites.remove_case(suite.id, number) if number else workspace.suites.delete(suite.id)
+        )
 
     in_workspace(settings_of(context), delete)
-    tell(f'Removed "{name}".')
+    tell(f'Removed case {number} of "{name}".' if number else f'Removed "{name}".')
 
 
 @app.command(cls=ModelListCommand)

@@ -1,13 +1,12 @@
 """The flags that steer how a file becomes cases, and the account of what it held."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from arena.cli.options import read_prompt
-from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from arena.suites import Added, CaseFile
@@ -38,16 +37,6 @@ LoggedModel = Annotated[
 ]
 
 
-def columns_by_role(given: Sequence[str] | None) -> dict[str, str]:
-    columns: dict[str, str] = {}
-    for pair in given or ():
-        role, equals, name = (part.strip() for part in pair.partition("="))
-        if not equals or role.lower() in columns:
-            raise InvalidInputError("Write --column ROLE=NAME, once for each role. For example: prompt=text")
-        columns[role.lower()] = name
-    return columns
-
-
 def read_cases(
     file: Path,
     column: Sequence[str] | None = None,
@@ -58,9 +47,7 @@ def read_cases(
 ) -> "CaseFile":
     from arena import suites
 
-    pairs = (pair.partition("=") for pair in answers or ())
-    names = {heading.strip(): name.strip() or heading.strip() for heading, _, name in pairs}
-    options = suites.ReadOptions(columns_by_role(column), template, names, sample, logged_model, Path.cwd())
+    options = suites.ReadOptions.typed(column, template, answers, sample, logged_model, Path.cwd())
     if file == Path("-"):
         return suites.read_pasted(read_prompt("-"), options)
     return suites.read_file(file, options)
@@ -79,11 +66,5 @@ def added_json(found: "CaseFile", added: "Added") -> dict[str, Any]:
     }
 
 
-def added_lines(found: "CaseFile", added: "Added") -> Iterator[str]:
-    from arena.leaderboard.words import counted
-
-    repeats = f", and passed over {counted(added.repeated, 'repeat')}" if added.repeated else ""
-    held = counted(added.suite.prompts, "case")
-    yield f'Added {added.added:,} to "{added.suite.name}"{repeats}. It has {held}.'
-    yield from found.in_words
-    yield from added.notes
+def added_lines(found: "CaseFile", added: "Added") -> list[str]:
+    return added.report(found)

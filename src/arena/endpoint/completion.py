@@ -95,7 +95,7 @@ class Completion:
         self._memory.keep_thoughts(self._user_id, answering.call.reservation.spec.model, answering.call.reply)
 
     async def sample(self) -> None:
-        await sample(self._workspace, self._request.case.without_hints)
+        await sample(self._workspace, self._request.case.without_hints, self._call)
 
     async def _send(self, spec: CallSpec) -> Call:
         gate = self._workspace.gate

@@ -1,15 +1,19 @@
-"""Keeps a share of live prompts in a suite, if the operator has turned that on."""
+"""Keeps a share of live requests in a suite, if the operator has turned that on."""
 
+import asyncio
 import logging
 import random
 
 from sqlalchemy import Connection
 
+from arena.attachments import check_attachments
+from arena.calls import Call
 from arena.core import Case, JsonSchema
-from arena.errors import ArenaError, NotFoundError
+from arena.errors import ArenaError
+from arena.providers import Usage
 from arena.settings import EndpointSettings
 from arena.store import LOCAL_USER, lock
-from arena.suites import CaseFile, add_cases, suite_by_name
+from arena.suites import LOGGED, CaseFile, CaseRow, RecordedAnswer, add_cases, suite_named
 from arena.workspace import Workspace
 
 MAX_CHARACTERS = 20_000
@@ -17,19 +21,39 @@ MAX_CHARACTERS = 20_000
 logger = logging.getLogger(__name__)
 
 
-async def sample(workspace: Workspace, case: Case) -> None:
+async def sample(workspace: Workspace, case: Case, served: Call | None) -> None:
     """For after the reply has been sent, so a failure is only logged."""
     settings = workspace.settings.endpoint
-    if random.random() >= settings.sample_rate or (prompt := _standing_alone(case)) is None:
+    if random.random() >= settings.sample_rate:
         return
     try:
-        await workspace.database.write(_keep, prompt, settings)
+        if settings.sample_whole:
+            row = CaseRow(await asyncio.to_thread(check_attachments, case), await _answers(served))
+        elif prompt := _standing_alone(case):
+            row = CaseRow(prompt)
+        else:
+            return
+        await workspace.database.write(_keep, row, settings)
     except ArenaError as error:
-        logger.warning("A prompt could not be sampled. %s", error.message)
+        logger.warning("A request could not be sampled. %s", error.message)
+
+
+async def _answers(served: Call | None) -> dict[str, RecordedAnswer]:
+    """An answer that was stopped or broke off is not what the model would have said."""
+    if served is None or (outcome := await asyncio.shield(served.outcome)).failure:
+        return {}
+    metrics = outcome.metrics
+    answer = RecordedAnswer(
+        served.reply.output,
+        cost=None if metrics.cost_is_bound else metrics.cost,
+        usage=Usage(metrics.input_tokens, metrics.output_tokens),
+        duration_ms=metrics.duration_ms,
+    )
+    return {LOGGED: answer}
 
 
 def _standing_alone(case: Case) -> Case | None:
-    """A suite has no history, tools, images or schemas, and a prompt without its own would be another."""
+    """Without its history, tools, images or schema, a prompt would be another."""
     spoken = [message for message in case.messages if message.role != "system"]
     has_more = case.tools or case.attachments or isinstance(case.json_output, JsonSchema)
     if has_more or [message.role for message in spoken] != ["user"]:
@@ -41,11 +65,8 @@ def _standing_alone(case: Case) -> Case | None:
     )
 
 
-def _keep(connection: Connection, prompt: Case, settings: EndpointSettings) -> None:
+def _keep(connection: Connection, row: CaseRow, settings: EndpointSettings) -> None:
     lock(connection, "sampling")
-    try:
-        held = suite_by_name(connection, settings.sample_suite).prompts
-    except NotFoundError:
-        held = 0
-    if held < settings.sample_limit:
-        add_cases(connection, settings.sample_suite, CaseFile.of([prompt]), [LOCAL_USER])
+    suite = suite_named(connection, settings.sample_suite, [LOCAL_USER])
+    if (suite.prompts if suite else 0) < settings.sample_limit:
+        add_cases(connection, settings.sample_suite, CaseFile([row]), [LOCAL_USER])

@@ -97,7 +97,12 @@ def _mark(value: object) -> str:
 
 def _row_digest(vote: Incoming, prompt_id: str) -> str:
     """Leaves out what saving in a spreadsheet changes: letter case, line ends and seconds."""
-    texts = (*vote.names, " ".join((vote.prompt or "").split()), prompt_id, vote.voter or "")
+    texts = (
+        *vote.names,
+        " ".join((vote.opening_prompt or vote.prompt or "").split()),
+        prompt_id,
+        vote.voter or "",
+    )
     minute = vote.time and int(vote.time.timestamp() // 60)
     return digest("\0".join(texts).casefold(), vote.placings, minute, vote.blind)[:_DIGITS]
 

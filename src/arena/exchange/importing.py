@@ -46,6 +46,7 @@ class Importer:
         name: str = "",  # of an upload, where the path does not give it
         user_id: str = LOCAL_USER,
         mappings: Sequence[str] = (),
+        columns: Sequence[str] = (),  # of a vote file, each ROLE=NAME
         model_labelled: bool = False,
         progress: OnProgress | None = None,
     ) -> ImportReport:
@@ -60,12 +61,12 @@ class Importer:
 
         try:
             if await asyncio.to_thread(is_backup, path):
-                if wanted or model_labelled:
+                if wanted or model_labelled or columns:
                     raise InvalidInputError(
-                        "A backup is restored as it is: it takes no mapping and no label."
+                        "A backup is restored as it is: it takes no mapping, column or label."
                     )
                 return await self._restore(path, user_id, advance)
-            reading = await asyncio.to_thread(_read_within_limits, path, name)
+            reading = await asyncio.to_thread(_read_within_limits, path, name, columns)
             plan = partial(
                 ImportSteps,
                 reading=reading,
@@ -139,8 +140,8 @@ class Importer:
         return await self.database.write(sparing_leases)
 
 
-def _read_within_limits(path: Path, name: str) -> ParsedImport:
-    reading = read(path)
+def _read_within_limits(path: Path, name: str, columns: Sequence[str]) -> ParsedImport:
+    reading = read(path, columns)
     reading.file_name = storable(name or path.name or path.resolve().name)[:_LONGEST_NAME]
     for vote in (*reading.comparisons, *(vote for vote, _ in reading.unkeyed)):
         for text in (vote.prompt, vote.system_prompt, vote.reason, vote.voter, vote.category):

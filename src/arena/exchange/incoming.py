@@ -54,6 +54,7 @@ class Incoming:
     placings: IncomingPlacings  # empty where the answers are worth keeping but the vote cannot count
     time: datetime | None = None
     prompt: str | None = None
+    opening_prompt: str | None = None  # of its conversation, whose turns are not independent
     prompt_key: str | None = None  # where the prompt's text is unknown
     system_prompt: str | None = None
     category: str | None = None

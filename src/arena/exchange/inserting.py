@@ -100,7 +100,7 @@ class Inserter:
             "source": SOURCE,
             "turn_id": digest(vote.key, "turn") if vote.answers else None,
             "voter_id": self.voter_id,
-            "prompt_key": prompt_key(vote.prompt) if vote.prompt else vote.prompt_key,
+            "prompt_key": prompt_key(vote.opening_prompt or vote.prompt) if vote.prompt else vote.prompt_key,
             "prompt": None if vote.answers else vote.prompt,
             "category": vote.category,
             "blind": vote.blind,

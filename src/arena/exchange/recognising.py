@@ -2,6 +2,8 @@
 
 import zipfile
 import zlib
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +15,7 @@ from arena.exchange.council.records import LOGS, VOTES_ARRAY, VOTES_LINES
 from arena.exchange.incoming import ParsedImport
 from arena.exchange.open_webui import is_feedback, read_feedback
 from arena.exchange.vote_files import read_vote_file
-from arena.tabular import MAX_FILE_BYTES, is_json, json_records, read_text
+from arena.tabular import check_archive, is_json, json_records, read_bytes, read_text, table_text
 
 _FIRST_BYTES = 4096
 _LINES_TRIED = 3
@@ -24,7 +26,13 @@ def is_backup(path: Path) -> bool:
     return VERSION_KEY in (record_on(first_line) or {})
 
 
-def read(path: Path) -> ParsedImport:
+def read(path: Path, columns: Sequence[str] = ()) -> ParsedImport:
+    """With `columns`, each `ROLE=NAME`, it is a vote file."""
+    if columns or _is_workbook_or_parquet(path):
+        text, notes = table_text(path.name, read_bytes(path))
+        reading = read_vote_file(text, columns)
+        reading.report.notes += notes
+        return reading
     if path.is_dir():
         folder = path.resolve().parent if path.resolve().name == LOGS else path
         if not council.holds_council_files(folder):
@@ -54,6 +62,14 @@ def holds_council_votes(text: str) -> bool:
     return any(council.is_vote_record(record_on(line) or {}) for line in lines)
 
 
+def _is_workbook_or_parquet(path: Path) -> bool:
+    if _start_of(path).startswith(b"PAR1"):
+        return True
+    with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
+        return "xl/workbook.xml" in archive.namelist()
+    return False
+
+
 def _start_of(path: Path) -> bytes:
     try:
         if not path.is_file():
@@ -67,11 +83,7 @@ def _start_of(path: Path) -> bytes:
 def _read_zipped_folder(path: Path) -> ParsedImport:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise InvalidInputError(f"Unpacked, this is more than {MAX_FILE_BYTES // 1_000_000} MB.")
-            # With the other methods, zipfile unpacks any amount before it looks at the stated size.
-            if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
-                raise InvalidInputError("This zip file is not packed with Deflate, the usual method.")
+            check_archive(archive)
             roots = (
                 parts[:at]
                 for parts in (PurePosixPath(name).parts for name in archive.namelist())
@@ -81,7 +93,7 @@ def _read_zipped_folder(path: Path) -> ParsedImport:
             root = min(roots, key=len, default=None)
             if root is None:
                 raise InvalidInputError(
-                    "This is a workbook, or a zip file with no Council folder in it. "
+                    "This is a zip file with no Council folder in it, and no .xlsx workbook. "
                     'In a spreadsheet, save it as "CSV UTF-8".'
                 )
             return council.read_folder(zipfile.Path(archive, "".join(f"{part}/" for part in root)))

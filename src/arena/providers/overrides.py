@@ -124,6 +124,8 @@ def _configured_price(price: Price | None, entry: ModelSettings, provider: Provi
     rate = entry.input_cost_per_mtok
     if rate is not None and entry.output_cost_per_mtok is not None:
         price = _with_cache_rates(Price(rate, entry.output_cost_per_mtok), provider)
+    if entry.cost_per_call:
+        price = (price or FREE).with_fee(entry.cost_per_call)
     return price and _with_multipliers(price, entry)
 
 

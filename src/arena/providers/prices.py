@@ -40,7 +40,8 @@ class Price:
 
     def cost(self, usage: Usage) -> Decimal | None:
         if usage.input_tokens is None or usage.output_tokens is None:
-            return None
+            is_per_call = self.per_request and replace(self, per_request=None).is_free
+            return self.per_request if is_per_call else None
         by_size = self._by_size(usage.input_tokens)[-1]
         return max(price._flat_cost(usage) for price in (by_size, *self.by_hour))
 

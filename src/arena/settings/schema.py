@@ -87,6 +87,7 @@ class ModelSettings(Section):
     tier: Tier | None = None
     input_cost_per_mtok: Dollars | None = None
     output_cost_per_mtok: Dollars | None = None
+    cost_per_call: Dollars | None = None
     cache_read_multiplier: Multiplier | None = None
     cache_write_multiplier: Multiplier | None = None
     max_context_tokens: Annotated[int, Field(ge=1)] | None = None
@@ -219,6 +220,7 @@ class EndpointSettings(Section):
     strict: bool = False
     sample_rate: Annotated[float, Field(ge=0, le=1)] = 0
     sample_suite: Annotated[str, Field(max_length=80, pattern=r"\S")] = "Live traffic"
+    sample_whole: bool = False
     sample_limit: Annotated[int, Field(ge=1, le=5000)] = 500
 
 

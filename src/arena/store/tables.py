@@ -327,6 +327,7 @@ suites = Table(
     _required("open_to_team", Boolean),
     _required("model_written", Boolean),
     Column("max_tokens", Integer),  # the output limit, from the first run on
+    Column("max_cost", Money),  # the cap of the latest run
     Column("current_id", ForeignKey("contestants.id")),  # these two are the latest audition
     Column("candidate_id", ForeignKey("contestants.id")),
     Column("running_until", Moment),  # for pages in other processes; a lock is what keeps runs apart

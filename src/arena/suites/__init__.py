@@ -7,6 +7,8 @@ from arena.suites.cases import Added, add_cases, cases_of_threads, current_cases
 from arena.suites.caveats import NOT_SENT, caveats
 from arena.suites.examples import Example, take_examples
 from arena.suites.files import (
+    LOGGED,
+    MAX_CASES,
     ROLES,
     CaseFile,
     CaseRow,
@@ -20,6 +22,16 @@ from arena.suites.files import (
 )
 from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
 from arena.suites.judging import JudgeRequest, judging, quote_judging
+from arena.suites.opening import may_close, set_open_to_team
+from arena.suites.outlines import (
+    PAGE_SIZE,
+    case_numbered,
+    expected_text,
+    in_one_text,
+    needs_of,
+    page_of_cases,
+    traits_of,
+)
 from arena.suites.planning import RunRequest, asked_before
 from arena.suites.quotes import Quote, RunLimits
 from arena.suites.recorded import priced, record_answers, recorded_contestant, unpriced_models
@@ -39,7 +51,6 @@ from arena.suites.storage import (
     Suite,
     change_suite,
     list_suites,
-    may_close,
     owners_for,
     suite_by_id,
     suite_by_name,
@@ -49,9 +60,12 @@ from arena.suites.storage import (
 )
 
 __all__ = [
+    "LOGGED",
+    "MAX_CASES",
     "MAX_CONTESTANTS",
     "MAX_REASON_CHARACTERS",
     "NOT_SENT",
+    "PAGE_SIZE",
     "ROLES",
     "Added",
     "Batch",
@@ -76,6 +90,7 @@ __all__ = [
     "add_cases",
     "agreement_in_words",
     "asked_before",
+    "case_numbered",
     "cases_of_threads",
     "caveats",
     "change_suite",
@@ -84,12 +99,16 @@ __all__ = [
     "current_cases",
     "delete_suite",
     "end_review",
+    "expected_text",
     "fresh_results",
+    "in_one_text",
     "judging",
     "latest_run",
     "list_suites",
     "may_close",
+    "needs_of",
     "owners_for",
+    "page_of_cases",
     "priced",
     "queue_audition",
     "quote_judging",
@@ -102,6 +121,7 @@ __all__ = [
     "remove_case",
     "request_stop",
     "resume_review",
+    "set_open_to_team",
     "starter_cases",
     "suite_by_id",
     "suite_by_name",
@@ -110,6 +130,7 @@ __all__ = [
     "suite_to_review",
     "suites_to_review",
     "take_examples",
+    "traits_of",
     "undo",
     "unpriced_models",
 ]

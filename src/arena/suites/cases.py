@@ -19,6 +19,7 @@ from arena.store.cases import (
 )
 from arena.store.tables import comparisons, threads, turns
 from arena.suites.files.contents import MAX_CASES, CaseFile, CaseRow, RecordedAnswer, check_case
+from arena.suites.files.requests import with_system_apart
 from arena.suites.files.values import tidy_text
 from arena.suites.recorded import record_answers, withdraw_stale_pairs
 from arena.suites.storage import SOURCE, Suite, change_suite, is_case_of, suite_by_id, suite_to_add_to, touch
@@ -36,6 +37,16 @@ class Added(NamedTuple):
     changed: int = 0  # answers and cases that took new values
     retired: int = 0
     conflicts: int = 0  # answers and expected values that differ from those that were kept
+
+    def report(self, found: CaseFile) -> list[str]:
+        """All that became of the file, in sentences."""
+        repeats = f", and passed over {counted(self.repeated, 'repeat')}" if self.repeated else ""
+        held = counted(self.suite.prompts, "case")
+        return [
+            f'Added {self.added:,} to "{self.suite.name}"{repeats}. It has {held}.',
+            *found.in_words,
+            *self.notes,
+        ]
 
     @property
     def notes(self) -> list[str]:
@@ -93,7 +104,7 @@ def add_cases(
         differing = record_answers(connection, suite.id, contestant, answers, replace=mirror)
         changed, conflicts = (changed + differing, conflicts) if mirror else (changed, conflicts + differing)
         counts[contestant] = sum(answer is not None for answer in answers.values())
-    if added:
+    if added or changed or absent:
         touch(connection, suite.id)
         change_suite(connection, suite.id, {"model_written": suite.model_written or model_written})
     suite = suite_by_id(connection, suite.id)
@@ -123,6 +134,7 @@ def _merged(rows: Iterable[CaseRow]) -> tuple[dict[str, CaseRow], int]:
 
 
 def _tidied(case: Case) -> Case:
+    case = with_system_apart(case)
     system, category = (tidy_text(text or "") or None for text in (case.system, case.category))
     messages = (Message("user", tidy_text(case.prompt)),) if case.is_plain else case.messages
     return case.with_(messages=messages, system=system, category=category)
@@ -218,6 +230,7 @@ def remove_case(connection: Connection, suite_id: str, number: int) -> None:
     connection.execute(its_calls.values(hidden=False))
     connection.execute(delete(turns).where(turns.c.id == turn_id))
     delete_unused_attachments(connection)
+    touch(connection, suite_id)
 
 
 def cases_of_threads(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select
@@ -10,9 +11,11 @@ from sqlalchemy import Connection, Row, select
 from arena.calls import CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
 from arena.core import Case, Contestant
 from arena.errors import InvalidInputError
+from arena.settings.advice import by_place
 from arena.store.cases import case_from
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, responses, turns
+from arena.suites.order import place_in_order
 from arena.suites.quotes import RunLimits
 from arena.suites.storage import MAX_CONTESTANTS, SOURCE, is_answer_in, is_case_of, suite_by_id
 
@@ -41,6 +44,7 @@ class Plan(NamedTuple):
     kept: int
     unable: list[PlannedCall]  # not to be made, since the model cannot take the case
     limit: OutputLimit  # the suite's
+    earlier_cap: Decimal | None  # of its latest run
 
 
 class _Lacking(NamedTuple):
@@ -58,9 +62,8 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
     if len(set(contestants).union(*answered.values())) > MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
     lacking, kept = [], 0
-    for turn in connection.execute(
-        select(turns).where(is_case_of(request.suite_id)).order_by(turns.c.position)
-    ):
+    rows = connection.execute(select(turns).where(is_case_of(request.suite_id)))
+    for turn in sorted(rows, key=lambda row: place_in_order(request.suite_id, row.case_key)):
         stored = answered.get(turn.id, {})
         if request.answered_by and request.answered_by not in stored:
             continue
@@ -69,7 +72,8 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
         if newcomers:
             lacking.append(_Lacking(turn, case_from(turn), newcomers, stored))
     has_been_run = any(not contestant.is_recorded for stored in answered.values() for contestant in stored)
-    settled = suite_by_id(connection, request.suite_id).max_tokens if has_been_run else None
+    suite = suite_by_id(connection, request.suite_id)
+    settled = suite.max_tokens if has_been_run else None
     limit = _suite_limit(settled, request, lacking, catalog)
     planned = [
         PlannedCall(gap.turn.id, spec)
@@ -77,7 +81,9 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
         for spec in _specs(gap, limit.tokens, request, catalog)
     ]
     wanted = [call for call in planned if not call.spec.is_beyond_its_model]
-    return Plan(wanted, kept, [call for call in planned if call.spec.is_beyond_its_model], limit)
+    return Plan(
+        wanted, kept, [call for call in planned if call.spec.is_beyond_its_model], limit, suite.max_cost
+    )
 
 
 def asked_before(connection: Connection, suite_id: str) -> list[str]:
@@ -112,7 +118,8 @@ def _suite_limit(
     if settled and asked and asked != settled:
         raise InvalidInputError(
             f"This suite's answers were written under an output limit of {settled:,} tokens, and a fair "
-            "comparison needs the same for all. For another limit, ask them all again with --fresh."
+            "comparison needs the same for all. For another limit, ask them all again"
+            f"{by_place(terminal=' with --fresh')}."
         )
     if given := settled or asked:
         return OutputLimit(given, False)

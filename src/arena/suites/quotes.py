@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import accumulate
 
 from arena.calls import CallSpec, Gate, fitted_in_words
 from arena.errors import InvalidInputError
@@ -30,6 +31,10 @@ class Quote:
     max_cost: Decimal | None
     fitted_to: Decimal | None  # the ceiling, if it lowered the output limit
     unable: int = 0  # not made, since the model cannot take the case
+    affordable: int | None = None  # how many calls the cap likely covers, if that is not all
+    next_reserves: Decimal = Decimal(0)  # the worst case of the first call that it does not cover
+    is_bounded: bool = True  # false if a model can bill more than is reserved for it
+    earlier_cap: Decimal | None = None  # of the suite's latest run
 
     @property
     def cap(self) -> Decimal:
@@ -39,7 +44,20 @@ class Quote:
     @property
     def in_words(self) -> str:
         left_out = f" Left out: {counted(self.unable, 'call')} with a case that the model cannot take."
-        return self._cost_in_words + left_out * bool(self.unable)
+        return self._cost_in_words + self._cap_in_words + left_out * bool(self.unable)
+
+    @property
+    def _cap_in_words(self) -> str:
+        if self.affordable == 0:
+            return (
+                f" Nothing would be sent, since the first call must reserve "
+                f"{dollars(self.next_reserves, at_most=True)}. Raise the cap, or lower the output limit."
+            )
+        if self.affordable:
+            return f" That likely covers {self.affordable:,} of them, as each must reserve its worst case."
+        if self.at_most and self.max_cost is None and self.earlier_cap is not None:
+            return f" The last run had a cap of {dollars(self.earlier_cap)}, and this one has none."
+        return ""
 
     @property
     def _cost_in_words(self) -> str:
@@ -54,7 +72,13 @@ class Quote:
         if not self.at_most:
             return f"{work} They are free."
         cap = f" It stops before it could pass {dollars(self.cap)}." if self.cap < self.at_most else ""
-        return f"{work} Likely {dollars(self.likely)}, at most {dollars(self.at_most, at_most=True)}.{cap}"
+        most = dollars(self.at_most, at_most=True)
+        bound = (
+            f", at most {most}"
+            if self.is_bounded
+            else f". {most} is reserved, but a model here can bill more"
+        )
+        return f"{work} Likely {dollars(self.likely)}{bound}.{cap}"
 
 
 def quote_for(
@@ -63,14 +87,22 @@ def quote_for(
     """Refuses calls that could never be sent."""
     for spec in specs:
         gate.ledger.check_ceiling(spec, spec.worst_case)
+    likely = [_likely_cost(spec, likely_tokens) for spec in specs]
+    spent = accumulate(likely, initial=Decimal(0))
+    needed = (before + spec.worst_case for before, spec in zip(spent, specs, strict=False))
+    cap = limits.max_cost
+    stop = None if cap is None else next((at for at, amount in enumerate(needed) if amount > cap), None)
     return Quote(
         len(specs),
         kept,
-        sum((_likely_cost(spec, likely_tokens) for spec in specs), Decimal(0)),
+        sum(likely, Decimal(0)),
         sum((spec.worst_case for spec in specs), Decimal(0)),
         max((spec.request.max_tokens for spec in specs), default=0),
         limits.max_cost,
         gate.ledger.ceiling if is_fitted else None,
+        is_bounded=all(spec.is_bounded for spec in specs),
+        affordable=stop,
+        next_reserves=Decimal(0) if stop is None else specs[stop].worst_case,
     )
 
 

@@ -18,7 +18,7 @@ from arena.store.contestants import all_contestants, contestant_id
 from arena.store.tables import calls, responses, showings, turns
 from arena.suites.files.contents import MAX_ANSWER_CHARACTERS, CaseFile, CaseRow, RecordedAnswer
 from arena.suites.hidden_calls import hidden_comparison_for
-from arena.suites.storage import MAX_CONTESTANTS, MAX_NAME_CHARACTERS, is_answer_in, tidy_name
+from arena.suites.storage import MAX_CONTESTANTS, MAX_NAME_CHARACTERS, is_answer_in, tidy_name, touch
 from arena.tabular import storable
 from arena.threads import UNANSWERED
 
@@ -72,6 +72,8 @@ def record_answers(
         for turn_id, answer in fresh.items()
     ]
     insert_responses(connection, suite_id, values)
+    if values or (replace and differing):
+        touch(connection, suite_id)
     return len(differing)
 
 

@@ -61,7 +61,7 @@ class SuiteRuns:
         quote = await asyncio.to_thread(
             quote_for, self._gate, specs, plan.kept, likely, request.limits, plan.limit.is_fitted
         )
-        return replace(quote, unable=len(plan.unable))
+        return replace(quote, unable=len(plan.unable), earlier_cap=plan.earlier_cap)
 
     async def start(self, request: RunRequest, cap: Decimal) -> tuple[Batch, asyncio.Task[Progress]]:
         """The run goes on by itself. It plans afresh, since another may have ended after the quote."""
@@ -159,7 +159,8 @@ def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress
     connection.execute(abandoned.values(status="pending", attempt=None, lease_until=None))
     if request.fresh:
         replace_answers(connection, suite_id, request.callable_contestants)
-    change_suite(connection, suite_id, {"max_tokens": plan.limit.tokens, "stop_requested": False})
+    limits = {"max_tokens": plan.limit.tokens, "max_cost": request.limits.max_cost}
+    change_suite(connection, suite_id, limits | {"stop_requested": False})
     if {contestant.full_id for contestant in request.callable_contestants} - set(
         asked_before(connection, suite_id)
     ):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, insert, select, update
@@ -41,6 +42,7 @@ class Suite:
     open_to_team: bool
     model_written: bool
     max_tokens: int | None
+    max_cost: Decimal | None
     current_id: int | None
     candidate_id: int | None
     running_until: datetime | None
@@ -135,11 +137,6 @@ def _create(connection: Connection, name: str, owner_id: str) -> Suite:
 def owners_for(person: Person) -> list[str]:
     """Admins also look after the suites that were made with a command."""
     return [person.id, LOCAL_USER] if person.is_admin else [person.id]
-
-
-def may_close(suite: Suite, person: Person) -> bool:
-    """Its owner may have lost the right to make suites, or have left."""
-    return suite.open_to_team and (person.is_admin or suite.owner_id == person.id)
 
 
 def suites_to_review(connection: Connection, person: Person, *conditions: ColumnElement[bool]) -> list[Suite]:

@@ -18,8 +18,10 @@ _MARKS = (b",", b"[", b"{")
 MAX_BODY_BYTES = 16_000_000
 IMPORT_PATH, MAX_IMPORT_BYTES = "/api/import", 200_000_000
 _FILE_CHECK_PATH = "/api/attachments/checks"
+SUITE_FILE_PATH = "/api/suite-files"
+_TABLE_PATHS = (IMPORT_PATH, SUITE_FILE_PATH, f"{SUITE_FILE_PATH}/preview")
 _LARGER_BODIES = {
-    IMPORT_PATH: MAX_IMPORT_BYTES,
+    **dict.fromkeys(_TABLE_PATHS, MAX_IMPORT_BYTES),
     _FILE_CHECK_PATH: MAX_ATTACHMENT_BYTES,
     "/api/arena/turns": MAX_BODY_BYTES + MAX_ATTACHMENT_BYTES * 3 // 2,  # base64 adds a third
 }
@@ -71,7 +73,7 @@ class Guard:
             received += len(message.get("body", b""))
             if received > _body_limit(scope):
                 raise HTTPException(413, _too_large(scope))
-            if scope["path"] not in (IMPORT_PATH, _FILE_CHECK_PATH):
+            if scope["path"] not in (*_TABLE_PATHS, _FILE_CHECK_PATH):
                 values.feed(message.get("body", b""))
                 if values.count > MAX_VALUES:
                     raise HTTPException(413, f"The request holds more than {MAX_VALUES:,} JSON values.")

@@ -1,19 +1,22 @@
 """The Suites pages, and the report as a download."""
 
 import asyncio
-from typing import Any
+from math import ceil
+from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
 from arena import suites
 from arena.accounts import Person
 from arena.pages import report_name, results_context
 from arena.ranking import DEFAULT_MARGIN
+from arena.rendering import render_case
 from arena.suites import Suite
-from arena.web.api.suites import OwnSuite, ReviewableSuite
+from arena.web.api.suites import CaseNumber, OwnSuite, ReviewableSuite
 from arena.web.context import CurrentWorkspace, UserId, Viewer, page
+from arena.web.guards import MAX_IMPORT_BYTES
 
 router = APIRouter(prefix="/suites", include_in_schema=False)
 
@@ -21,7 +24,13 @@ router = APIRouter(prefix="/suites", include_in_schema=False)
 @router.get("")
 async def list_page(request: Request, workspace: CurrentWorkspace, viewer: Viewer) -> HTMLResponse:
     found = await workspace.suites.all_to_review(viewer)
-    return page(request, "suites/list.html", suites=found, owners=suites.owners_for(viewer))
+    return page(
+        request,
+        "suites/list.html",
+        suites=found,
+        owners=suites.owners_for(viewer),
+        max_file_bytes=MAX_IMPORT_BYTES,
+    )
 
 
 def suite_tab(
@@ -52,8 +61,41 @@ async def run_page(
         viewer,
         **results_context(await workspace.suites.results(suite.id, DEFAULT_MARGIN), DEFAULT_MARGIN),
         asked_before=await workspace.suites.asked_before(suite.id),
+        needs=await workspace.suites.needs(suite.id),
+        caveats=await workspace.suites.caveats(suite.id),
+        most_contestants=suites.MAX_CONTESTANTS,
         default_limit=workspace.settings.runtime.max_output_tokens,
     )
+
+
+@router.get("/{suite_id}/cases")
+async def cases_page(
+    request: Request,
+    suite: ReviewableSuite,
+    workspace: CurrentWorkspace,
+    viewer: Viewer,
+    number: Annotated[int, Query(alias="page", ge=1, le=1_000_000)] = 1,
+) -> HTMLResponse:
+    return suite_tab(
+        request,
+        "suites/cases.html",
+        suite,
+        viewer,
+        cases=await workspace.suites.page_of_cases(suite.id, number),
+        page_number=number,
+        pages=ceil(suite.prompts / suites.PAGE_SIZE),
+        traits_of=suites.traits_of,
+        max_file_bytes=MAX_IMPORT_BYTES,
+    )
+
+
+@router.get("/{suite_id}/cases/{number}")
+async def case_page(
+    request: Request, number: CaseNumber, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
+) -> HTMLResponse:
+    case = await workspace.suites.case_numbered(suite.id, number)
+    shown = {"case_html": await asyncio.to_thread(render_case, case), "expected": suites.expected_text(case)}
+    return suite_tab(request, "suites/case.html", suite, viewer, number=number, case=case, **shown)
 
 
 @router.get("/{suite_id}/review")

@@ -11,6 +11,7 @@ from arena.calls import Gate
 from arena.core import Case, Contestant
 from arena.leaderboard import Leaderboards, Selection
 from arena.pages import render_report
+from arena.store import LOCAL_USER
 from arena.suites import (
     Added,
     Batch,
@@ -83,9 +84,13 @@ class Suites(Operations):
     named = reading(suites.suite_named)
     cases = reading(suites.current_cases)
     cases_of_threads = reading(suites.cases_of_threads)
+    page_of_cases = reading(suites.page_of_cases)
+    case_numbered = reading(suites.case_numbered)
+    needs = reading(suites.needs_of)
     caveats = reading(suites.caveats)
     asked_before = reading(suites.asked_before)
     record_answers = writing(suites.record_answers)
+    open_to_team = writing(suites.set_open_to_team)
     remove_case = writing(suites.remove_case)
     delete = writing(suites.delete_suite)
     request_stop = writing(suites.request_stop)
@@ -109,13 +114,10 @@ class Suites(Operations):
             found = await asyncio.to_thread(suites.priced, found, await self._gate.directory.models())
         return await self._database.write(suites.add_cases, name, found, owner_ids, model_written, mirror)
 
-    async def contestant(self, suite_id: str, name: str) -> Contestant:
+    async def contestant(self, suite_id: str, name: str, user_id: str = LOCAL_USER) -> Contestant:
         """One of the suite's recorded contestants, or else a model or a variant."""
         recorded = await self._database.read(suites.recorded_contestant, suite_id, name)
-        return recorded or await self._gate.directory.find(name)
-
-    async def open_to_team(self, suite_id: str, is_open: bool) -> None:
-        await self._database.write(suites.change_suite, suite_id, {"open_to_team": is_open})
+        return recorded or await self._gate.directory.find(name, user_id=user_id)
 
     async def results(self, suite_id: str, margin: float) -> SuiteResults:
         return await suites.fresh_results(self._database, suite_id, margin)
@@ -129,9 +131,10 @@ class Suites(Operations):
     async def quote(self, request: RunRequest) -> Quote:
         return await self._runs.quote(request)
 
-    async def start(self, request: RunRequest) -> None:
-        """The run goes on by itself."""
-        await self._runs.start(request, (await self.quote(request)).cap)
+    async def start(self, request: RunRequest, quoted: Decimal | None = None) -> None:
+        """The run goes on by itself, and spends no more than its starter was `quoted`."""
+        cap = (await self.quote(request)).cap
+        await self._runs.start(request, cap if quoted is None else min(cap, quoted))
 
     async def run(self, request: RunRequest, supervisor: Supervisor) -> Spent:
         async def attempt(cap: Decimal) -> Progress:

@@ -1,9 +1,19 @@
 """Cases as people bring them: tables, logs, promptfoo's tests and plain text. Nothing here is stored."""
 
-from arena.suites.files.contents import ROLES, CaseFile, CaseRow, ReadOptions, RecordedAnswer
+from arena.suites.files.contents import (
+    LOGGED,
+    MAX_CASES,
+    ROLES,
+    CaseFile,
+    CaseRow,
+    ReadOptions,
+    RecordedAnswer,
+)
 from arena.suites.files.reading import read_file, read_pasted, read_records, read_upload, starter_cases
 
 __all__ = [
+    "LOGGED",
+    "MAX_CASES",
     "ROLES",
     "CaseFile",
     "CaseRow",

@@ -12,7 +12,7 @@ from arena.attachments import check_attachment_count
 from arena.core import Case, Output
 from arena.errors import InvalidInputError
 from arena.providers import Usage
-from arena.tabular import listed_names
+from arena.tabular import check_roles, columns_by_role, listed_names
 from arena.threads import MAX_PROMPT_CHARACTERS
 
 MAX_CASES = 5_000
@@ -34,9 +34,23 @@ class ReadOptions:
     logged_model: str | None = None  # take only the replies that this model wrote
     folder: Path | None = None  # that paths in cells start from. Without one, no path is read
 
+    @classmethod
+    def typed(
+        cls,
+        columns: Sequence[str] | None,
+        template: str | None,
+        answers: Sequence[str] | None,
+        sample: int | None,
+        logged_model: str | None,
+        folder: Path | None = None,
+    ) -> "ReadOptions":
+        """From a flag or an address, where a column is `ROLE=NAME` and answers are `COLUMN[=NAME]`."""
+        pairs = (pair.partition("=") for pair in answers or ())
+        names = {column.strip(): name.strip() or column.strip() for column, _, name in pairs}
+        return cls(columns_by_role(columns, ROLES), template, names, sample, logged_model, folder)
+
     def __post_init__(self) -> None:
-        if unknown := [role for role in self.columns if role not in ROLES]:
-            raise InvalidInputError(f'"{unknown[0][:60]}" is no role. The roles are: {", ".join(ROLES)}.')
+        check_roles(self.columns, ROLES)
         if len({name.casefold() for name in self.answers.values()}) < len(self.answers):
             raise InvalidInputError("Two columns of answers have the same name. Give each its own.")
         if self.sample is not None and not 0 < self.sample <= MAX_CASES:

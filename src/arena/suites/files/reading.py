@@ -13,6 +13,7 @@ from arena.core import Case
 from arena.core.contestant import PLACEHOLDER
 from arena.errors import InvalidInputError
 from arena.leaderboard.words import counted
+from arena.settings.advice import by_place
 from arena.suites.files import promptfoo
 from arena.suites.files.contents import LOGGED, MAX_CASES, CaseFile, CaseRow, ReadOptions
 from arena.suites.files.logs import is_other_observation
@@ -35,7 +36,6 @@ MAX_ROWS = 1_000_000
 _AS_IS = ReadOptions()
 _DIVIDER = re.compile(r"^[ \t]*+-{3,}+[ \t]*+$", re.MULTILINE)
 _PASTED_HEADER = re.compile(r"\s*+(?:[^\t\n]*+\t)*?prompt *+(?:\t|\n)", re.IGNORECASE)
-_WAY_ON = "Name the prompt's column with --column prompt=NAME, or build it with --template '{{NAME}} ...'."
 _EITHER = ("answer", "output", "response", "chosen", "rejected", "completion")
 # Rows that differ only in such a column ask the same thing.
 _BOOKKEEPING = re.compile(
@@ -97,7 +97,18 @@ def _table(text: str, options: ReadOptions) -> Iterator[Row]:
         return read_rows(text, columns, required or ["prompt"])
     except MissingColumnError as error:
         missing = " or ".join(options.columns.get(column) or column.strip("{}") for column in error.missing)
-        raise _no_column(f"The file has no column called {missing}.", error.found, _WAY_ON) from None
+        raise _no_column(f"The file has no column called {missing}.", error.found, _way_on()) from None
+
+
+def _either(terminal: str, elsewhere: str) -> str:
+    return by_place(terminal=terminal, page=elsewhere, program=elsewhere)
+
+
+def _way_on() -> str:
+    return _either(
+        "Name the prompt's column with --column prompt=NAME, or build it with --template '{{NAME}} ...'.",
+        "Choose the prompt's column, or build the prompt with a template.",
+    )
 
 
 def _no_column(problem: str, found: Sequence[str], advice: str = "") -> MissingColumnError:
@@ -152,9 +163,8 @@ def _read_each(
         if count > MAX_ROWS:
             raise InvalidInputError(f"A file holds at most {MAX_ROWS:,} rows. Split this one.")
         if len(keys) > MAX_CASES and not (options.sample or options.logged_model):
-            raise InvalidInputError(
-                f"A suite holds at most {MAX_CASES:,} cases. Take some of these with --sample 500."
-            )
+            advice = _either("Take a sample with --sample 500.", "Take a sample.")
+            raise InvalidInputError(f"A suite holds at most {MAX_CASES:,} cases. {advice}")
     if first_refusal and not (reader.requests and read):
         raise first_refusal
     return read, left_out
@@ -172,7 +182,7 @@ def _with_tests_unfolded(rows: Iterable[Row], options: ReadOptions) -> Iterator[
 def _at(place: str, error: InvalidInputError) -> InvalidInputError:
     if isinstance(error, MissingColumnError):
         return _no_column(
-            f"{place}: {error.problem}", error.found, _WAY_ON * isinstance(error, NoPromptError)
+            f"{place}: {error.problem}", error.found, _way_on() * isinstance(error, NoPromptError)
         )
     return InvalidInputError(f"{place}: {error.message.rstrip('.')}.")
 
@@ -185,6 +195,7 @@ def _check_chosen_columns(reader: RowReader, options: ReadOptions) -> None:
 
 def _refuse_false_repeats(rows: Sequence[CaseRow], ignored: Sequence[str], columns: Sequence[str]) -> None:
     telling = [column for column in ignored if not _BOOKKEEPING.search(re.sub("(?<=[a-z])I", "_I", column))]
+    flag = _either("--template", "the template")
     firsts: dict[str, Case] = {}
     for case, _ in rows:
         first = firsts.setdefault(case.key, case)
@@ -192,8 +203,8 @@ def _refuse_false_repeats(rows: Sequence[CaseRow], ignored: Sequence[str], colum
             raise _no_column(
                 f"Some rows have the same prompt and differ in {column[:60]}, which would not be sent.",
                 columns,
-                f"Send it too with --template '{{{{{column[:60]}}}}} {{{{prompt}}}}', "
-                "or take those rows as repeats with --template '{{prompt}}'.",
+                f"Send it too with {flag} '{{{{{column[:60]}}}}} {{{{prompt}}}}', "
+                f"or take those rows as repeats with {flag} '{{{{prompt}}}}'.",
             )
 
 
@@ -213,9 +224,10 @@ def _notes(
     reader: RowReader, rows: Sequence[CaseRow], ignored: Sequence[str], options: ReadOptions
 ) -> Iterator[str]:
     for column in islice((column for column in ignored if plain_heading(column) in _EITHER), 3):
-        yield (
+        yield _either(
             f"{column} could be the right answer (--column expected={column}) "
-            f"or a contestant's (--answers {column})."
+            f"or a contestant's (--answers {column}).",
+            f"{column} could be the right answer or a contestant's. To use it, choose the columns.",
         )
     if reader.with_later_turns:
         yield f"Took the first turn of {counted(reader.with_later_turns, 'row')}, and left out later turns."
@@ -223,7 +235,8 @@ def _notes(
         yield f"In the requests, but not sent: {listed_names(sorted(reader.unsent))}."
     if len(reader.logged_models) > 1 and not options.logged_model:
         models = listed_names([f"{name} ({count:,})" for name, count in reader.logged_models.most_common()])
-        yield f"The logged replies come from several models: {models}. Take one with --logged-model NAME."
+        advice = _either("Take one with --logged-model NAME.", "You can take only one model's.")
+        yield f"The logged replies come from several models: {models}. {advice}"
     for name in dict.fromkeys(name for row in rows for name in row.answers):
         given = [row.answers[name] for row in rows if name in row.answers]
         if lacking := len(rows) - len(given):

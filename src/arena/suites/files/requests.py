@@ -43,21 +43,29 @@ def case_from_body(body: dict[str, Any], messages: list[Any], unsent: set[str]) 
     system = first_of(body, "system", "instructions")
     if system is not None:
         spoken.insert(0, Message("system", _content(list(_parts(system, unsent)))))
-    leading = next((at for at, message in enumerate(spoken) if message.role != "system"), len(spoken))
     tools = tuple(_tools(first_of(body, "tools", "functions"), unsent))
     choice = decoded(first_of(body, "tool_choice", "function_call"))
     is_serial = as_text(body.get("parallel_tool_calls")).lower() == "false" or as_object(choice).get(
         "disable_parallel_tool_use"
     )
-    return Case(
-        tuple(spoken[leading:]),
-        "\n\n".join(message.text for message in spoken[:leading]) or None,
+    case = Case(
+        tuple(spoken),
+        None,
         tools,
         _tool_choice(choice) if tools else None,
         not (tools and is_serial),
         _json_output(body),
         _sampling(body, unsent),
     )
+    return with_system_apart(case)
+
+
+def with_system_apart(case: Case) -> Case:
+    """So that a request has one key, whichever protocol it came by."""
+    spoken = case.conversation
+    leading = next((at for at, message in enumerate(spoken) if message.role != "system"), len(spoken))
+    system = "\n\n".join(message.text for message in spoken[:leading])
+    return case.with_(messages=spoken[leading:], system=system or None)
 
 
 def read_messages(messages: list[Any], unsent: set[str]) -> list[Message]:

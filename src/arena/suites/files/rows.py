@@ -8,6 +8,7 @@ from typing import Any
 from arena.core import Case, Message, Part
 from arena.core.contestant import PLACEHOLDER
 from arena.errors import InvalidInputError
+from arena.suites.checks import parse_checks
 from arena.suites.files import logs
 from arena.suites.files.attached import attachment_at
 from arena.suites.files.contents import (
@@ -192,7 +193,9 @@ class RowReader:
             system=tidy_text(self._filled(as_text(system), record, taken)) or case.system,
             category=as_text(given.get("category")).strip() or None,
             expected=None if expected != [] and is_blank(expected) else _trimmed(expected),
-            checks=tuple(self._filled(check, record, set()) for check in checks_in(record)),
+            checks=tuple(
+                map(str, parse_checks([self._filled(check, record, taken) for check in checks_in(record)]))
+            ),
             trace_id=as_text(record[trace]) if trace else None,
         )
 
@@ -204,9 +207,9 @@ class RowReader:
     ) -> dict[str, RecordedAnswer]:
         column = next((key for key in logs.REPLY_KEYS if not is_blank(record.get(key))), None)
         answer = logs.logged_answer(record, first_of(record, *logs.REPLY_KEYS), request)
+        self._use(LOGGED, column, taken)
         if answer is None:
             return {}
-        self._use(LOGGED, column, taken)
         for key in logs.CALL_KEYS:
             self._use(key, key if key in record else None, taken)
         if answer.model:

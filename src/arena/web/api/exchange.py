@@ -21,7 +21,7 @@ from arena.web.guards import IMPORT_PATH, MAX_IMPORT_BYTES
 
 router = APIRouter(tags=["import and export"])
 
-_ANY_FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
+ANY_FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
 _DOWNLOADS = {
     "jsonl": ("arena-backup-{day}.jsonl", "application/jsonl"),
     "csv": ("arena-votes-{day}.csv", "text/csv"),
@@ -74,13 +74,14 @@ async def data_page(request: Request, workspace: CurrentWorkspace, user_id: User
     )
 
 
-@router.post(IMPORT_PATH, openapi_extra={"requestBody": _ANY_FILE})
+@router.post(IMPORT_PATH, openapi_extra={"requestBody": ANY_FILE})
 async def import_file(
     request: Request,
     workspace: CurrentWorkspace,
     user_id: UserId,
     scratch: Scratch,
     mappings: Annotated[list[str] | None, Query(alias="map", description="NAME=MODEL")] = None,
+    columns: Annotated[list[str] | None, Query(alias="column", description="ROLE=NAME")] = None,
     model_labelled: Annotated[bool, Query(alias="modelLabelled")] = False,
     name: Annotated[str, Query(description="The file's name, which tells small files apart.")] = "",
 ) -> ImportedJson:
@@ -90,7 +91,12 @@ async def import_file(
         async for chunk in request.stream():
             await asyncio.to_thread(file.write, chunk)
     report = await workspace.importer.run(
-        path, name=name, user_id=user_id, mappings=mappings or (), model_labelled=model_labelled
+        path,
+        name=name,
+        user_id=user_id,
+        mappings=mappings or (),
+        columns=columns or (),
+        model_labelled=model_labelled,
     )
     return ImportedJson(
         imported=report.imported,

@@ -4,14 +4,16 @@ import asyncio
 from decimal import Decimal
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Path
 from pydantic import Field, model_validator
 
 from arena import suites
-from arena.errors import ForbiddenError
-from arena.suites import RunLimits, RunRequest, Suite
+from arena.accounts import Person
+from arena.errors import ConflictError, ForbiddenError
+from arena.suites import CaseFile, RunLimits, RunRequest, Suite
 from arena.web.api.base import Body, Id, Json, Usd
 from arena.web.context import CurrentWorkspace, Viewer
+from arena.workspace import Workspace
 
 router = APIRouter(prefix="/api/suites", tags=["suites"])
 
@@ -28,6 +30,7 @@ async def _own(suite: Annotated[Suite, Depends(_reviewable)], viewer: Viewer) ->
 
 ReviewableSuite = Annotated[Suite, Depends(_reviewable)]
 OwnSuite = Annotated[Suite, Depends(_own)]
+CaseNumber = Annotated[int, Path(ge=1, le=2**31 - 1)]
 
 
 class FileBody(Body):
@@ -41,6 +44,7 @@ class AddBody(Body):
     text: str | None = Field(None, description="One prompt a line, or between lines of ---.")
     thread_ids: list[Id] | None = Field(None, max_length=5000)
     starter: bool = False
+    only_new: bool = Field(False, description="Refuse a name that you already have.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -58,6 +62,8 @@ class RunBody(Body):
     max_cost_usd: float | None = Field(None, ge=0, le=1_000_000)
     max_tokens: int | None = Field(None, ge=1, le=1_000_000)
     allow_over_budget: bool = False
+    fresh: bool = Field(False, description="Ask again. The earlier answers keep their votes.")
+    quoted_usd: float | None = Field(None, ge=0, description="The cost that was shown, which bounds the run.")
 
 
 class RunJson(Json):
@@ -81,10 +87,15 @@ class AddedJson(Json):
     suite: SuiteJson
     added: int
     repeated: int
+    used: dict[str, str] = Field(description="For each role, its column.")
+    ignored: list[str]
+    answers: dict[str, int] = Field(description="How many each recorded contestant has.")
+    report: list[str] = Field(description="All of it in sentences.")
 
 
 class QuoteJson(Json):
     calls: int
+    affordable: int = Field(description="How many of them the cap likely covers.")
     likely_usd: Usd
     at_most_usd: Usd
     cap_usd: Usd
@@ -106,7 +117,7 @@ async def list_suites(workspace: CurrentWorkspace, viewer: Viewer) -> list[Suite
 
 @router.post("", status_code=201)
 async def add(body: AddBody, workspace: CurrentWorkspace, viewer: Viewer) -> AddedJson:
-    def read() -> suites.CaseFile:
+    def read() -> CaseFile:
         if body.file:
             return suites.read_upload(body.file.name, body.file.text.encode(errors="replace"))
         return suites.read_pasted(body.text) if body.text else suites.starter_cases()
@@ -115,9 +126,30 @@ async def add(body: AddBody, workspace: CurrentWorkspace, viewer: Viewer) -> Add
         prompts = await workspace.suites.cases_of_threads(viewer.id, body.thread_ids)
     else:
         prompts = await asyncio.to_thread(read)
+    return await add_for(viewer, workspace, body.name, prompts, body.only_new, model_written=body.starter)
+
+
+async def add_for(
+    viewer: Person,
+    workspace: Workspace,
+    name: str,
+    found: CaseFile,
+    only_new: bool,
+    model_written: bool = False,
+) -> AddedJson:
     owners = suites.owners_for(viewer)
-    done = await workspace.suites.add_cases(body.name, prompts, owners, body.starter)
-    return AddedJson(suite=_suite_json(done.suite), added=done.added, repeated=done.repeated)
+    if only_new and (taken := await workspace.suites.named(name, owners)):
+        raise ConflictError(f'You already have a suite called "{taken.name}".', code="SUITE_EXISTS")
+    done = await workspace.suites.add_cases(name, found, owners, model_written)
+    return AddedJson(
+        suite=_suite_json(done.suite),
+        added=done.added,
+        repeated=done.repeated,
+        used=dict(found.used),
+        ignored=list(found.ignored),
+        answers=dict(done.answers),
+        report=done.report(found),
+    )
 
 
 @router.get("/{suite_id}")
@@ -126,7 +158,14 @@ async def read_suite(suite: ReviewableSuite, viewer: Viewer) -> SuiteJson:
 
 
 @router.patch("/{suite_id}", status_code=204)
-async def change(body: SuiteChangeBody, suite: OwnSuite, workspace: CurrentWorkspace) -> None:
+async def change(
+    body: SuiteChangeBody, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
+) -> None:
+    """An admin may close any open suite, and an owner theirs without the right to make suites."""
+    if body.open_to_team or not suites.may_close(suite, viewer):
+        if not viewer.may_automate:
+            raise ForbiddenError("Ask an admin to let you use suites.")
+        await _own(suite, viewer)
     await workspace.suites.open_to_team(suite.id, body.open_to_team)
 
 
@@ -136,16 +175,21 @@ async def delete(suite: OwnSuite, workspace: CurrentWorkspace) -> None:
     await workspace.suites.delete(suite.id)
 
 
+@router.delete("/{suite_id}/cases/{number}", status_code=204)
+async def remove_case(number: CaseNumber, suite: OwnSuite, workspace: CurrentWorkspace) -> None:
+    """Its answers go with it. Its votes and costs stay."""
+    await workspace.suites.remove_case(suite.id, number)
+
+
 async def _run_request(
     body: RunBody, suite: OwnSuite, workspace: CurrentWorkspace, viewer: Viewer
 ) -> RunRequest:
     if body.allow_over_budget and not viewer.is_admin:
         raise ForbiddenError("Only an admin may lift the ceiling.")
     cap = None if body.max_cost_usd is None else Decimal(str(body.max_cost_usd))
-    contestants = [await workspace.directory.find(name, user_id=viewer.id) for name in body.models]
-    return RunRequest(
-        suite.id, viewer.id, contestants, RunLimits(cap, body.max_tokens, body.allow_over_budget)
-    )
+    contestants = [await workspace.suites.contestant(suite.id, name, viewer.id) for name in body.models]
+    limits = RunLimits(cap, body.max_tokens, body.allow_over_budget)
+    return RunRequest(suite.id, viewer.id, contestants, limits, fresh=body.fresh)
 
 
 Asked = Annotated[RunRequest, Depends(_run_request)]
@@ -157,6 +201,7 @@ async def quote(request: Asked, workspace: CurrentWorkspace) -> QuoteJson:
     found = await workspace.suites.quote(request)
     return QuoteJson(
         calls=found.calls,
+        affordable=found.calls if found.affordable is None else found.affordable,
         likely_usd=found.likely,
         at_most_usd=found.at_most,
         cap_usd=found.cap,
@@ -165,9 +210,9 @@ async def quote(request: Asked, workspace: CurrentWorkspace) -> QuoteJson:
 
 
 @router.post("/{suite_id}/run", status_code=202)
-async def run(request: Asked, workspace: CurrentWorkspace) -> SuiteJson:
+async def run(request: Asked, body: RunBody, workspace: CurrentWorkspace) -> SuiteJson:
     """The run belongs to the server, and goes on when the caller leaves."""
-    await workspace.suites.start(request)
+    await workspace.suites.start(request, None if body.quoted_usd is None else Decimal(str(body.quoted_usd)))
     return _suite_json(await workspace.suites.by_id(request.suite_id))
 
 

@@ -1,10 +1,23 @@
-// The form that makes a suite, or adds prompts to one.
+// The form that makes a suite, or adds cases to one.
 import { api } from "../api.js";
-import { el, find, say } from "../dom.js";
+import { ask } from "../dialog.js";
+import { debounced, el, find, say } from "../dom.js";
+import { forgetChoices, queryFor, showPreview } from "./preview.js";
 
-const MAX_FILE_BYTES = 12_000_000;
 const form = find("#add", document, HTMLFormElement);
 const threadChoices = find("#thread-choices");
+const mostBytes = Number(form.dataset.mostBytes);
+
+/** The chosen file, or the pasted text as one. */
+function upload() {
+  const fields = new FormData(form);
+  const [source, text] = [fields.get("source"), String(fields.get("text"))];
+  if (source === "text") return text.trim() ? new File([text], "pasted.txt") : null;
+  const file = /** @type {File} */ (fields.get("file"));
+  if (source !== "file" || !file.name) return null;
+  if (file.size > mostBytes) throw new Error(`The page takes files of up to ${mostBytes / 1e6} MB. Add this one with the command arena suite add.`);
+  return file;
+}
 
 async function showSource() {
   const source = new FormData(form).get("source");
@@ -20,41 +33,41 @@ async function showSource() {
   );
 }
 
-/** @param {File} file */
-async function read(file) {
-  if (!file.name) throw new Error("Choose a file.");
-  if (file.size > MAX_FILE_BYTES) throw new Error("This file is too large for the page. Add it with the command arena suite add.");
-  try {
-    return { name: file.name, text: new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer()) };
-  } catch {
-    throw new Error('This file is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".');
-  }
-}
-
-/** @param {FormData} fields */
-async function promptsOf(fields) {
-  const source = fields.get("source");
-  if (source === "file") return { file: await read(/** @type {File} */ (fields.get("file"))) };
-  if (source === "starter") return { starter: true };
-  if (source === "text" && fields.get("text")) return { text: fields.get("text") };
-  if (source === "threads" && fields.has("thread")) return { threadIds: fields.getAll("thread") };
-  throw new Error(source === "text" ? "Paste at least one prompt." : "Tick at least one thread.");
-}
-
-async function submit() {
+/** @param {boolean} onlyNew */
+function store(onlyNew) {
   const fields = new FormData(form);
-  const { suite, added } = await api("POST", "/api/suites", { name: fields.get("name"), ...(await promptsOf(fields)) });
-  if (!added) throw new Error(`“${suite.name}” already has all of these prompts.`);
-  location.assign(`/suites/${encodeURIComponent(suite.id)}`);
+  const [source, name, file] = [String(fields.get("source")), String(fields.get("name")), upload()];
+  if (file) return api("POST", `/api/suite-files?${queryFor(file)}&${new URLSearchParams({ suite: name, onlyNew: `${onlyNew}` })}`, file);
+  if (source === "starter") return api("POST", "/api/suites", { name, onlyNew, starter: true });
+  if (source === "threads" && fields.has("thread")) return api("POST", "/api/suites", { name, onlyNew, threadIds: fields.getAll("thread") });
+  throw new Error({ file: "Choose a file.", text: "Paste at least one prompt." }[source] ?? "Tick at least one thread.");
+}
+
+/** @param {boolean} onlyNew */
+async function submit(onlyNew) {
+  const { suite, report } = await store(onlyNew);
+  sessionStorage.setItem(`added ${suite.id}`, report.join("\n"));
+  location.assign(`/suites/${encodeURIComponent(suite.id)}/run`);
 }
 
 /** @param {unknown} problem */
 const complain = (problem) => say(find("[role=alert]", form), problem);
+const preview = () => Promise.resolve().then(() => showPreview(upload())).catch((problem) => (showPreview(null), complain(problem)));
+const previewSoon = debounced(preview, 300);
 
-form.onchange = () => showSource().catch(complain);
+form.oninput = ({ target }) => {
+  const { name } = /** @type {HTMLInputElement} */ (target);
+  complain(null);
+  if (name === "name") return;
+  if (["source", "file", "text"].includes(name)) forgetChoices();
+  if (name === "source") showSource().catch(complain);
+  previewSoon();
+};
 form.onsubmit = (event) => {
   event.preventDefault();
   complain(null);
-  submit().catch(complain);
+  submit(Boolean(find("#append-dialog"))).catch((problem) =>
+    problem.code === "SUITE_EXISTS" ? ask("#append-dialog", {}, () => submit(false)) : complain(problem),
+  );
 };
-showSource().catch(complain);
+showSource().then(preview, complain);

@@ -1,4 +1,4 @@
-// The controls in a suite's heading: opening it to the team, and deleting it.
+// Looking after a suite: opening it to the team, deleting it or a case of it, and word of what was just added.
 import { api } from "../api.js";
 import { ask } from "../dialog.js";
 import { find, say } from "../dom.js";
@@ -9,6 +9,16 @@ const address = `/api/suites/${encodeURIComponent(suite.dataset.id ?? "")}`;
 find("#delete")?.addEventListener("click", () =>
   ask("#delete-dialog", {}, () => api("DELETE", address).then(() => location.assign("/suites"))),
 );
+
+const removeCase = find("#remove-case");
+removeCase?.addEventListener("click", () =>
+  ask("#remove-dialog", {}, () =>
+    api("DELETE", `${address}/cases/${removeCase.dataset.number}`).then(() => location.replace("../cases")),
+  ),
+);
+
+say(find("#added"), sessionStorage.getItem(`added ${suite.dataset.id}`));
+sessionStorage.removeItem(`added ${suite.dataset.id}`);
 
 const openToTeam = find("#open-to-team", document, HTMLInputElement);
 openToTeam?.addEventListener("change", () =>

@@ -1,58 +1,46 @@
-// What the owner of a suite can do on its page: run it, open it to the team, delete it.
+// Choosing contestants for a suite, the cost of their answers, and the run itself.
 import { api } from "../api.js";
-import { byName, searchModels } from "../catalog.js";
-import { debounced, el, find, pause, say } from "../dom.js";
-import { price, shortName } from "../format.js";
+import { debounced, find, pause, say } from "../dom.js";
+import { ModelChips } from "../model-chips.js";
 
-const MODELS_LISTED = 30;
+/** @typedef {{isRunning: boolean, run: {done: number, total: number, isPaused: boolean, lines: string[]} | null}} SuiteState */
+
+const POLL_MILLISECONDS = 700;
 const address = `/api/suites/${encodeURIComponent(find("#suite").dataset.id ?? "")}`;
 const form = find("#run", document, HTMLFormElement);
-const runButton = find("button", form, HTMLButtonElement);
-const search = find("#model-search", form, HTMLInputElement);
-/** @type {Set<string>} */
-const chosen = new Set(JSON.parse(form.dataset.chosen ?? "[]"));
-/** @type {Model[]} */
-let models = [];
-/** The request whose cost is on the screen, capped at that cost. @type {object | null} */
+const runButton = find("button.primary", form, HTMLButtonElement);
+const chips = new ModelChips(find("#contestants"), Number(form.dataset.most), edited);
+const quoteSoon = debounced(showQuote, 200);
+/** The request whose cost is on the screen, bounded by that cost. @type {object | null} */
 let quoted = null;
 let quotes = 0;
 
 /** @param {unknown} problem */
 const complain = (problem) => say(find("#problem"), problem);
 
-/** @param {string} id @param {string} name @param {string} note */
-function choice(id, name, note) {
-  const box = el("input", { type: "checkbox", checked: chosen.has(id) });
-  box.oninput = () => (box.checked ? chosen.add(id) : chosen.delete(id));
-  return el("label", { className: "check" }, box, name, el("span", { className: "muted" }, note));
-}
-
-function showModels() {
-  const offered = searchModels(models, search.value).filter((model) => !chosen.has(model.fullId)).slice(0, MODELS_LISTED);
-  const row = (/** @type {Model} */ model) => choice(model.fullId, shortName(model.name), price(model));
-  const ticked = [...chosen].map((id) => {
-    const model = models.find((each) => each.fullId === id);
-    return model ? row(model) : choice(id, id, "");
-  });
-  const none = models.length ? "No model matches." : "No model can be called yet. The Compare page helps you set one up.";
-  find("#model-choices").replaceChildren(...ticked, ...offered.map(row), ticked.length + offered.length ? "" : none);
+function edited() {
+  quotes++;
+  quoted = null;
+  runButton.disabled = true;
+  quoteSoon();
 }
 
 async function showQuote() {
   const fields = new FormData(form);
   const number = (/** @type {string} */ name) => (fields.get(name) ? Number(fields.get(name)) : null);
-  const request = { models: [...chosen], maxTokens: number("maxTokens"), maxCostUsd: number("maxCost"), allowOverBudget: fields.has("lift") };
+  const limits = { maxTokens: number("maxTokens"), maxCostUsd: number("maxCost"), allowOverBudget: fields.has("lift") };
+  const request = { models: chips.names, fresh: fields.has("fresh"), ...limits };
   const turn = ++quotes;
-  const quote = chosen.size
+  const quote = request.models.length
     ? await api("POST", `${address}/quote`, request).catch((error) => ({ description: error.message }))
-    : { description: "" };
+    : { description: chips.models.some((model) => model.usable) ? "" : "No model can be called yet. The Compare page helps you set one up." };
   if (turn !== quotes) return;
-  quoted = quote.calls ? { ...request, maxCostUsd: quote.capUsd } : null;
+  quoted = quote.affordable ? { ...request, quotedUsd: quote.capUsd } : null;
   runButton.disabled = !quoted;
   find("#quote").textContent = quote.description;
 }
 
-/** @param {{isRunning: boolean, run: {done: number, total: number, isPaused: boolean, lines: string[]} | null}} suite */
+/** @param {SuiteState} suite */
 function showRun({ isRunning, run }) {
   find("#running").hidden = !isRunning;
   form.hidden = isRunning;
@@ -63,39 +51,47 @@ function showRun({ isRunning, run }) {
   if (find("#running-words").textContent !== words) find("#running-words").textContent = words;
 }
 
-/** @param {Parameters<typeof showRun>[0]} suite */
+/** Asks until the server answers, since the run goes on without this page. @returns {Promise<SuiteState>} */
+async function state() {
+  for (let failures = 0; ; failures++) {
+    try {
+      const suite = await api("GET", address);
+      if (failures) complain(null);
+      return suite;
+    } catch (error) {
+      const { status, message } = /** @type {import("../api.js").ApiError} */ (error);
+      if ([401, 403, 404].includes(status)) throw error;
+      complain(`${message} Trying again…`);
+      await pause(POLL_MILLISECONDS * Math.min(failures + 1, 7));
+    }
+  }
+}
+
+/** @param {SuiteState} suite */
 async function follow(suite) {
   while (suite.isRunning) {
     showRun(suite);
-    await pause(700);
-    suite = await api("GET", address);
+    await pause(POLL_MILLISECONDS);
+    suite = await state();
   }
-  location.reload();
+  location.assign(`/suites/${encodeURIComponent(find("#suite").dataset.id ?? "")}/run`);
 }
 
 async function start() {
-  const suite = await api("GET", address);
+  const suite = await state();
   if (suite.isRunning) return follow(suite);
+  chips.needs = JSON.parse(form.dataset.needs ?? "[]");
+  chips.setCatalog(await api("GET", "/api/models"));
+  chips.names = JSON.parse(form.dataset.chosen ?? "[]");
   showRun(suite);
-  /** @type {Catalog} */
-  const catalog = await api("GET", "/api/models");
-  models = catalog.models.filter((model) => model.usable).sort(byName);
-  showModels();
   return showQuote();
 }
 
-const quoteSoon = debounced(showQuote, 200);
-form.oninput = ({ target }) => {
-  if (target === search) return showModels();
-  quotes++;
-  runButton.disabled = true;
-  return quoteSoon();
-};
-search.onkeydown = (event) => event.key !== "Enter";
+form.oninput = edited;
 form.onsubmit = (event) => {
   event.preventDefault();
   complain(null);
-  api("POST", `${address}/run`, quoted).then(follow).catch(complain);
+  if (quoted) api("POST", `${address}/run`, quoted).then(follow).catch(complain);
 };
 find("#stop").onclick = () => api("DELETE", `${address}/run`).catch(complain);
 start().catch(complain);

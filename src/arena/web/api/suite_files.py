@@ -1,0 +1,107 @@
+"""Uploading a file of cases: a preview that stores nothing, and then the same file for good."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request
+from pydantic import Field
+
+from arena import suites
+from arena.errors import InvalidInputError
+from arena.leaderboard.words import excerpt
+from arena.suites import CaseFile, ReadOptions
+from arena.tabular import MissingColumnError
+from arena.web.api.base import Id, Json
+from arena.web.api.exchange import ANY_FILE
+from arena.web.api.suites import AddedJson, add_for
+from arena.web.context import CurrentWorkspace, Viewer
+from arena.web.guards import SUITE_FILE_PATH
+
+router = APIRouter(prefix=SUITE_FILE_PATH, tags=["suites"])
+
+_CASES_PREVIEWED = 5
+_EXCERPT_CHARACTERS = 300
+
+
+async def _options(
+    column: Annotated[list[str] | None, Query(description="ROLE=NAME")] = None,
+    template: str | None = None,
+    answers: Annotated[list[str] | None, Query(description="COLUMN or COLUMN=NAME")] = None,
+    sample: int | None = None,
+    logged_model: Annotated[str | None, Query(alias="loggedModel")] = None,
+) -> ReadOptions:
+    return ReadOptions.typed(column, template, answers, sample, logged_model)
+
+
+Options = Annotated[ReadOptions, Depends(_options)]
+FileName = Annotated[Id, Query(description="Its ending tells .txt and .yaml from tables.")]
+
+
+class PreviewedCaseJson(Json):
+    prompt: str
+    traits: list[str] = Field(description="What else it holds, in words.")
+    expected: str | None
+    answers: dict[str, str] = Field(description="By recorded contestant.")
+
+
+class PreviewJson(Json):
+    problem: str | None = Field(default=None, description="Why the file cannot be added with these choices.")
+    columns: list[str]
+    cases: int = 0
+    repeated: int = 0
+    used: dict[str, str] = Field(default_factory=dict)
+    ignored: list[str] = Field(default_factory=list)
+    logged_models: list[str] = Field(default_factory=list)
+    report: list[str] = Field(default_factory=list)
+    first: list[PreviewedCaseJson] = Field(default_factory=list)
+
+
+@router.post("/preview", openapi_extra={"requestBody": ANY_FILE})
+async def preview(request: Request, options: Options, name: FileName = "file") -> PreviewJson:
+    """The body is the file itself. Nothing is stored."""
+    data = await request.body()
+    try:
+        return await asyncio.to_thread(lambda: _preview_json(suites.read_upload(name, data, options)))
+    except InvalidInputError as error:
+        columns = list(error.found) if isinstance(error, MissingColumnError) else []
+        return PreviewJson(problem=error.message, columns=columns)
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": ANY_FILE})
+async def add_file(
+    request: Request,
+    options: Options,
+    workspace: CurrentWorkspace,
+    viewer: Viewer,
+    suite: Annotated[Id, Query(description="The name or id of a suite of yours, or a new name.")],
+    name: FileName = "file",
+    only_new: Annotated[bool, Query(alias="onlyNew", description="Refuse a name that you have.")] = False,
+) -> AddedJson:
+    """The body is the file itself. Paths in it are never read."""
+    found = await asyncio.to_thread(suites.read_upload, name, await request.body(), options)
+    return await add_for(viewer, workspace, suite, found, only_new=only_new)
+
+
+def _preview_json(found: CaseFile) -> PreviewJson:
+    cases = len({case.key for case in found.cases})
+    return PreviewJson(
+        columns=list(found.columns),
+        cases=cases,
+        repeated=len(found.rows) - cases,
+        used=dict(found.used),
+        ignored=list(found.ignored),
+        logged_models=list(found.logged_models),
+        report=found.in_words,
+        first=[
+            PreviewedCaseJson(
+                prompt=excerpt(case.prompt, _EXCERPT_CHARACTERS),
+                traits=suites.traits_of(case),
+                expected=excerpt(suites.expected_text(case), _EXCERPT_CHARACTERS) or None,
+                answers={
+                    name: excerpt(suites.in_one_text(answer.output), _EXCERPT_CHARACTERS)
+                    for name, answer in answers.items()
+                },
+            )
+            for case, answers in found.rows[:_CASES_PREVIEWED]
+        ],
+    )
