@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from arena.core import Case, Contestant, Output
 from arena.suites import CaseAnswer
 from arena.suites.judge_diagnostics import relatives_of
-from arena.suites.judge_prompt import Question
+from arena.suites.judge_prompt import JudgePrompt
 from arena.voting import Answer as Shown
 from tests.support.server import priced
 from tests.support.stand_in import Answer
@@ -22,7 +23,7 @@ def question(answer="Four."):
         CaseAnswer(Case.of("2 + 2?"), Shown("", "", "completed", Output(text), None, None))
         for text in (answer, "5")
     )
-    return Question(a, b, "", CODE)
+    return replace(JudgePrompt.comparing(a, b, ""), code=CODE)
 
 
 @pytest.mark.parametrize(
@@ -31,6 +32,14 @@ def question(answer="Four."):
         (f"B is wrong.\n\n**Verdict {CODE}:** A.", "a"),
         (f"verdict {CODE}: TIE", "tie"),
         ("Verdict: B", "b"),
+        (f"Both are close. Verdict {CODE}: B.", "b"),
+        (f"Verdict {CODE}: A (more accurate)", "a"),
+        (f"### Verdict ({CODE}):\nAnswer B is better, since it is right.", "b"),
+        (f"Verdict {CODE} - it's a tie", "tie"),
+        (f"Verdict {CODE}: A. B is wrong.", "a"),
+        (f"Verdict {CODE}: a close call", None),
+        (f"Verdict {CODE}: A is wrong", None),
+        (f"Verdict {CODE}: A, B or tie", None),
         ("A is better, I think.", None),
         (f"Verdict {CODE}: A\nVerdict {CODE}: B", None),
         (f"Verdict {CODE}: A or B", None),
@@ -48,7 +57,7 @@ def test_an_answer_can_neither_close_its_fence_nor_forge_a_verdict():
 
     assert asking.read(forged) is None
     assert asking.read(f"{forged}\nVerdict {CODE}: B") == "b"
-    assert Question(asking.a, asking.b, "").code != Question(asking.a, asking.b, "").code
+    assert len({JudgePrompt(asking.case, {}, "", "", ()).code for _ in range(2)}) == 2
 
 
 def test_a_family_is_known_by_its_maker_or_its_name():

@@ -13,13 +13,13 @@ from arena.cli.app import app
 _numbers = count()
 
 
-def command(*arguments):
+def command(*arguments, code=0):
     """Runs `arena` in this process, with a workspace of its own, as another process would have."""
     with ThreadPoolExecutor(1) as thread:  # Playwright keeps an event loop running in this one
         result = thread.submit(
             CliRunner().invoke, app, list(map(str, arguments)), catch_exceptions=False
         ).result()
-    assert result.exit_code == 0, result.output
+    assert result.exit_code == code, result.output
     return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
 

@@ -13,6 +13,7 @@ from arena.cli import (
     audition,
     battle,
     bookings,
+    decide,
     doctor,
     exchange,
     leaderboard,
@@ -51,6 +52,7 @@ app.command("import")(exchange.import_)
 app.add_typer(exchange.imports, name="imports")
 app.command()(exchange.export)
 app.add_typer(suite.app, name="suite")
+app.command(cls=ModelListCommand)(decide.decide)
 app.command()(audition.audition)
 app.add_typer(router.app, name="router")
 app.add_typer(users.app, name="users")

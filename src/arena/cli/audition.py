@@ -58,15 +58,15 @@ def audition(
         request = AuditionRequest(
             chosen, LOCAL_USER, candidate, limits, points, against, judge_model, criteria, dry_run
         )
-        (quote, answered), judged, results, by_judge = await workspace.suites.audition(request, spender)
+        answered, judged, results, by_judge = await workspace.decisions.audition(request, spender)
         if as_json:
-            document = {"suite": chosen.name, **spending_json(quote, [answered, judged])}
+            document = {"suite": chosen.name, **spending_json([answered], judged)}
             print(
                 json.dumps(document | (audition_json(results, by_judge, points) if results else {})),
                 flush=True,
             )
         elif results:
             print(printable("\n".join(audition_lines(results, by_judge))), flush=True)
-        return spender.exit_code(answered, judged)
+        return spender.exit_code(answered.progress, judged)
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))

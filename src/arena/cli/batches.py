@@ -16,7 +16,7 @@ from arena.cli.terminal import tell
 from arena.cli.waiting import Interruption, show_progress
 from arena.errors import InvalidInputError
 from arena.suites import Batch, BusyError, Progress, Quote
-from arena.workspace import Workspace
+from arena.workspace import Spent, Workspace
 
 _POLL_SECONDS = 0.2
 _EXIT_CODES = {"finished": 0, "failed": 1, "stopped": 1, "over_budget": 3}
@@ -83,14 +83,15 @@ class Spender:
         tell("\n".join(work.result().lines()))
 
 
-def spending_json(quote: Quote, outcomes: Sequence[Progress | None]) -> dict[str, Any]:
-    ran = [progress for progress in outcomes if progress]
+def spending_json(spent: Sequence[Spent], unquoted: Progress | None = None) -> dict[str, Any]:
+    quotes = [step.quote for step in spent]
+    ran = [progress for progress in (*(step.progress for step in spent), unquoted) if progress]
     return {
-        "calls": quote.calls,
-        "already_made": quote.kept,
-        "max_tokens": quote.max_tokens or None,
-        "likely_cost_usd": float(quote.likely),
-        "max_cost_usd": float(quote.at_most),
+        "calls": sum(quote.calls for quote in quotes),
+        "already_made": sum(quote.kept for quote in quotes),
+        "max_tokens": next((quote.max_tokens for quote in quotes if quote.calls), None),
+        "likely_cost_usd": float(sum(quote.likely for quote in quotes)),
+        "max_cost_usd": float(sum(quote.at_most for quote in quotes)),
         "done": sum(progress.done for progress in ran),
         "failed": sum(progress.failed for progress in ran),
         "cost_usd": float(sum(progress.spend.cost for progress in ran)),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from arena.cli.options import AsJson
+from arena.cli.options import GATE_NOT_PASSED, AsJson
 from arena.cli.session import in_workspace, settings_of
 from arena.cli.terminal import printable, tell
 from arena.errors import InvalidInputError
@@ -39,6 +39,9 @@ Margin = Annotated[
     float | None,
     typer.Option(metavar="POINTS", help="How far behind is still good enough: 50 unless given."),
 ]
+Require = Annotated[
+    Literal["yes"] | None, typer.Option(help="Exit with 4 unless the answer is yes.", show_default=False)
+]
 
 
 def leaderboard(
@@ -61,13 +64,14 @@ def leaderboard(
     selection = Selection.of(LOCAL_USER, votes=votes, voter=voter, task=task, period=period, style=style)
     points = points_of(margin)
 
-    async def show(board: "Leaderboard", _: "Workspace") -> None:
+    async def show(selection: "Selection", workspace: "Workspace") -> None:
+        board = await workspace.leaderboards.board(selection)
         if not as_json:
             return print_board(board, points)
         print(summarise_board(board, points).model_dump_json())
         return _tell_if_empty(board)
 
-    _with_board(context, selection, file, model_labelled, show)
+    _with_votes(context, selection, file, model_labelled, show)
 
 
 def verdict(
@@ -82,36 +86,40 @@ def verdict(
     task: TaskOption = None,
     period: PeriodOption = "all",
     style: Style = False,
+    suite: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this suite, counted as its decision counts.")
+    ] = None,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Only this judge's votes.")] = None,
+    require: Require = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether the candidate is good enough to replace the current model."""
+    """Say whether the candidate is good enough to replace the current model.
+
+    Example: arena verdict gpt-5 gpt-5-mini --suite support --require yes
+    """
     from arena.accounts import LOCAL_PERSON
     from arena.cli.board_output import switch_text
-    from arena.leaderboard import (
-        Selection,
-        find_contestant,
-        judge_switch,
-        summarise_switch,
-        with_estimated_saving,
-    )
+    from arena.leaderboard import Selection, summarise_switch
     from arena.store import LOCAL_USER
+    from arena.workspace import VerdictRequest
 
     selection = Selection.of(LOCAL_USER, votes=votes, voter=voter, task=task, period=period, style=style)
-    points = points_of(margin)
+    points = None if margin is None else points_of(margin)
 
-    async def show(board: "Leaderboard", workspace: "Workspace") -> None:
-        old = await find_contestant(current, board, workspace.directory)
-        new = await find_contestant(candidate, board, workspace.directory)
-        switch = await with_estimated_saving(
-            judge_switch(board, old, new, points), board, workspace.directory
-        )
+    async def show(selection: "Selection", workspace: "Workspace") -> None:
+        request = VerdictRequest(current, candidate, selection, points, suite, judge)
+        board, switch = await workspace.verdicts.between(request)
         if as_json:
             print(summarise_switch(board, switch).model_dump_json())
-            return _tell_if_empty(board)
-        losses = await workspace.leaderboards.meetings(board, LOCAL_PERSON, (new, old), "lost", 1)
-        return print(printable(switch_text(board, switch, losses)))
+            _tell_if_empty(board)
+        else:
+            rivals = switch.candidate, switch.current
+            losses = await workspace.leaderboards.meetings(board, LOCAL_PERSON, rivals, "lost", 1)
+            print(printable(switch_text(board, switch, losses)))
+        if require and switch.verdict.answer != require:
+            raise typer.Exit(GATE_NOT_PASSED)
 
-    _with_board(context, selection, file, model_labelled, show)
+    _with_votes(context, selection, file, model_labelled, show)
 
 
 def points_of(margin: float | None) -> float:
@@ -130,12 +138,12 @@ def _tell_if_empty(board: "Leaderboard") -> None:
         tell("\n".join(pointers(board)))
 
 
-def _with_board(
+def _with_votes(
     context: typer.Context,
     selection: "Selection",
     file: Path | None,
     model_labelled: bool,
-    show: Callable[["Leaderboard", "Workspace"], Awaitable[None]],
+    show: Callable[["Selection", "Workspace"], Awaitable[None]],
 ) -> None:
     if model_labelled:
         selection = replace(selection, kind="model")
@@ -145,7 +153,7 @@ def _with_board(
             report = await workspace.importer.run(file, model_labelled=model_labelled)
             for reason, skipped in report.reasons.items():
                 tell(f"Skipped {skipped.count:,}: {reason}.")
-        await show(await workspace.leaderboards.board(selection), workspace)
+        await show(selection, workspace)
 
     settings = settings_of(context)
     with ExitStack() as closing:

@@ -36,7 +36,9 @@ LocalModels = Annotated[
 
 _MOST_DOLLARS = 1_000_000
 
-_FLAG = "--models"
+GATE_NOT_PASSED = 4  # the exit code
+
+_LIST_FLAGS = ("--models", "--candidates")
 PROMPT_FOLLOWED_MODELS = "arena.prompt_followed_models"
 
 
@@ -106,19 +108,19 @@ class ModelListCommand(TyperCommand):
 def _spread(words: Sequence[str], takes_value: Collection[str]) -> tuple[list[str], int | None, bool]:
     """Repeats the flag before each name. Also gives the last name's place, and if an argument came."""
     spread: list[str] = []
-    last_name, has_argument, in_list = None, False, False
+    last_name, has_argument, in_list = None, False, ""
     rest = iter(words)
     for word in rest:
         if word == "--":
             tail = list(rest)
             return [*spread, word, *tail], last_name, has_argument or bool(tail)
         if word.startswith("-") and word != "-":
-            in_list = word.partition("=")[0] == _FLAG
+            in_list = flag if (flag := word.partition("=")[0]) in _LIST_FLAGS else ""
             spread += [word, *islice(rest, word in takes_value)]
         elif in_list and word != "-":
-            spread += [_FLAG, word]
+            spread += [in_list, word]
             last_name = len(spread) - 1
         else:
-            has_argument, in_list = True, False
+            has_argument, in_list = True, ""
             spread.append(word)
     return spread, last_name, has_argument

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from arena.cli import options, suite_files
+from arena.cli import decide, options, suite_files
 from arena.cli.leaderboard import Margin, points_of
 from arena.cli.options import ModelListCommand, SuiteName
 from arena.cli.session import in_workspace, settings_of
@@ -200,18 +200,21 @@ def run(
         contestants = [await workspace.suites.contestant(suite.id, name) for name in names]
         limits = suites.RunLimits(max_cost, max_tokens, allow_over_budget, concurrency)
         request = suites.RunRequest(suite.id, LOCAL_USER, contestants, limits, fresh=fresh)
-        quote, progress = spent = await workspace.suites.run(request, spender)
+        spent = await workspace.suites.run(request, spender)
         caveats = await workspace.suites.caveats(suite.id)
         if as_json:
-            document = {"suite": suite.name, **spending_json(quote, [progress]), "caveats": caveats}
+            document = {"suite": suite.name, **spending_json([spent]), "caveats": caveats}
             print(json.dumps(document), flush=True)
         for line in caveats:
             tell(line)
         if spent.has_answers:
             tell(where_to_vote(suite.id))
-        return spender.exit_code(progress)
+        return spender.exit_code(spent.progress)
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))
+
+
+app.command(cls=ModelListCommand)(decide.check)
 
 
 @app.command()
@@ -247,14 +250,14 @@ def judge(
         limits = suites.RunLimits(max_cost, max_tokens, allow_over_budget, concurrency)
         contestant = await workspace.directory.find(model)
         request = suites.JudgeRequest(suite.id, LOCAL_USER, contestant, limits, criteria, retry_unreadable)
-        quote, progress = await workspace.suites.judge(request, spender)
-        found = (await workspace.suites.results(suite.id, margin)).of_judge(request.judge)
+        spent = await workspace.decisions.judge(request, spender)
+        found = (await workspace.decisions.results(suite.id, margin)).of_judge(request.judge)
         if as_json:
-            document = {"suite": suite.name, **spending_json(quote, [progress])}
+            document = {"suite": suite.name, **spending_json([spent])}
             print(json.dumps(document | (judge_json(*found, margin) if found else {})), flush=True)
         elif found:
             print(printable("\n".join(judge_lines(*found, margin))), flush=True)
-        return spender.exit_code(progress)
+        return spender.exit_code(spent.progress)
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))
 
@@ -274,11 +277,11 @@ def report(
     from arena.cli.suite_output import judge_json, result_json, waiting_lines
     from arena.pages import report_name
 
-    points = points_of(margin)
+    points = None if margin is None else points_of(margin)
 
     async def work(workspace: "Workspace") -> tuple["SuiteResults", str]:
         suite = await workspace.suites.by_name(name)
-        return await workspace.suites.report(suite.id, suite.owner_id, points)
+        return await workspace.decisions.report(suite.id, suite.owner_id, points)
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InvalidInputError("The report's name must end in .html.")
@@ -289,7 +292,9 @@ def report(
     for line in waiting_lines(results):
         tell(line)
     if as_json:
-        judges = [judge_json(*judge, points) for judge in results.judges]
-        print(json.dumps({"path": str(path), **result_json(results.people, points), "judges": judges}))
+        judges = [judge_json(*judge, results.margin) for judge in results.judges]
+        print(
+            json.dumps({"path": str(path), **result_json(results.people, results.margin), "judges": judges})
+        )
     else:
         print(printable(f"Wrote {path}"))

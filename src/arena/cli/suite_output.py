@@ -42,7 +42,7 @@ def switch_lines(result: BoardResult) -> list[str]:
 
 def waiting_lines(results: SuiteResults) -> list[str]:
     waiting = sum(results.waiting.values())
-    return [f"Not counted yet: {counted(waiting, 'vote')} in sittings that are still open."] * bool(waiting)
+    return [f"Not counted yet: {counted(waiting, 'vote')} in reviews that are still open."] * bool(waiting)
 
 
 def where_to_vote(suite_id: str) -> str:

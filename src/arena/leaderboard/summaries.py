@@ -12,11 +12,11 @@ from arena.leaderboard.standings import Leaderboard, Standing
 from arena.leaderboard.switch import Switch
 
 
-class _Summary(BaseModel):
+class Summary(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
-class RatingSummary(_Summary):
+class RatingSummary(Summary):
     model: str
     rating: float
     lower: float
@@ -45,7 +45,7 @@ class StandingSummary(RatingSummary):
     failures: int
 
 
-class GroupSummary(_Summary):
+class GroupSummary(Summary):
     """Contestants that votes link, rated among themselves."""
 
     headline: str
@@ -56,13 +56,13 @@ class GroupSummary(_Summary):
     ratings: list[RatingSummary]
 
 
-class ElsewhereSummary(_Summary):
+class ElsewhereSummary(Summary):
     kind: VoteKind
     votes: int
     description: str
 
 
-class BoardSummary(_Summary):
+class BoardSummary(Summary):
     headline: str
     detail: str
     best: str | None
@@ -79,7 +79,7 @@ class BoardSummary(_Summary):
     elsewhere: list[ElsewhereSummary] = Field(description="Votes that other filters would show.")
 
 
-class SwitchSummary(_Summary):
+class SwitchSummary(Summary):
     """Shares, wins, ties and losses are the candidate's. The interval holds however often one looks."""
 
     verdict: Literal["yes", "no", "undecided"]

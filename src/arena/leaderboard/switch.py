@@ -18,7 +18,7 @@ from arena.ranking.betting import margin_for
 from arena.store import LOCAL_USER
 
 MAX_MARGIN = 1000
-_WIDEST_USEFUL_MARGIN = 400  # past it, "good enough" would mean losing ten votes in eleven
+WIDEST_USEFUL_MARGIN = 400  # past it, "good enough" would mean losing ten votes in eleven
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def switch_of(
 
 def yes_at_margin(found: Verdict) -> str:
     margin = margin_for(found.share_lower)
-    if found.answer != "undecided" or margin is None or margin > _WIDEST_USEFUL_MARGIN:
+    if found.answer != "undecided" or margin is None or margin > WIDEST_USEFUL_MARGIN:
         return ""
     return f"With a margin of {margin:,} points the answer would be yes."
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from arena import leaderboard
 from arena.leaderboard import Group
 from arena.pages.templating import templates
-from arena.rendering import charts, render
+from arena.rendering import charts, render_case, render_output
 from arena.store import now
 from arena.suites import Example, Suite, SuiteResults, agreement_in_words
 
@@ -22,7 +22,7 @@ def report_name(suite: Suite) -> str:
     return "-".join([*re.findall(r"\w+", suite.name[:50]), "report.html"])
 
 
-def results_context(results: SuiteResults, margin: float) -> dict[str, Any]:
+def results_context(results: SuiteResults) -> dict[str, Any]:
     """What the templates of suites/ need, on the page and in the report."""
     helpers = {
         "lb": leaderboard,
@@ -30,14 +30,15 @@ def results_context(results: SuiteResults, margin: float) -> dict[str, Any]:
         "price_points": price_points,
         "agreement_in_words": agreement_in_words,
     }
-    return {**helpers, "results": results, "suite": results.suite, "margin": margin}
+    return {**helpers, "results": results, "suite": results.suite, "margin": results.margin}
 
 
-def render_report(results: SuiteResults, examples: Sequence[Example], margin: float) -> str:
+def render_report(results: SuiteResults, examples: Sequence[Example]) -> str:
     return templates.get_template("suites/report.html").render(
-        results_context(results, margin),
+        results_context(results),
         examples=examples,
-        answer_html=lambda text: Markup(render(text)),
+        case_html=lambda case: Markup(render_case(case)),
+        output_html=lambda output: Markup(render_output(output)),
         styles=_styles(),
         day=now().date(),
     )

@@ -423,4 +423,5 @@ judgements = Table(
     Column("judge_id", ForeignKey("judges.id"), primary_key=True),
     Column("choice", Text),  # a, b or tie; none if the reply could not be read
     _required("reply", Text),
+    Column("cut_off", Boolean, nullable=False, server_default=false()),  # by the output limit
 )

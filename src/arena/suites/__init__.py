@@ -1,10 +1,27 @@
 """Saved prompts, answered ahead of time and voted on later. docs/suites.md is the manual."""
 
-from arena.suites.answers import CaseAnswer
+from arena.suites.answers import CaseAnswer, note_names_read
 from arena.suites.auditions import choose_current, queue_audition, suite_to_audition_on
-from arena.suites.batch import Batch, Progress
+from arena.suites.batch import Batch, Job, Progress
 from arena.suites.cases import Added, add_cases, cases_of_threads, current_cases, remove_case
 from arena.suites.caveats import NOT_SENT, caveats
+from arena.suites.checks import CheckFunction, parse_checks
+from arena.suites.dealing import deal
+from arena.suites.deciding.by_checks import CheckReport, check_report, nothing_to_check
+from arena.suites.deciding.ci_files import junit_file, markdown_summary
+from arena.suites.deciding.decision import SuiteDecision
+from arena.suites.deciding.grading import grade_by_functions, outputs_of, store_function_grades
+from arena.suites.deciding.remembered import (
+    CheckSet,
+    Criterion,
+    Question,
+    question_of,
+    remember_question,
+    store_contestants,
+    stored_contestants,
+)
+from arena.suites.deciding.sheet import Sheet, Sheets
+from arena.suites.deciding.trials import read_trials
 from arena.suites.examples import Example, take_examples
 from arena.suites.files import (
     LOGGED,
@@ -21,7 +38,8 @@ from arena.suites.files import (
     starter_cases,
 )
 from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
-from arena.suites.judging import JudgeRequest, judging, quote_judging
+from arena.suites.judges import tidy_criteria
+from arena.suites.judging import JudgePass, JudgeRequest
 from arena.suites.opening import may_close, set_open_to_team
 from arena.suites.outlines import (
     PAGE_SIZE,
@@ -35,14 +53,16 @@ from arena.suites.outlines import (
 from arena.suites.planning import RunRequest, asked_before
 from arena.suites.quotes import Quote, RunLimits
 from arena.suites.recorded import priced, record_answers, recorded_contestant, unpriced_models
-from arena.suites.results import BoardResult, SuiteResults, fresh_results
+from arena.suites.results import BoardResult, SuiteResults, read_results
 from arena.suites.reviews import (
     MAX_REASON_CHARACTERS,
     Review,
+    add_to_queue,
     choose,
     delete_suite,
+    end_abandoned_reviews,
     end_review,
-    resume_review,
+    read_review,
     undo,
 )
 from arena.suites.running import BusyError, SuiteRuns, latest_run, request_stop
@@ -74,55 +94,80 @@ __all__ = [
     "CaseAnswer",
     "CaseFile",
     "CaseRow",
+    "CheckFunction",
+    "CheckReport",
+    "CheckSet",
+    "Criterion",
     "Example",
+    "Job",
     "JudgeDiagnostics",
+    "JudgePass",
     "JudgeRequest",
     "Progress",
+    "Question",
     "Quote",
     "ReadOptions",
     "RecordedAnswer",
     "Review",
     "RunLimits",
     "RunRequest",
+    "Sheet",
+    "Sheets",
     "Suite",
+    "SuiteDecision",
     "SuiteResults",
     "SuiteRuns",
     "add_cases",
+    "add_to_queue",
     "agreement_in_words",
     "asked_before",
     "case_numbered",
     "cases_of_threads",
     "caveats",
     "change_suite",
+    "check_report",
     "choose",
     "choose_current",
     "current_cases",
+    "deal",
     "delete_suite",
+    "end_abandoned_reviews",
     "end_review",
     "expected_text",
-    "fresh_results",
+    "grade_by_functions",
     "in_one_text",
-    "judging",
+    "junit_file",
     "latest_run",
     "list_suites",
+    "markdown_summary",
     "may_close",
     "needs_of",
+    "note_names_read",
+    "nothing_to_check",
+    "outputs_of",
     "owners_for",
     "page_of_cases",
+    "parse_checks",
     "priced",
+    "question_of",
     "queue_audition",
-    "quote_judging",
     "read_file",
     "read_pasted",
     "read_records",
+    "read_results",
+    "read_review",
+    "read_trials",
     "read_upload",
     "record_answers",
     "recorded_contestant",
+    "remember_question",
     "remove_case",
     "request_stop",
-    "resume_review",
     "set_open_to_team",
     "starter_cases",
+    "store_contestants",
+    "store_function_grades",
+    "stored_contestants",
     "suite_by_id",
     "suite_by_name",
     "suite_named",
@@ -130,6 +175,7 @@ __all__ = [
     "suite_to_review",
     "suites_to_review",
     "take_examples",
+    "tidy_criteria",
     "traits_of",
     "undo",
     "unpriced_models",

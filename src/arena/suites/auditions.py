@@ -7,8 +7,9 @@ from arena.errors import InvalidInputError
 from arena.leaderboard import Leaderboard
 from arena.store.contestants import contestant_id
 from arena.suites.answers import stored_answers
+from arena.suites.deciding.remembered import Question, remember_question
 from arena.suites.results import SuiteResults
-from arena.suites.storage import Suite, change_suite, list_suites, suite_by_name
+from arena.suites.storage import Suite, change_suite, list_suites, suite_by_id, suite_by_name
 
 
 def suite_to_audition_on(connection: Connection, name: str | None) -> Suite:
@@ -63,9 +64,11 @@ def choose_current(
 
 
 def queue_audition(
-    connection: Connection, suite_id: str, current: Contestant, candidate: Contestant
+    connection: Connection, suite_id: str, current: Contestant, candidate: Contestant, margin: float
 ) -> tuple[int, int]:
     """Every voter is shown these two first, and the suite's verdict is now about them."""
     current_id, candidate_id = (contestant_id(connection, contestant) for contestant in (current, candidate))
+    question = Question(current.full_id, (candidate.full_id,), ("people",), margin, is_audition=True)
+    remember_question(connection, suite_by_id(connection, suite_id), question)
     change_suite(connection, suite_id, {"current_id": current_id, "candidate_id": candidate_id})
     return current_id, candidate_id

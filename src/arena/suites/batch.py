@@ -27,6 +27,7 @@ Ending = Literal["finished", "stopped", "over_budget", "failed"]
 class Job:
     spec: CallSpec
     start: Callable[[], Awaitable[Call]]  # reserves the call's money, and sends it
+    is_needed: Callable[[], bool] = lambda: True  # asked just before it would be sent
 
     @property
     def model(self) -> str:
@@ -90,6 +91,14 @@ class Batch:
         self.progress.is_paused = monotonic() < self._resume_at
         while self._may_go_on and not self.progress.is_paused and len(self._running) < int(self._allowed):
             job = self._waiting[0]
+            if not job.is_needed():
+                self._waiting = deque(
+                    other for other in self._waiting if other.is_needed is not job.is_needed
+                )
+                self.progress.total = (
+                    self.progress.done + self.progress.failed + len(self._running) + len(self._waiting)
+                )
+                continue
             try:
                 self._check_cap(job)
                 call = await job.start()

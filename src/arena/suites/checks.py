@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache, reduce
@@ -113,7 +113,11 @@ def parse_check(written: str | CheckFunction) -> Check:
 def parse_checks(written: Sequence[str | CheckFunction]) -> tuple[Check, ...]:
     if len(written) > MAX_CHECKS:
         raise InvalidInputError(f"Give at most {MAX_CHECKS} checks.")
-    return tuple(map(parse_check, written))
+    checks: list[Check] = []
+    for number, check in enumerate(map(parse_check, written), 1):
+        is_namesake = check.function and check in checks  # as two lambdas are
+        checks.append(replace(check, value=f"{check.value} {number}") if is_namesake else check)
+    return tuple(checks)
 
 
 @lru_cache(maxsize=1024)

@@ -7,9 +7,10 @@ from itertools import zip_longest
 
 from sqlalchemy import Connection, select
 
-from arena.store import upsert
-from arena.store.tables import named_answers, responses, showings
-from arena.suites.answers import CaseAnswer, PairVote, StoredAnswer, pair_key, read_written
+from arena.core import Case, Output
+from arena.store.cases import with_attachments
+from arena.store.tables import responses, showings
+from arena.suites.answers import PairVote, StoredAnswer, note_names_read, pair_key, read_written
 from arena.suites.results import SuiteResults
 from arena.suites.reviews import in_review, lock_review
 
@@ -19,7 +20,8 @@ MAX_EXAMPLES = 4
 @dataclass(frozen=True)
 class Example:
     names: tuple[str, str]  # the preferred one first
-    written: tuple[CaseAnswer, CaseAnswer]
+    case: Case  # with its attachments filled in
+    outputs: tuple[Output, Output]
     preferred_by: int
     votes: int
     reasons: list[str]
@@ -29,7 +31,7 @@ class Example:
 def take_examples(connection: Connection, results: SuiteResults, reader_id: str) -> list[Example]:
     """Wins and losses of the contestant in question, in turn. A judge's serve only if people gave none.
 
-    It notes what the reader has now seen by name, and leaves out the prompts of their open sitting.
+    It notes what the reader has now seen by name, and leaves out the prompts of their open review.
     """
     lock_review(connection, results.suite.id, reader_id)
     on_the_table = select(responses.c.turn_id).join(showings, showings.c.a_id == responses.c.id)
@@ -40,13 +42,10 @@ def take_examples(connection: Connection, results: SuiteResults, reader_id: str)
     ]
     for judge, votes, result in sources:
         subject = result.board.ids.get(result.switch.candidate.handle) if result.switch else None
+        if results.decision and (current := result.board.ids.get(results.decision.current)):
+            votes = [vote for vote in votes if current in (vote.a.contestant_id, vote.b.contestant_id)]
         if telling := _telling([vote for vote in votes if vote.a.turn_id not in kept_blind], subject):
-            rows = [
-                {"response_id": answer.id, "voter_id": reader_id}
-                for cast in telling
-                for answer in cast[0][:2]
-            ]
-            connection.execute(upsert(connection, named_answers).on_conflict_do_nothing(), rows)
+            note_names_read(connection, reader_id, [answer.id for cast in telling for answer in cast[0][:2]])
             return [_example(connection, results, cast, judge) for cast in telling]
     return []
 
@@ -81,6 +80,6 @@ def _example(
     written = read_written(connection, [won.id, lost.id], None)
     first, second = (results.entrants[answer.contestant_id].contestant.label for answer in (won, lost))
     reasons = [vote.reason for vote in cast if vote.reason]
-    return Example(
-        (first, second), (written[won.id], written[lost.id]), preferred_by, len(cast), reasons, judge
-    )
+    case = with_attachments(connection, written[won.id].case)
+    outputs = written[won.id].answer.output, written[lost.id].answer.output
+    return Example((first, second), case, outputs, preferred_by, len(cast), reasons, judge)

@@ -12,7 +12,7 @@ from arena.ranking.agreement import Agreement, Scores, Share, agreement_between,
 from arena.store.contestants import all_contestants
 from arena.store.tables import judgements, judges, responses, turns
 from arena.suites.answers import SCORES, PairVote, StoredAnswer, contestants_of, pair_key
-from arena.suites.judging import Judge, both_orders, judgements_of
+from arena.suites.judges import IS_CUT_OFF, Judge, both_orders, judgements_of
 
 _NOTABLY_LONGER = 1.1
 _FIRST_WORD = re.compile(r"o(?=\d)|[a-z]{2,}")
@@ -34,6 +34,7 @@ class JudgeDiagnostics:
     votes: list[PairVote]
     flipped: int  # votes that are ties because the two orders disagreed
     unreadable: int  # pairs with no vote, because a reply could not be read
+    cut_off: int  # replies that ran into the output limit
     agreement: Agreement | None  # with people, on the same pairs
     longer: Share | None  # how often it chose the longer answer
     longer_by_people: Share | None  # on the same pairs
@@ -43,13 +44,24 @@ class JudgeDiagnostics:
     def lines(self) -> list[str]:
         flips = f", of which {self.flipped:,} became ties because the verdict changed with the order"
         lines = [f"It cast {counted(len(self.votes), 'model-labelled vote')}{flips if self.flipped else ''}."]
+        if self.agreement:
+            return [*lines, *self.faults, f"It agrees with people {agreement_in_words(self.agreement)}"]
+        unknown = "It shares no voted pair with people, so nothing shows whether it agrees with them."
+        return [*lines, *self.faults, unknown]
+
+    @property
+    def faults(self) -> list[str]:
+        lines = []
         if self.unreadable:
             lines.append(
                 f"On {counted(self.unreadable, 'pair')} its verdict could not be read, so there is no vote."
             )
-        if self.agreement:
-            return [*lines, f"It agrees with people {agreement_in_words(self.agreement)}"]
-        return [*lines, "It shares no voted pair with people, so nothing shows whether it agrees with them."]
+        if self.cut_off:
+            lines.append(
+                f"It ran into its output limit on {counted(self.cut_off, 'call')}, which the next run makes "
+                "again. Raise the limit for it."
+            )
+        return lines
 
     @property
     def warnings(self) -> list[str]:
@@ -120,6 +132,7 @@ def diagnose_judges(
                 votes,
                 sum(both_orders(*said) == "tie" and said != ("tie", "tie") for said in read.values()),
                 len({pair_key(*pair) for pair, choice in made.items() if choice is None}),
+                len(judgements_of(connection, suite_id, row.id, IS_CUT_OFF)),
                 agreement_between(scores_of(votes), scores_of(peoples)),
                 _chose_longer(votes, lengths),
                 _chose_longer((vote for vote in peoples if pair_key(vote.a.id, vote.b.id) in keys), lengths),

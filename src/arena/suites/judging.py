@@ -1,61 +1,39 @@
-"""A model compares stored answers blind, in both orders."""
+"""A model compares stored answers blind, in both orders, or grades them by a rubric."""
 
-import hashlib
-from collections.abc import AsyncIterator, Collection, Iterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from decimal import Decimal
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations, groupby
-from typing import NamedTuple
+from itertools import islice, permutations
 
 from sqlalchemy import Connection, select
 
 from arena.calls import Call, CallSpec, CatalogSnapshot, Gate, Limits, Outcome, Terms, prepare
 from arena.core import Contestant
 from arena.errors import InvalidInputError
+from arena.leaderboard.words import excerpt
 from arena.providers import Reply
 from arena.store import lock, upsert
 from arena.store.contestants import contestant_id
-from arena.store.tables import judgements, judges, responses, turns
-from arena.suites.answers import (
-    BALLOTS,
-    StoredAnswer,
-    contestants_of,
-    open_pair,
-    pair_key,
-    read_written,
-    stored_answers,
-)
-from arena.suites.batch import Batch, Job
-from arena.suites.judge_prompt import Question
+from arena.store.tables import judgements, judges, responses
+from arena.suites.answers import BALLOTS, StoredAnswer, open_pair, pair_key, read_written
+from arena.suites.batch import Job
+from arena.suites.deciding.by_votes import judges_ballots
+from arena.suites.deciding.grading import StoredGrade, store_grades
+from arena.suites.deciding.pairing import Count, Difference, Pairing
+from arena.suites.deciding.sheet import LackingGrade, Sheet
+from arena.suites.judge_prompt import JudgePrompt
+from arena.suites.judges import Judge, Judgements, both_orders, judgements_of, short_digest, tidy_criteria
 from arena.suites.quotes import Quote, RunLimits, check_sendable, quote_for
-from arena.suites.running import BusyError
-from arena.tabular import storable
 from arena.voting import Signature, record_vote, reveal
 
 SOURCE = "judge"
 DEFAULT_OUTPUT_LIMIT = 2048
-MAX_CRITERIA_CHARACTERS = 4000
 MAX_CALLS_IN_A_PASS = 10_000
 _LIKELY_REPLY_TOKENS = 200
-_SWAPPED = {"a": "b", "b": "a", "tie": "tie"}
+_REASON_CHARACTERS = 600
 
-
-@dataclass(frozen=True)
-class Judge:
-    contestant: Contestant
-    criteria: str
-
-    @property
-    def id(self) -> str:
-        return _digest(self.contestant.full_id, self.criteria)
-
-    @property
-    def name(self) -> str:
-        """As its votes are signed."""
-        marked = f" (criteria {_digest(self.criteria)[:6]})" if self.criteria else ""
-        return self.contestant.full_id + marked
+Save = Callable[[Connection, Reply, Outcome], None]
+OrderedPair = tuple[StoredAnswer, StoredAnswer]
 
 
 @dataclass(frozen=True)
@@ -68,142 +46,167 @@ class JudgeRequest:
     retries_unreadable: bool = False
     among: Collection[int] | None = None  # only the answers of these contestants
 
-    def __post_init__(self) -> None:
-        if len(self.criteria) > MAX_CRITERIA_CHARACTERS:
-            raise InvalidInputError(f"The criteria hold at most {MAX_CRITERIA_CHARACTERS:,} characters.")
-
     @property
     def judge(self) -> Judge:
-        return Judge(self.contestant, storable(self.criteria).strip())
+        return Judge(self.contestant, tidy_criteria(self.criteria))
 
 
-class _JudgeCall(NamedTuple):
-    a: StoredAnswer
-    b: StoredAnswer
-    question: Question
-    spec: CallSpec
-    is_fitted: bool
+@dataclass
+class JudgePass:
+    """The calls that a judge is still to make. One of the `plan_` methods adds them."""
+
+    gate: Gate
+    request: JudgeRequest
+    sheet: Sheet
+    catalog: CatalogSnapshot
+    _jobs: list[Job] = field(default_factory=list)
+    _kept: int = 0
+    _is_fitted: bool = False
+
+    @property
+    def quote(self) -> Quote:
+        specs, limits = [job.spec for job in self._jobs], self.request.limits
+        return quote_for(self.gate, specs, self._kept, _LIKELY_REPLY_TOKENS, limits, self._is_fitted)
+
+    @property
+    def jobs(self) -> list[Job]:
+        check_sendable(job.spec for job in self._jobs)
+        return self._jobs
+
+    def plan_all_pairs(self, connection: Connection) -> None:
+        """Of each case, every two answers that differ."""
+        among, pairs, has_rivals = self.request.among, [], False
+        columns = [column for key, column in self.sheet.columns.items() if among is None or key in among]
+        for case in self.sheet.cases:
+            cells = [cell for column in columns if (cell := column.ran(case)) and cell.state == "answered"]
+            has_rivals = has_rivals or len(cells) > 1
+            differing = [(a.id, b.id) for a, b in permutations(cells, 2) if a.sameness != b.sameness]
+            ids = sorted(differing, key=lambda pair: pair_key(*pair))  # so that a cap leaves whole votes
+            pairs += [(self.sheet.answers[a], self.sheet.answers[b]) for a, b in ids]
+        if not has_rivals:
+            raise InvalidInputError(
+                "No prompt of this suite has two answers yet. Run it on two models first."
+            )
+        self._compare(connection, pairs, self._made(connection), lambda: True)
+
+    def plan_until_settled(self, connection: Connection, pairings: Sequence[Pairing], margin: float) -> None:
+        """Each pairing's differing cases in order. Those after its verdict are never sent."""
+        for pairing in pairings:
+            made = self._made(connection)
+            is_open = partial(self._is_open, pairing, made, margin)
+            if is_open():
+                self._compare(connection, _in_both_orders(pairing.differences), made, is_open)
+
+    def plan_rubrics(self, connection: Connection, among: Sequence[Contestant]) -> None:
+        for gap in islice(self.sheet.lacking_grades(among), MAX_CALLS_IN_A_PASS):
+            (written,) = read_written(connection, [gap.response_id], self.sheet.contestants).values()
+            prompt = JudgePrompt.grading(written, gap.rubric.value or "")
+            self._add(prompt, partial(_save_grade, gap, prompt), lambda: True)
+
+    def _is_open(self, pairing: Pairing, made: Judgements, margin: float) -> bool:
+        # A copy, since the database's thread adds to it.
+        return Count(pairing, judges_ballots(self.sheet, dict(made)), margin).conclusion == "undecided"
+
+    def _made(self, connection: Connection) -> Judgements:
+        made = judgements_of(connection, self.sheet.suite_id, self.request.judge.id)
+        return {
+            pair: choice for pair, choice in made.items() if choice or not self.request.retries_unreadable
+        }
+
+    def _compare(
+        self,
+        connection: Connection,
+        pairs: Iterable[OrderedPair],
+        made: Judgements,
+        is_needed: Callable[[], bool],
+    ) -> None:
+        judge = self.request.judge
+        for a, b in pairs:
+            if (a.id, b.id) in made:
+                self._kept += 1
+            elif len(self._jobs) < MAX_CALLS_IN_A_PASS:
+                written = read_written(connection, [a.id, b.id], self.sheet.contestants)
+                prompt = JudgePrompt.comparing(written[a.id], written[b.id], judge.criteria)
+                self._add(prompt, partial(_save_judgement, judge, (a, b), prompt, made), is_needed)
+
+    def _add(self, prompt: JudgePrompt, save: Save, is_needed: Callable[[], bool]) -> None:
+        given = self.request.limits
+        limits = Limits(given.max_tokens, given.lifts_ceiling, DEFAULT_OUTPUT_LIMIT)
+        terms = Terms(self.request.user_id, SOURCE, limits)
+        (spec,), limit = prepare(prompt.as_case(), [self.request.contestant], self.catalog, terms)
+        self._is_fitted |= limit.is_fitted
+        self._jobs.append(Job(spec, partial(_launch, self.gate, spec, save), is_needed))
 
 
-def both_orders(choice: str, swapped_choice: str) -> str:
-    """A verdict that flips with the order is a tie."""
-    return choice if choice == _SWAPPED[swapped_choice] else "tie"
+def _in_both_orders(differences: Iterable[Difference]) -> Iterator[OrderedPair]:
+    for difference in differences:
+        yield difference.current, difference.candidate
+        yield difference.candidate, difference.current
 
 
-def judgements_of(connection: Connection, suite_id: str, judge_id: str) -> dict[tuple[str, str], str | None]:
-    rows = connection.execute(
-        select(judgements.c.a_id, judgements.c.b_id, judgements.c.choice)
-        .select_from(judgements.join(responses, responses.c.id == judgements.c.a_id).join(turns))
-        .where(turns.c.thread_id == suite_id, judgements.c.judge_id == judge_id)
-    )
-    return {(a_id, b_id): choice for a_id, b_id, choice in rows}
+async def _launch(gate: Gate, spec: CallSpec, save: Save) -> Call:
+    (reservation,) = await gate.database.write(gate.ledger.reserve, [spec])
+    return gate.send(reservation, save)
 
 
-async def quote_judging(gate: Gate, request: JudgeRequest) -> Quote:
-    asked, kept = await _planned(gate, request)
-    return quote_for(
-        gate,
-        [call.spec for call in asked],
-        kept,
-        _LIKELY_REPLY_TOKENS,
-        request.limits,
-        any(call.is_fitted for call in asked),
-    )
+def _is_stored(connection: Connection, response_id: str) -> bool:
+    """Its suite may have been deleted meanwhile."""
+    return connection.execute(select(responses.c.id).where(responses.c.id == response_id)).first() is not None
 
 
-@asynccontextmanager
-async def judging(gate: Gate, request: JudgeRequest, cap: Decimal) -> AsyncIterator[Batch]:
-    """The batch is to be run inside the block, where no other pass of this judge works on the suite."""
-    release = await gate.database.try_lock(f"judge {request.suite_id} {request.judge.id}")
-    if release is None:
-        raise BusyError("This judge is already working on this suite.")
-    try:
-        asked, _ = await _planned(gate, request)
-        check_sendable(call.spec for call in asked)
-        jobs = [Job(call.spec, partial(_launch, gate, request.judge, call)) for call in asked]
-        yield Batch(jobs, cap, request.limits.concurrency)
-    finally:
-        release()
+def _verdict(prompt: JudgePrompt, reply: Reply) -> str | None:
+    """A reply that was cut off might have gone on to say otherwise."""
+    return None if reply.hit_limit else prompt.read(reply.text)
 
 
-async def _planned(gate: Gate, request: JudgeRequest) -> tuple[list[_JudgeCall], int]:
-    return await gate.database.read(_plan, request, await gate.directory.snapshot([request.contestant]))
+def _save_grade(
+    gap: LackingGrade, prompt: JudgePrompt, connection: Connection, reply: Reply, outcome: Outcome
+) -> None:
+    if outcome.failure is None and _is_stored(connection, gap.response_id):
+        verdict = _verdict(prompt, reply)
+        words = " ".join(reply.text.replace(f" {prompt.code}", "").split())
+        reason = f"model-labelled: {excerpt(words, _REASON_CHARACTERS)}"
+        passed = None if verdict is None else verdict == "pass"
+        store_grades(connection, [StoredGrade(gap.response_id, gap.check_key, passed, reason)])
 
 
-def _plan(
-    connection: Connection, request: JudgeRequest, catalog: CatalogSnapshot
-) -> tuple[list[_JudgeCall], int]:
-    """Also gives the number of judgements that need not be asked for again."""
-    answers = stored_answers(connection, request.suite_id)
-    hiding = contestants_of(connection, answers.values()).values()
-    made = judgements_of(connection, request.suite_id, request.judge.id)
-    kept = {pair for pair, choice in made.items() if choice or not request.retries_unreadable}
-    compared = (
-        answer
-        for answer in answers.values()
-        if request.among is None or answer.contestant_id in request.among
-    )
-    limits = Limits(request.limits.max_tokens, request.limits.lifts_ceiling, DEFAULT_OUTPUT_LIMIT)
-    terms = Terms(request.user_id, SOURCE, limits)
-    asked: list[_JudgeCall] = []
-    possible = already = 0
-    for _, group in groupby(compared, lambda answer: answer.turn_id):
-        pairs = list(_in_both_orders(list(group)))
-        missing = [(a, b) for a, b in pairs if (a.id, b.id) not in kept]
-        possible, already = possible + len(pairs), already + len(pairs) - len(missing)
-        if missing and len(asked) + len(missing) <= MAX_CALLS_IN_A_PASS:
-            written = read_written(connection, {answer.id for pair in missing for answer in pair}, hiding)
-            for a, b in missing:
-                question = Question(written[a.id], written[b.id], request.judge.criteria)
-                (spec,), limit = prepare(question.as_case(), [request.contestant], catalog, terms)
-                asked.append(_JudgeCall(a, b, question, spec, limit.is_fitted))
-    if not possible:
-        raise InvalidInputError("No prompt of this suite has two answers yet. Run it on two models first.")
-    return asked, already
-
-
-def _in_both_orders(answers: list[StoredAnswer]) -> Iterator[tuple[StoredAnswer, StoredAnswer]]:
-    for a, b in combinations(answers, 2):
-        yield from ((a, b), (b, a))
-
-
-async def _launch(gate: Gate, judge: Judge, asked: _JudgeCall) -> Call:
-    (reservation,) = await gate.database.write(gate.ledger.reserve, [asked.spec])
-    return gate.send(reservation, partial(_save, judge, asked))
-
-
-def _save(judge: Judge, asked: _JudgeCall, connection: Connection, reply: Reply, outcome: Outcome) -> None:
-    a, b = asked.a, asked.b
-    # A reply with no text was paid for like any other that cannot be read.
-    if outcome.failure and outcome.failure.code != "EMPTY_RESPONSE":
+def _save_judgement(
+    judge: Judge,
+    pair: OrderedPair,
+    prompt: JudgePrompt,
+    made: Judgements,
+    connection: Connection,
+    reply: Reply,
+    outcome: Outcome,
+) -> None:
+    a, b = pair
+    if outcome.failure and not reply.hit_limit:
         return
     lock(connection, f"judgements {judge.id}")
-    if not connection.execute(select(responses.c.id).where(responses.c.id == a.id)).first():
-        return  # the suite has been deleted
+    if not _is_stored(connection, a.id):
+        return
     row = {
         "id": judge.id,
         "contestant_id": contestant_id(connection, judge.contestant),
         "criteria": judge.criteria,
     }
     connection.execute(upsert(connection, judges).on_conflict_do_nothing(), row)
-    # A reply that was cut off might have gone on to say otherwise.
-    said = {"choice": None if reply.hit_limit else asked.question.read(reply.text), "reply": reply.text}
+    choice = _verdict(prompt, reply)
+    said = {"choice": choice, "reply": reply.text, "cut_off": reply.hit_limit}
     statement = upsert(connection, judgements).values(a_id=a.id, b_id=b.id, judge_id=judge.id, **said)
     connection.execute(
         statement.on_conflict_do_update(index_elements=["a_id", "b_id", "judge_id"], set_=said)
     )
+    if not reply.hit_limit:
+        made[a.id, b.id] = choice
     swapped = select(judgements.c.choice).filter_by(a_id=b.id, b_id=a.id, judge_id=judge.id)
-    if said["choice"] and (swapped_choice := connection.execute(swapped).scalar()):
-        _vote(connection, judge, a, b, both_orders(said["choice"], swapped_choice))
+    if choice and (swapped_choice := connection.execute(swapped).scalar()):
+        _vote(connection, judge, a, b, both_orders(choice, swapped_choice))
 
 
 def _vote(connection: Connection, judge: Judge, a: StoredAnswer, b: StoredAnswer, choice: str) -> None:
-    if comparison_id := open_pair(connection, _digest(judge.id, pair_key(a.id, b.id)), a, b, None):
+    if comparison_id := open_pair(connection, short_digest(judge.id, pair_key(a.id, b.id)), a, b, None):
         record_vote(
             connection, comparison_id, None, BALLOTS[choice], (0, 1), judge=Signature(judge.id, judge.name)
         )
         reveal(connection, comparison_id)
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:24]

@@ -1,16 +1,18 @@
-"""Chooses the two answers that a voter should compare next."""
+"""Where a suite has no question, chooses the two answers that a voter should compare next."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import combinations
 
 from arena import ranking
 from arena.suites.answers import BALLOTS, PairVote, StoredAnswer, pair_key
+from arena.suites.deciding.sheet import Sheet
 
 SECOND_OPINION_SHARE = 0.2  # agreement can only be measured on pairs that two people have seen
 
 AnswerPair = tuple[StoredAnswer, StoredAnswer]
+Rivals = tuple[int, int]
 
 _random = random.SystemRandom()
 
@@ -30,73 +32,87 @@ def fit_votes(votes: Iterable[PairVote]) -> ranking.Board:
 
 
 class PairSampler:
-    """`shown` is all that this voter was ever shown; `read_by_name` the answers that a report named."""
+    """`shown` is all that this voter was ever shown; `read_by_name` the answers whose names they know.
+
+    Its work grows with the votes, and not with the suite.
+    """
 
     def __init__(
         self,
-        answers: Iterable[StoredAnswer],
+        sheet: Sheet,
         votes: Collection[PairVote],
         shown: Collection[AnswerPair],
         read_by_name: Collection[str],
     ) -> None:
-        self._by_contestant: dict[int, dict[str, StoredAnswer]] = defaultdict(dict)
-        for answer in answers:
-            self._by_contestant[answer.contestant_id][answer.turn_id] = answer
-        self._read_by_name = read_by_name
-        self._shown: dict[tuple[int, int], set[str]] = defaultdict(set)
+        self._sheet = sheet
+        self._differing = sheet.kept(_differing_cases)
+        self._closed: dict[Rivals, set[str]] = {rivals: set() for rivals in self._differing}
         self._own_uses = Counter[str]()
         for pair in shown:
             self._note(pair)
+        named = {key: set[str]() for key in sheet.columns}
+        for answer in filter(None, map(sheet.answers.get, read_by_name)):
+            named[answer.contestant_id].add(answer.turn_id)
+        for (one, other), closed in self._closed.items():
+            closed |= {
+                turn_id for turn_id in named[one] & named[other] if turn_id in self._differing[one, other]
+            }
         self._uses = Counter(vote.a.turn_id for vote in votes)
         self._voted = {pair_key(vote.a.id, vote.b.id) for vote in votes}
-        self._open = {
-            rivals: turn_ids
-            for rivals in combinations(sorted(self._by_contestant), 2)
-            if (turn_ids := self._open_prompts(rivals))
-        }
 
     @property
     def left(self) -> int:
-        return sum(map(len, self._open.values()))
+        return sum(map(self._left_for, self._differing))
 
-    def draw(self, board: ranking.Board, first: tuple[int, int] | None) -> AnswerPair | None:
-        """In random order. The contestants in `first` go before all others while they have a prompt left."""
-        if not self._open:
+    def draw(self, board: ranking.Board) -> AnswerPair | None:
+        if not (possible := [rivals for rivals in self._differing if self._left_for(rivals)]):
             return None
-        rivals = (min(first), max(first)) if first else None
-        if rivals is None or rivals not in self._open:
-            values = ranking.pair_values(board, [(str(a), str(b)) for a, b in self._open])
-            # Drawn, not maximised: a voter who knows the board must not know who is on the screen.
-            (rivals,) = _random.choices(list(self._open), [value**2 + 1e-12 for value in values])
-        turn_id = self._prompt_for(rivals)
-        self._open[rivals].remove(turn_id)
-        if not self._open[rivals]:
-            del self._open[rivals]
-        a, b = _random.sample([self._by_contestant[rival][turn_id] for rival in rivals], 2)
-        self._note((a, b))
-        return a, b
+        values = ranking.pair_values(board, [(str(a), str(b)) for a, b in possible])
+        # Drawn, not maximised: a voter who knows the board must not know who is on the screen.
+        (rivals,) = _random.choices(possible, [value**2 + 1e-12 for value in values])
+        pair = self._answers(rivals, self._case_for(rivals))
+        self._note(pair)
+        return pair
+
+    def _left_for(self, rivals: Rivals) -> int:
+        return len(self._differing[rivals]) - len(self._closed[rivals])
+
+    def _answers(self, rivals: Rivals, turn_id: str) -> AnswerPair:
+        one, other = (self._sheet.columns[rival].answer_to(turn_id) for rival in rivals)
+        return one, other
 
     def _note(self, pair: AnswerPair) -> None:
         low, high = sorted(answer.contestant_id for answer in pair)
-        self._shown[low, high].add(pair[0].turn_id)
+        if pair[0].turn_id in self._differing[low, high]:
+            self._closed[low, high].add(pair[0].turn_id)
         self._own_uses[pair[0].turn_id] += 1
 
-    def _open_prompts(self, rivals: tuple[int, int]) -> set[str]:
-        one, other = (self._by_contestant[rival] for rival in rivals)
-        named = self._read_by_name
-        turn_ids = (one.keys() & other.keys()) - self._shown[rivals]
-        return {
-            turn_id for turn_id in turn_ids if one[turn_id].id not in named or other[turn_id].id not in named
-        }
+    def _case_for(self, rivals: Rivals) -> str:
+        """The first in the suite's order among those used least."""
+        wants_second_opinion, ranked = _random.random() < SECOND_OPINION_SHARE, []
+        for turn_id in self._differing[rivals]:
+            if turn_id not in self._closed[rivals]:
+                a, b = self._answers(rivals, turn_id)
+                is_second = wants_second_opinion and pair_key(a.id, b.id) in self._voted
+                ranked.append(((self._own_uses[turn_id], not is_second, self._uses[turn_id]), turn_id))
+                if not (self._own_uses[turn_id] or self._uses[turn_id]):
+                    break
+        return min(ranked, key=lambda entry: entry[0])[1]
 
-    def _prompt_for(self, rivals: tuple[int, int]) -> str:
-        one, other = (self._by_contestant[rival] for rival in rivals)
-        fewest = min(self._own_uses[turn_id] for turn_id in self._open[rivals])
-        freshest = [turn_id for turn_id in self._open[rivals] if self._own_uses[turn_id] == fewest]
-        if _random.random() < SECOND_OPINION_SHARE:
-            voted = [
-                turn_id for turn_id in freshest if pair_key(one[turn_id].id, other[turn_id].id) in self._voted
-            ]
-            freshest = voted or freshest
-        fewest = min(self._uses[turn_id] for turn_id in freshest)
-        return _random.choice([turn_id for turn_id in freshest if self._uses[turn_id] == fewest])
+
+def _differing_cases(sheet: Sheet) -> dict[Rivals, dict[str, None]]:
+    """For each two contestants, in the suite's order. Nobody is asked about outputs that are the same."""
+    answered = {
+        key: {
+            case.turn_id: cell.sameness
+            for case in sheet.cases
+            if (cell := column.ran(case)) and cell.state == "answered"
+        }
+        for key, column in sheet.columns.items()
+    }
+    return {
+        (one, other): dict.fromkeys(
+            turn_id for turn_id, said in answered[one].items() if answered[other].get(turn_id, said) != said
+        )
+        for one, other in combinations(sorted(answered), 2)
+    }

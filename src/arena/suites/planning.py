@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
-from arena.calls import CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
+from arena.calls import CONTESTANT_FAULTS, CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
 from arena.core import Case, Contestant
 from arena.errors import InvalidInputError
 from arena.settings.advice import by_place
@@ -28,6 +28,7 @@ class RunRequest:
     limits: RunLimits
     answered_by: Contestant | None = None  # only the cases that it has answered
     fresh: bool = False  # ask again, in place of the answers that they have
+    keeps_faults: bool = False  # an empty or unusable answer stands, and is not paid for again
 
     @property
     def callable_contestants(self) -> list[Contestant]:
@@ -58,7 +59,7 @@ class _Lacking(NamedTuple):
 
 def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapshot) -> Plan:
     contestants = request.callable_contestants
-    answered = _output_tokens(connection, request.suite_id, contestants if request.fresh else ())
+    answered = _output_tokens(connection, request, contestants if request.fresh else ())
     if len(set(contestants).union(*answered.values())) > MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
     lacking, kept = [], 0
@@ -94,14 +95,15 @@ def asked_before(connection: Connection, suite_id: str) -> list[str]:
 
 
 def _output_tokens(
-    connection: Connection, suite_id: str, but_for: Sequence[Contestant]
+    connection: Connection, request: RunRequest, but_for: Sequence[Contestant]
 ) -> dict[str, dict[Contestant, int | None]]:
     """Of each finished answer, by turn and by contestant."""
     contestants = all_contestants(connection)
+    is_kept_fault = responses.c.error_code.in_(CONTESTANT_FAULTS if request.keeps_faults else ())
     rows = connection.execute(
         select(responses.c.turn_id, responses.c.contestant_id, calls.c.output_tokens)
         .select_from(turns.join(responses).outerjoin(calls))
-        .where(is_answer_in(suite_id), responses.c.status == "completed")
+        .where(is_answer_in(request.suite_id), (responses.c.status == "completed") | is_kept_fault)
     )
     found: dict[str, dict[Contestant, int | None]] = defaultdict(dict)
     for turn_id, contestant_id, tokens in rows:

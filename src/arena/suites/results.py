@@ -1,29 +1,31 @@
 """What the votes on a suite show. People and each judge have a board of their own."""
 
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import ColumnElement, Connection, func, select
 
-from arena.core import Contestant, name_all
+from arena.core import Contestant
 from arena.leaderboard import Leaderboard, Switch, VoteKind, board_of, judge_switch, likely_switch
 from arena.leaderboard.figures import Figures, read_figures
 from arena.leaderboard.selection import Selection
+from arena.leaderboard.switch import switch_of
+from arena.ranking import DEFAULT_MARGIN
 from arena.ranking.agreement import Agreement, agreement_within
-from arena.store import Database
-from arena.store.tables import votes
-from arena.suites.answers import (
-    PairVote,
-    comparisons_of,
-    contestants_of,
-    is_peoples_vote,
-    peoples_votes,
-    stored_answers,
-)
+from arena.store.tables import changes, judgements, votes
+from arena.suites.answers import PairVote, comparisons_of, is_peoples_vote, peoples_votes
+from arena.suites.caveats import caveats
+from arena.suites.deciding.attempts import Attempts
+from arena.suites.deciding.by_votes import read_by_name, verdict_of
+from arena.suites.deciding.decision import SuiteDecision, judges_verdict, peoples_verdict, summarise_trials
+from arena.suites.deciding.remembered import Question, question_of
+from arena.suites.deciding.sheet import Sheet
+from arena.suites.deciding.trials import Trials, read_trials
+from arena.suites.deciding.words import count_lines, explained
 from arena.suites.hidden_calls import hidden_comparisons_of
 from arena.suites.judge_diagnostics import JudgeDiagnostics, diagnose_judges, scores_of
-from arena.suites.judging import Judge
-from arena.suites.reviews import end_abandoned_reviews, waiting_votes
+from arena.suites.judges import Judge
+from arena.suites.reviews import waiting_votes
 from arena.suites.storage import Suite, suite_by_id
 
 
@@ -37,12 +39,25 @@ class Entrant:
 @dataclass(frozen=True)
 class BoardResult:
     board: Leaderboard
-    switch: Switch | None  # the audition's, or else the likeliest one
+    switch: Switch | None  # the one that the suite's question is about, or else the likeliest one
+
+
+@dataclass(frozen=True)
+class _Boards:
+    entrants: dict[int, Entrant]
+    votes: list[PairVote]
+    agreement: Agreement | None
+    people: Leaderboard
+    judges: list[tuple[JudgeDiagnostics, Leaderboard]]
+    caveats: list[str]
 
 
 @dataclass(frozen=True)
 class SuiteResults:
     suite: Suite
+    margin: float
+    question: Question | None
+    decision: SuiteDecision | None
     entrants: dict[int, Entrant]  # by contestant id, in order of name
     people: BoardResult
     votes: list[PairVote]
@@ -58,45 +73,95 @@ class SuiteResults:
         return next((judged for judged in self.judges if judged[0].judge.id == judge.id), None)
 
 
-async def fresh_results(database: Database, suite_id: str, margin: float) -> SuiteResults:
-    await database.write(end_abandoned_reviews)
-    return await database.read(_read_results, suite_id, margin)
+def read_results(
+    connection: Connection, sheet: Sheet, margin: float | None, reader_id: str
+) -> tuple[SuiteResults, Attempts | None]:
+    """The caller stores the attempts."""
+    suite, boards = suite_by_id(connection, sheet.suite_id), _kept_boards(connection, sheet)
+    question = question_of(connection, suite)
+    points = margin if margin is not None else question.margin if question else DEFAULT_MARGIN
+    trials = read_trials(connection, sheet, question.with_(margin=points)) if question else None
 
-
-def _read_results(connection: Connection, suite_id: str, margin: float) -> SuiteResults:
-    suite, answers = suite_by_id(connection, suite_id), stored_answers(connection, suite_id)
-    counts = Counter(answer.contestant_id for answer in answers.values())
-    figures = read_figures(connection, Selection(), hidden_comparisons_of(suite_id))
-    names = sorted(
-        name_all(contestants_of(connection, answers.values())).items(), key=lambda item: item[1].label
-    )
-    entrants = {key: Entrant(named, counts[key], figures.get(key, Figures())) for key, named in names}
-
-    def result(kind: VoteKind, its_votes: ColumnElement[bool]) -> BoardResult:
-        board = board_of(
-            connection,
-            kind,
-            its_votes,
-            figures,
-            {key: entrant.contestant for key, entrant in entrants.items()},
-        )
+    def result(board: Leaderboard, judge: Judge | None) -> BoardResult:
+        if trials:
+            pair = trials.question.with_(candidates=(trials.focus.candidate.full_id,))
+            return BoardResult(board, counted_switch(connection, sheet, board, pair, judge)[0])
         rivals = likely_switch(board)
-        if suite.audition:
-            current, candidate = (entrants.get(key) for key in suite.audition)
-            rivals = (current.contestant, candidate.contestant) if current and candidate else None
-        return BoardResult(board, judge_switch(board, *rivals, margin) if rivals else None)
+        return BoardResult(board, judge_switch(board, *rivals, points) if rivals else None)
 
-    cast = peoples_votes(connection, suite_id, answers)
-    of_suite = votes.c.comparison_id.in_(comparisons_of(suite_id))
-    return SuiteResults(
+    results = SuiteResults(
         suite,
-        entrants,
-        result("blind", is_peoples_vote(suite_id)),
-        cast,
-        agreement_within(scores_of(cast)),
-        waiting_votes(connection, suite_id),
-        [
-            (diagnostics, result("model", of_suite & (votes.c.judge_id == diagnostics.judge.id)))
-            for diagnostics in diagnose_judges(connection, suite_id, answers, cast)
-        ],
+        points,
+        question,
+        _decision(trials, suite, read_by_name(connection, reader_id), boards) if trials else None,
+        boards.entrants,
+        result(boards.people, None),
+        boards.votes,
+        boards.agreement,
+        waiting_votes(connection, suite.id),
+        [(diagnostics, result(board, diagnostics.judge)) for diagnostics, board in boards.judges],
     )
+    return results, trials.attempts if trials else None
+
+
+def counted_switch(
+    connection: Connection, sheet: Sheet, board: Leaderboard, question: Question, judge: Judge | None
+) -> tuple[Switch, Attempts]:
+    """The decision's own verdict on the question's one candidate, by people or by this judge."""
+    if judge:
+        question = question.with_(judge=judge.contestant.full_id, criteria=judge.criteria)
+    trials = read_trials(connection, sheet, question)
+    (trial,) = trials.each
+    count = trial.judge if judge and trial.judge else trial.people
+    summary = (judge and judges_verdict(trials, trial)) or peoples_verdict(trials, trial)
+    found = verdict_of(count, summary)
+    record = board.board.head_to_head(trial.candidate.handle, trials.current.handle)
+    switch = switch_of(
+        board, trials.current, trial.candidate, question.margin, found, record, count_lines(summary)
+    )
+    return switch, trials.attempts
+
+
+def _decision(trials: Trials, suite: Suite, named: set[str], boards: _Boards) -> SuiteDecision:
+    notes = [trials.sheet.problem or "", *boards.caveats]
+    if suite.model_written:
+        notes.append("This suite holds model-written cases, which may not be like yours.")
+    for diagnostics, _ in boards.judges:
+        if diagnostics.judge == trials.judge:
+            notes += [f"About the judge: {line}" for line in (*diagnostics.faults, *diagnostics.warnings)]
+    return explained(summarise_trials(trials, suite.name, named), list(filter(None, notes)))
+
+
+def _kept_boards(connection: Connection, sheet: Sheet) -> _Boards:
+    judged = select(func.count()).select_from(judgements).scalar_subquery()
+    state = connection.execute(select(changes.c.votes_added, changes.c.votes_altered, judged)).one()
+    return sheet.kept_while("boards", tuple(state), lambda: _read_boards(connection, sheet))
+
+
+def _read_boards(connection: Connection, sheet: Sheet) -> _Boards:
+    suite_id = sheet.suite_id
+    figures: Mapping[int, Figures] = sheet.kept_while(
+        "figures", None, lambda: read_figures(connection, Selection(), hidden_comparisons_of(suite_id))
+    )
+    columns = sorted(sheet.columns.values(), key=lambda column: column.contestant.label)
+    entrants = {
+        column.id: Entrant(column.contestant, column.answers, figures.get(column.id, Figures()))
+        for column in columns
+        if column.answers
+    }
+    named = {key: entrant.contestant for key, entrant in entrants.items()}
+
+    def board(kind: VoteKind, its_votes: ColumnElement[bool]) -> Leaderboard:
+        return board_of(connection, kind, its_votes, figures, named)
+
+    cast, of_suite = (
+        peoples_votes(connection, suite_id, sheet.answers),
+        votes.c.comparison_id.in_(comparisons_of(suite_id)),
+    )
+    judges = [
+        (diagnostics, board("model", of_suite & (votes.c.judge_id == diagnostics.judge.id)))
+        for diagnostics in diagnose_judges(connection, suite_id, sheet.answers, cast)
+    ]
+    notes = sheet.kept_while("caveats", None, lambda: caveats(connection, suite_id))
+    people = board("blind", is_peoples_vote(suite_id))
+    return _Boards(entrants, cast, agreement_within(scores_of(cast)), people, judges, notes)

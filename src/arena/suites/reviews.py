@@ -4,42 +4,43 @@ A choice is stored at once, but becomes a vote only when the review ends. Until 
 router or export can move with it, so none can tell who was on which side.
 """
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, select, update
 
 from arena.core import name_all
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
-from arena.ranking import Board, verdict
-from arena.store import lock, new_id, now
+from arena.store import lock, new_id, now, upsert
 from arena.store.cases import delete_unused_attachments
 from arena.store.tables import named_answers, showings, threads, turns
 from arena.suites.answers import (
     BALLOTS,
     CaseAnswer,
     PairChoice,
-    PairVote,
     contestants_of,
     open_pair,
     pair_key,
-    peoples_votes,
     read_written,
     stored_answers,
 )
+from arena.suites.dealing import DRAWN_AHEAD, Deal
+from arena.suites.deciding.sheet import Sheet
 from arena.suites.hidden_calls import reveal_calls
-from arena.suites.pair_sampler import AnswerPair, PairSampler, fit_votes
+from arena.suites.pair_sampler import AnswerPair
 from arena.suites.storage import Suite
 from arena.tabular import storable
 from arena.voting import record_vote, reveal
 
-DRAWN_AHEAD = 3
 MAX_REASON_CHARACTERS = 1000
 
 ABANDONED_AFTER = timedelta(hours=12)
 _EXCERPT_CHARACTERS = 200
+
+_random = random.SystemRandom()
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Review:
     can_undo: bool
     left: int
     verdict_is_in: bool
+    outlook: str  # what votes can show, or why none are needed. It never moves during a review
 
 
 def in_review(suite_id: str, voter_id: str) -> ColumnElement[bool]:
@@ -72,46 +74,39 @@ def lock_review(connection: Connection, suite_id: str, voter_id: str) -> None:
     lock(connection, f"sitting {suite_id} {voter_id}")
 
 
-def resume_review(connection: Connection, suite: Suite, voter_id: str, held: Sequence[str] = ()) -> Review:
-    """Begins or resumes the review, and fills its queue. Items in `held` are not sent again."""
-    lock_review(connection, suite.id, voter_id)
+def add_to_queue(connection: Connection, suite_id: str, voter_id: str, pairs: Sequence[AnswerPair]) -> None:
+    """Another tab may have filled the queue since these were dealt. The sides are drawn here."""
+    lock_review(connection, suite_id, voter_id)
+    own = select(func.max(showings.c.position), func.count().filter(showings.c.choice.is_(None)))
+    last, waiting = connection.execute(
+        own.where(showings.c.suite_id == suite_id, showings.c.voter_id == voter_id)
+    ).one()
+    for position, pair in enumerate(pairs[: max(DRAWN_AHEAD - waiting, 0)], (last or 0) + 1):
+        a, b = _random.sample(pair, 2)
+        values = {"id": new_id(), "suite_id": suite_id, "voter_id": voter_id, "position": position}
+        sides = {"a_id": a.id, "b_id": b.id, "pair": pair_key(a.id, b.id), "after_reveal": False}
+        connection.execute(upsert(connection, showings).on_conflict_do_nothing(), values | sides)
+
+
+def read_review(
+    connection: Connection, sheet: Sheet, voter_id: str, dealt: Deal, held: Sequence[str]
+) -> Review:
     rows = connection.execute(
-        select(showings)
-        .where(showings.c.suite_id == suite.id, showings.c.voter_id == voter_id)
-        .order_by(showings.c.position)
+        select(showings).where(in_review(sheet.suite_id, voter_id)).order_by(showings.c.position)
     ).all()
-    answers = stored_answers(connection, suite.id)
-    position = rows[-1].position if rows else 0
-    rows = [row for row in rows if row.a_id in answers and row.b_id in answers]
-    pairs = {row.id: (answers[row.a_id], answers[row.b_id]) for row in rows}
-    present = [row for row in rows if row.ended_at is None]
-    own = [PairVote(*pairs[row.id], row.choice) for row in present if row.choice in BALLOTS]
-    votes = peoples_votes(connection, suite.id, answers) + own
-    board = fit_votes(votes)
-    sampler = PairSampler(answers.values(), votes, pairs.values(), _read_by_name(connection, voter_id))
-
-    waiting = [row.id for row in present if row.choice is None]
-    while len(waiting) < DRAWN_AHEAD and (pair := sampler.draw(board, suite.audition)):
-        position += 1
-        waiting.append(_store(connection, suite.id, voter_id, pair, position))
-        pairs[waiting[-1]] = pair
-
-    contestants = contestants_of(connection, answers.values())
-    reasons = {row.id: row.reason for row in present if row.reason}
-    fresh = {item_id: pairs[item_id] for item_id in waiting if item_id not in held or item_id in reasons}
+    waiting = [row for row in rows if row.choice is None and sheet.answers.keys() >= {row.a_id, row.b_id}]
+    fresh = [row for row in waiting if row.id not in held or row.reason]
     written = read_written(
-        connection, [answer.id for pair in fresh.values() for answer in pair], contestants.values()
+        connection, [key for row in fresh for key in (row.a_id, row.b_id)], sheet.contestants
     )
     return Review(
-        waiting,
-        [
-            ReviewItem(item_id, written[a.id], written[b.id], reasons.get(item_id, ""))
-            for item_id, (a, b) in fresh.items()
-        ],
-        len(own),
-        any(row.choice for row in present),
-        sampler.left + len(waiting),
-        _verdict_is_in(board, suite, [key for key, contestant in contestants.items() if contestant.rated]),
+        [row.id for row in waiting],
+        [ReviewItem(row.id, written[row.a_id], written[row.b_id], row.reason or "") for row in fresh],
+        sum(row.choice in BALLOTS for row in rows),
+        any(row.choice for row in rows),
+        dealt.left - len(dealt.pairs) + len(waiting),
+        dealt.verdict_is_in,
+        dealt.outlook,
     )
 
 
@@ -138,7 +133,7 @@ def choose(
         raise ConflictError("You have already voted on this comparison.", code="VOTE_REFUSED")
     values = {"choice": choice, "reason": storable(reason).strip() or None, "chosen_at": now()}
     chosen = update(showings).where(showings.c.id == item_id)
-    connection.execute(chosen.values(**values, after_reveal=_has_seen_a_name(connection, row)))
+    connection.execute(chosen.values(**values, **_names_seen(connection, row)))
 
 
 def undo(connection: Connection, suite: Suite, voter_id: str) -> None:
@@ -161,39 +156,18 @@ def waiting_votes(connection: Connection, suite_id: str) -> dict[str, int]:
     return {voter_id: count for voter_id, count in rows}  # noqa: C416 - dict() takes a result for a mapping
 
 
-def _store(connection: Connection, suite_id: str, voter_id: str, pair: AnswerPair, position: int) -> str:
-    item_id, (a, b) = new_id(), pair
-    values = {"id": item_id, "suite_id": suite_id, "voter_id": voter_id, "position": position}
-    sides = {"a_id": a.id, "b_id": b.id, "pair": pair_key(a.id, b.id), "after_reveal": False}
-    connection.execute(insert(showings), values | sides)
-    return item_id
-
-
-def _read_by_name(connection: Connection, voter_id: str) -> set[str]:
-    query = select(named_answers.c.response_id).where(named_answers.c.voter_id == voter_id)
-    return set(connection.execute(query).scalars())
-
-
-def _has_seen_a_name(connection: Connection, row: Row[*tuple[Any, ...]]) -> bool:
-    """Whether a report, or the end of an earlier review, has told this voter who wrote either answer."""
+def _names_seen(connection: Connection, row: Row[*tuple[Any, ...]]) -> dict[str, bool]:
+    """Whether this voter has read either answer beside its name, or learnt it when a review ended."""
     ids = (row.a_id, row.b_id)
-    revealed = select(showings.c.id).where(
+    named = exists().where(named_answers.c.response_id.in_(ids), named_answers.c.voter_id == row.voter_id)
+    revealed = exists().where(
         showings.c.a_id.in_(ids) | showings.c.b_id.in_(ids),
         showings.c.voter_id == row.voter_id,
         showings.c.ended_at.is_not(None),
         showings.c.choice.in_(BALLOTS),
     )
-    named = not _read_by_name(connection, row.voter_id).isdisjoint(ids)
-    return named or connection.execute(revealed.limit(1)).first() is not None
-
-
-def _verdict_is_in(board: Board, suite: Suite, contestant_ids: Sequence[int]) -> bool:
-    if suite.audition:
-        current, candidate = map(str, suite.audition)
-        return verdict(board, current, candidate).answer != "undecided"
-    return all(str(contestant_id) in board.index for contestant_id in contestant_ids) and bool(
-        board.good_enough()
-    )
+    was_read, was_revealed = connection.execute(select(named, revealed)).one()
+    return {"names_read": was_read, "after_reveal": was_read or was_revealed}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Has contestants answer a suite. One run at a time works on it, whichever process that is."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -65,17 +65,39 @@ class SuiteRuns:
 
     async def start(self, request: RunRequest, cap: Decimal) -> tuple[Batch, asyncio.Task[Progress]]:
         """The run goes on by itself. It plans afresh, since another may have ended after the quote."""
-        release = await self._lock(request.suite_id)
-        try:
+
+        async def planned() -> Batch:
             plan = await self._plan(request)
             check_sendable(call.spec for call in plan.wanted)
             jobs = [Job(call.spec, partial(self._launch, call)) for call in plan.wanted]
             batch = Batch(jobs, cap, request.limits.concurrency)
             await self._database.write(_take_over, request, plan, batch.progress)
+            return batch
+
+        return await self._start(request.suite_id, planned)
+
+    async def start_judging(
+        self, suite_id: str, plan: Callable[[], Awaitable[list[Job]]], concurrency: int, cap: Decimal
+    ) -> tuple[Batch, asyncio.Task[Progress]]:
+        """A judge's calls are a run like any other: one at a time, shown on the page, and stopped there."""
+
+        async def planned() -> Batch:
+            batch = Batch(await plan(), cap, concurrency)
+            await self._database.write(_begin_judging, suite_id, batch.progress)
+            return batch
+
+        return await self._start(suite_id, planned)
+
+    async def _start(
+        self, suite_id: str, planned: Callable[[], Awaitable[Batch]]
+    ) -> tuple[Batch, asyncio.Task[Progress]]:
+        release = await self._lock(suite_id)
+        try:
+            batch = await planned()
         except BaseException:
             release()
             raise
-        task = asyncio.create_task(self._run(request.suite_id, batch, release))
+        task = asyncio.create_task(self._run(suite_id, batch, release))
         self._running[task] = batch
         task.add_done_callback(self._running.pop)
         return batch, task
@@ -149,6 +171,12 @@ def _publish(connection: Connection, suite_id: str, progress: dict[str, object])
     until = None if progress["lines"] else now() + _PRESUMED_ALIVE
     changed = update(suites).where(suites.c.id == suite_id).values(progress=progress, running_until=until)
     return connection.execute(changed.returning(suites.c.stop_requested)).scalar() is not False
+
+
+def _begin_judging(connection: Connection, suite_id: str, progress: Progress) -> None:
+    change_suite(connection, suite_id, {"stop_requested": False})
+    touch(connection, suite_id)
+    _publish(connection, suite_id, _as_json(progress, has_ended=False))
 
 
 def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress: Progress) -> None:

@@ -11,7 +11,6 @@ from fastapi.responses import HTMLResponse
 from arena import suites
 from arena.accounts import Person
 from arena.pages import report_name, results_context
-from arena.ranking import DEFAULT_MARGIN
 from arena.rendering import render_case
 from arena.suites import Suite
 from arena.web.api.suites import CaseNumber, OwnSuite, ReviewableSuite
@@ -59,7 +58,7 @@ async def run_page(
         "suites/suite.html",
         suite,
         viewer,
-        **results_context(await workspace.suites.results(suite.id, DEFAULT_MARGIN), DEFAULT_MARGIN),
+        **results_context(await workspace.decisions.results(suite.id, None, viewer.id)),
         asked_before=await workspace.suites.asked_before(suite.id),
         needs=await workspace.suites.needs(suite.id),
         caveats=await workspace.suites.caveats(suite.id),
@@ -106,6 +105,6 @@ async def review_page(request: Request, suite: ReviewableSuite) -> HTMLResponse:
 @router.post("/{suite_id}/report")
 async def report(suite: OwnSuite, workspace: CurrentWorkspace, user_id: UserId) -> HTMLResponse:
     """Not a GET, since it notes which answers the reader has now seen by name."""
-    _, html = await workspace.suites.report(suite.id, user_id, DEFAULT_MARGIN)
+    _, html = await workspace.decisions.report(suite.id, user_id, None)
     disposition = f"attachment; filename*=UTF-8''{quote(report_name(suite))}"
     return HTMLResponse(html, headers={"content-disposition": disposition})

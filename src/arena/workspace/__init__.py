@@ -1,15 +1,20 @@
 """Arena's operations. The commands, the server and the Python API are thin callers of these."""
 
 from arena.workspace.assembly import Workspace, check_database, open_workspace
-from arena.workspace.suites import Audition, AuditionRequest, Spent, Supervisor
+from arena.workspace.decisions import Audition, AuditionRequest, CheckRequest, DecideRequest
+from arena.workspace.spending import Spent, Supervisor
 from arena.workspace.threads import StoredTurn
+from arena.workspace.verdicts import VerdictRequest
 
 __all__ = [
     "Audition",
     "AuditionRequest",
+    "CheckRequest",
+    "DecideRequest",
     "Spent",
     "StoredTurn",
     "Supervisor",
+    "VerdictRequest",
     "Workspace",
     "check_database",
     "open_workspace",

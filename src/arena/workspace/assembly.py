@@ -17,14 +17,17 @@ from arena.providers.embedded import EmbeddedModels
 from arena.routing.router import Router
 from arena.settings import Settings
 from arena.store import Database, database_url
-from arena.suites import SuiteRuns
+from arena.suites import Sheets, SuiteRuns
 from arena.threads import Generations
 from arena.workspace.accounts import Accounts
 from arena.workspace.attachments import Attachments
-from arena.workspace.suites import Reviews, Suites
+from arena.workspace.decisions import Decisions
+from arena.workspace.reviews import Reviews
+from arena.workspace.suites import Suites
 from arena.workspace.threads import Threads
 from arena.workspace.usage import UsageReports
 from arena.workspace.variants import Variants
+from arena.workspace.verdicts import Verdicts
 
 
 class Workspace:
@@ -37,9 +40,12 @@ class Workspace:
         self.leaderboards = Leaderboards(self.database, settings.is_team)
         self.router = Router(settings, self.database, self.directory, self.leaderboards)
         self.threads = Threads(gate, generations, self.leaderboards)
-        self.suites = Suites(gate, suite_runs, self.leaderboards)
-        self.reviews = Reviews(self.database)
         self.variants = Variants(gate, settings)
+        self.suites = Suites(gate, suite_runs)
+        sheets = Sheets(self.database)
+        self.decisions = Decisions(gate, suite_runs, self.leaderboards, sheets)
+        self.verdicts = Verdicts(self.database, self.directory, self.leaderboards, self.decisions)
+        self.reviews = Reviews(self.database, sheets)
         self.attachments = Attachments(self.database)
         self.accounts = Accounts(self.database)
         self.usage = UsageReports(self.database)

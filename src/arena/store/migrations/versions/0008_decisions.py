@@ -40,4 +40,5 @@ def upgrade() -> None:
         sa.Column("passed", sa.Boolean, nullable=False),
         sa.Column("reason", sa.Text, nullable=False),
     )
-    op.add_column("showings", sa.Column("names_read", sa.Boolean, nullable=False, server_default=sa.false()))
+    for table, name in (("showings", "names_read"), ("judgements", "cut_off")):
+        op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
