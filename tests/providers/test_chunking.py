@@ -10,6 +10,8 @@ from arena.providers import ProviderError, Reply, wire_of
 from arena.providers.wire.anthropic import MessagesReader
 from arena.providers.wire.chat_completions import ChatCompletionsReader
 from arena.providers.wire.listings import read_listing
+from arena.providers.wire.ollama import OllamaReader
+from arena.providers.wire.responses import ResponsesReader
 from arena.providers.wire.think_tags import ThinkTags
 from arena.settings import Provider
 
@@ -36,6 +38,13 @@ def separate(chunks):
     [
         ("\n<think>\nHm, 1 < 2.\n</think>\n\nYes.", "Hm, 1 < 2.", "Yes."),
         ("<think>\n\n</think>\n\nYes.", "", "Yes."),
+        ("<thought>Hm.</thought>Yes.", "Hm.", "Yes."),
+        ("<thinking>Hm.</thinking>\nYes.", "Hm.", "Yes."),
+        ("[THINK]Hm.[/THINK]Yes.", "Hm.", "Yes."),
+        ("◁think▷Hm.◁/think▷Yes.", "Hm.", "Yes."),
+        ("Hm.</seed:think>Yes.", "Hm.", "Yes."),
+        ("<|channel>thought\nHm.<channel|>Yes.", "Hm.", "Yes."),
+        ("<|START_THINKING|>Hm.<|END_THINKING|><|START_RESPONSE|>Yes.<|END_RESPONSE|>", "Hm.", "Yes."),
         ("<think>Cut short </thi", "Cut short </thi", ""),
         ("Hm.\n</think>\n\nYes.", "Hm.\n", "Yes."),
         ("Hm.</think>Yes </think>", "Hm.", "Yes </think>"),
@@ -62,7 +71,27 @@ def test_a_quoted_tag_is_ordinary_text(answer):
 
 
 @given(
-    st.lists(st.sampled_from(["<think>", "</think>", "<", "</", "think>", " ", "\n", "`", "a", "语"])), cuts
+    st.lists(
+        st.sampled_from(
+            [
+                "<think>",
+                "</think>",
+                "<",
+                "</",
+                "think>",
+                "[THINK]",
+                "[/THINK]",
+                "[",
+                "<thought>",
+                " ",
+                "\n",
+                "`",
+                "a",
+                "语",
+            ]
+        )
+    ),
+    cuts,
 )
 def test_think_tags_do_not_depend_on_chunking(pieces, places):
     content = "".join(pieces)
@@ -131,12 +160,13 @@ ANY_JSON = st.recursive(
 ANY_OBJECT = st.dictionaries(WORDS, ANY_JSON, max_size=5)
 
 
-@given(ANY_OBJECT, st.sampled_from([ChatCompletionsReader, MessagesReader]))
+@given(ANY_OBJECT, st.sampled_from([ChatCompletionsReader, MessagesReader, ResponsesReader, OllamaReader]))
 def test_any_event_gives_storable_text_or_a_provider_error(fields, reader_type):
     reply = Reply()
-    for event in (fields, {"choices": [{"delta": fields}]}, {"usage": fields}, {"error": fields}):
+    ended = {"type": "response.completed", "response": {"output": [fields], **fields}}
+    for event in (fields, {"choices": [{"delta": fields}]}, {"usage": fields}, {"error": fields}, ended):
         with suppress(ProviderError):
-            reader_type(LAB, reply, 100).feed(f"data: {json.dumps(event)}\n\n".encode())
+            reader_type(LAB, reply, 100).read_event(json.dumps(event).encode())
     assert b"\0" not in (reply.text + reply.reasoning).encode()
 
 

@@ -38,8 +38,9 @@ class Spender:
 
     async def may_spend(self, quote: Quote) -> bool:
         tell(quote.in_words)
-        if self.dry_run or not quote.calls:
-            return False
+        return bool(quote.calls) and not self.dry_run and await self.agrees()
+
+    async def agrees(self) -> bool:
         if self.yes:
             return True
         if not sys.stdin.isatty():

@@ -2,28 +2,47 @@
 
 import json
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arena.cli.options import AsJson
-from arena.cli.session import settings_of
-from arena.errors import ArenaError
+from arena.cli.options import AsJson, Yes
+from arena.cli.session import in_workspace, settings_of
+from arena.errors import ArenaError, InvalidInputError
 
 if TYPE_CHECKING:
     from arena.settings import Provider, Settings
+    from arena.workspace import Workspace
 
 _CHECK_SECONDS = 15
 
 
-def doctor(context: typer.Context, as_json: AsJson = False) -> None:
-    """Show the settings in force, and check each provider."""
+def doctor(
+    context: typer.Context,
+    call: Annotated[
+        bool, typer.Option("--call", help="Also make one tiny paid call to each provider.")
+    ] = False,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With --call, call this model instead. Repeat it for more."),
+    ] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the settings in force, and check each provider.
+
+    Example: arena doctor --call
+    """
     import asyncio
 
     from arena.cli.terminal import print_columns
 
+    if model and not call:
+        raise InvalidInputError("--model says which model to call. Add --call.")
     settings = settings_of(context)
     in_force, checks = _in_force(settings, context.obj is not None), asyncio.run(_check_all(settings))
+    if call:
+        checks += in_workspace(settings, lambda workspace: _call_each(workspace, model or [], yes))
     is_well = all(check["ok"] for check in checks)
     if as_json:
         print(json.dumps({"ok": is_well, "settings": in_force, "checks": checks}), flush=True)
@@ -91,6 +110,41 @@ async def _check_all(settings: "Settings") -> list[dict[str, Any]]:
     ]
 
 
+async def _call_each(workspace: "Workspace", names: list[str], yes: bool) -> list[dict[str, Any]]:
+    from decimal import Decimal
+
+    from arena.cli.batches import Spender
+    from arena.cli.terminal import tell
+    from arena.money import dollars
+
+    specs = await workspace.probes.plan(names)
+    called = {spec.model.provider for spec in specs}
+    advice = "It has no model with a known price. Give one a price under models in the settings."
+    checks = [
+        {"name": f"call to {name}", "ok": False, "message": advice}
+        for name, provider in workspace.settings.providers.items()
+        if not (names or provider.lacks_key or name in called)
+    ]
+    if not specs:
+        return checks
+    total = dollars(sum((spec.worst_case for spec in specs), Decimal(0)), at_most=True)
+    cost = f"costs at most {total}" if all(spec.is_bounded for spec in specs) else f"reserves {total}"
+    tell(f"This calls {', '.join(spec.model.full_id for spec in specs)} once, and {cost}.")
+    asker = Spender(workspace, False, yes)
+    if not await asker.agrees():
+        return checks
+    probes = await asker.interruption.or_exit(workspace.probes.send(specs))
+    return checks + [
+        {
+            "name": f"call to {probe.model.full_id}",
+            "ok": probe.ok,
+            "message": probe.message,
+            "cost_usd": float(probe.cost),
+        }
+        for probe in probes
+    ]
+
+
 async def _check_provider(provider: "Provider", settings: "Settings") -> tuple[bool, str]:
     import asyncio
 
@@ -106,4 +160,6 @@ async def _check_provider(provider: "Provider", settings: "Settings") -> tuple[b
         return False, f"{provider.base_url}: No answer came within {_CHECK_SECONDS} seconds."
     finally:
         await client.close()
+    if not provider.host.lists_models:
+        return True, f"{provider.base_url} takes the key. Name its deployments under models in the settings."
     return True, f"{provider.base_url} lists {listed} model{'' if listed == 1 else 's'}"

@@ -7,7 +7,7 @@ import typer
 
 from arena.cli.options import AsJson
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.terminal import tell
+from arena.cli.terminal import printable, tell
 
 if TYPE_CHECKING:
     from arena.providers import Model
@@ -30,9 +30,12 @@ def models(
             _json(model, names[model.full_id], not settings.providers[model.provider].lacks_key)
             for model in found
         ]
-        print(json.dumps({"models": listed, "problems": problems}), flush=True)
+        variants = [{"name": variant.name, "model": variant.model} for variant in settings.variants]
+        print(json.dumps({"models": listed, "variants": variants, "problems": problems}), flush=True)
     elif found:
         _print(found, names)
+        for variant in settings.variants:
+            print(printable(f"{variant.name} is a variant of {variant.model}."))
     for name, provider in settings.providers.items():
         if provider.lacks_key:
             tell(f"{name} needs {provider.api_key_env} in the environment or in a .env file.")

@@ -22,6 +22,7 @@ from arena.threads import Generations
 from arena.workspace.accounts import Accounts
 from arena.workspace.attachments import Attachments
 from arena.workspace.decisions import Decisions
+from arena.workspace.probes import Probes
 from arena.workspace.reviews import Reviews
 from arena.workspace.suites import Suites
 from arena.workspace.threads import Threads
@@ -49,6 +50,7 @@ class Workspace:
         self.attachments = Attachments(self.database)
         self.accounts = Accounts(self.database)
         self.usage = UsageReports(self.database)
+        self.probes = Probes(settings, gate)
         self.importer = Importer(settings, self.database, self.directory)
 
     async def export(self, path: Path, wanted: Format | None = None, only_of: str | None = None) -> Exported:
