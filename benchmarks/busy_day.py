@@ -10,6 +10,8 @@ import os
 import sqlite3
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -140,7 +142,22 @@ def importing(bench: Bench) -> str:
     return f"{used.cpu_seconds:.1f} s and {used.peak_mb:.0f} MB for {VOTES:,} votes"
 
 
-JOBS = {"ledger": ledger, "paced": paced, "suite": suite, "import": importing}
+def waiting(bench: Bench) -> str:
+    """The one figure that is wall time."""
+    write_votes(bench.home / "votes.csv", VOTES)
+    with bench.server() as server, ThreadPoolExecutor(1) as thread:
+        milliseconds_a_call(server, 1, at_once=True)
+        work, waits = thread.submit(bench.command, "import", "votes.csv"), []
+        while not work.done():
+            began = time.monotonic()
+            milliseconds_a_call(server, 1, at_once=True)
+            waits.append(time.monotonic() - began)
+            time.sleep(0.1)
+        work.result()
+    return f"the slowest call beside an import of {VOTES:,} votes took {max(waits):.1f} s"
+
+
+JOBS = {"ledger": ledger, "paced": paced, "suite": suite, "import": importing, "waiting": waiting}
 
 
 def main() -> None:

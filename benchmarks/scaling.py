@@ -57,20 +57,10 @@ def thread(arena: Client, provider: StandIn, size: int) -> Job:
     return job
 
 
-def votes(arena: Client, _: StandIn, size: int) -> Job:
-    def job() -> None:
-        mark = os.urandom(4).hex()  # or the same file again would add nothing
-        rows = "".join(f"m{at % 9},m{at % 9 + 1},model_a,Prompt {mark} {at}\n" for at in range(size))
-        arena.post("/api/import", content=f"model_a,model_b,winner,prompt\n{rows}").raise_for_status()
-
-    return job
-
-
 JOBS = {
     "prompt": (prompt, 5_000, "characters"),
     "answer": (answer, 2_500, "characters"),
     "thread": (thread, 1, "turn"),
-    "import": (votes, 1_000, "votes"),
 }
 
 
@@ -83,8 +73,7 @@ def measure(prepare: Callable[[Client, StandIn, int], Job], size: int) -> tuple[
         environment = {"PATH": os.environ["PATH"], "ARENA_HOME": home, "ARENA_CONFIG": str(config)}
         with in_process(env=environment, cwd=home) as arena:
             arena.timeout = None
-            for warm_up in (prompt, votes):
-                warm_up(arena, provider, 100)()
+            prompt(arena, provider, 100)()  # to warm up
             job = prepare(arena, provider, size)
             Path(f"/proc/{arena.process.pid}/clear_refs").write_text("5")  # forgets the peak so far
             memory, seconds = peak_bytes(arena.process), processor_seconds(arena.process)

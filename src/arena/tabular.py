@@ -18,7 +18,7 @@ from arena.errors import InvalidInputError
 MAX_FILE_BYTES = 500_000_000
 MAX_TITLE_LINES = 50
 MAX_HEADER_CHARACTERS = 100_000
-MAX_CELL_CHARACTERS = 16_000_000
+MAX_CELL_CHARACTERS = 45_000_000  # the largest attachment, as a data URL
 MAX_EMPTY_RECORDS = 10_000
 MAX_SHEET_CELLS = 50_000_000
 _SEPARATORS = ",;\t|"
@@ -71,6 +71,8 @@ def listed_names(names: Sequence[str], most: int = 30) -> str:
 
 def storable(text: str) -> str:
     """Without NULs and halves of characters, which databases refuse."""
+    if text.isascii() and "\0" not in text:
+        return text
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 

@@ -236,14 +236,19 @@ def test_a_council_export_that_would_be_empty_says_why(provider, serve):
     ("text", "cause"),
     [
         (f"{HEADER},prompt\nx,y,tie,{'p' * 1_000_001}\n", "longer than 1,000,000 characters"),
-        (f"{HEADER},prompt\nx,y,tie,{'p' * 17_000_000}\n", "longer than 16,000,000 characters"),
         ("[" + "{}," * 1_000_000 + "{}]", "empty records"),
     ],
-    ids=["a long prompt", "a huge cell", "empty records"],
+    ids=["a long prompt", "empty records"],
 )
 def test_limits(here, text, cause):
     with pytest.raises(InvalidInputError, match=cause):
         here.take_text(text)
+
+
+@pytest.mark.slow
+def test_a_huge_cell_is_refused_before_its_end(here):
+    with pytest.raises(InvalidInputError, match="Line 2: a cell is longer than"):
+        here.take_text(f"{HEADER},prompt\nx,y,tie,{'p' * 46_000_000}\n")
 
 
 @pytest.mark.parametrize("path", ["/api/import", "/api/arena/turns", "/v1/chat/completions"])

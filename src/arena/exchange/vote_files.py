@@ -153,6 +153,7 @@ def _name(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
+@lru_cache(4096)
 def _id(text: str) -> str:
     """A spreadsheet drops the zeros before a number, and a data frame adds one after it."""
     number = _WHOLE_NUMBER.fullmatch(text)

@@ -1,6 +1,6 @@
 """Inserts rows by the thousand, where SQLAlchemy's work for each row would cost more than the database's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from operator import itemgetter
@@ -19,9 +19,18 @@ def insert_rows(
     """All rows have the same keys. What it returns is in no order, and as the driver gives it."""
     if not rows:
         return []
-    columns, quote = [table.c[name] for name in rows[0]], connection.dialect.identifier_preparer.quote
+    quote = connection.dialect.identifier_preparer.quote
+    given = {table.c[name]: list(map(itemgetter(name), rows)) for name in rows[0]}
+    # NULL is the slowest value for SQLite's driver to bind.
+    columns = [
+        column
+        for column, its_values in given.items()
+        if column.server_default is not None or its_values.count(None) < len(rows)
+    ]
     values = list(
-        chain.from_iterable(zip(*(_bound(connection, column, rows) for column in columns), strict=True))
+        chain.from_iterable(
+            zip(*(_bound(connection, column, given[column]) for column in columns), strict=True)
+        )
     )
     start = f"INSERT INTO {quote(table.name)} ({', '.join(quote(column.name) for column in columns)}) VALUES "
     end = f" RETURNING {', '.join(map(quote, returning))}" if returning else ""
@@ -39,9 +48,8 @@ def insert_rows(
     return returned
 
 
-def _bound(connection: Connection, column: Column[Any], rows: Sequence[Mapping[str, Any]]) -> list[Any]:
-    values = map(itemgetter(column.name), rows)
+def _bound(connection: Connection, column: Column[Any], values: list[Any]) -> Iterable[Any]:
     convert = column.type.dialect_impl(connection.dialect).bind_processor(connection.dialect)
     if convert is None:
-        return list(values)
-    return list(map(cache(convert) if isinstance(column.type, Moment | Boolean) else convert, values))
+        return values
+    return map(cache(convert) if isinstance(column.type, Moment | Boolean) else convert, values)

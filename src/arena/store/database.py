@@ -29,6 +29,8 @@ Arguments = TypeVarTuple("Arguments")
 _READERS = 4
 _POSTGRES_WRITERS = 8
 _BUSY_SECONDS = 30
+# Up to 32 MB of pages, and no file for undoing a single statement.
+_WRITER_MEMORY = ("cache_size = -32000", "temp_store = MEMORY")
 # Without these, a database host that vanishes holds a thread for minutes or hours.
 _POSTGRES_PATIENCE = {"connect_timeout": "10", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
 # A serialization failure and a deadlock: PostgreSQL has undone the transaction, and asks for it again.
@@ -187,7 +189,8 @@ def _sqlite(url: URL, begin: str, foreign_keys: str = "ON") -> Engine:
         # SQLite's own lower() knows only ASCII, and searches are typed in every script.
         connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
         # With NORMAL a power cut can undo a commit: a vote that was acknowledged, or money that was spent.
-        for pragma in (f"foreign_keys = {foreign_keys}", "synchronous = FULL", "secure_delete = ON"):
+        safety = (f"foreign_keys = {foreign_keys}", "synchronous = FULL", "secure_delete = ON")
+        for pragma in (*safety, *(_WRITER_MEMORY if begin == "BEGIN IMMEDIATE" else ())):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

@@ -25,8 +25,6 @@ from arena.store.columns import Moment, Money
 
 metadata = MetaData()
 
-_IS_HELD = text("held_until IS NOT NULL")
-
 
 def _required(name: str, kind: Any) -> Column[Any]:
     return Column(name, kind, nullable=False)
@@ -38,6 +36,10 @@ def _json(name: str) -> Column[Any]:
 
 def _part_of(name: str, target: str) -> Column[Any]:
     return Column(name, ForeignKey(target, ondelete="CASCADE"), nullable=False)
+
+
+def _where_set(column: str) -> dict[str, Any]:
+    return dict.fromkeys(("sqlite_where", "postgresql_where"), text(f"{column} IS NOT NULL"))
 
 
 def _outlives(name: str, target: str) -> Column[Any]:
@@ -222,7 +224,7 @@ calls = Table(
     Index("calls_by_user_and_day", "user_id", "day"),
     Index("calls_by_user_and_time", "user_id", "created_at"),
     Index("calls_by_source", "source"),
-    Index("calls_held", "day", "held_until", sqlite_where=_IS_HELD, postgresql_where=_IS_HELD),
+    Index("calls_held", "day", "held_until", **_where_set("held_until")),
 )
 
 # Triggers keep these sums of the ledger, holds aside. One day and user may have several rows.
@@ -269,7 +271,7 @@ comparisons = Table(
     _required("after_reveal", Boolean),  # names had been shown earlier in its thread
     _required("created_at", Moment),
     Column("import_id", ForeignKey("imports.id"), index=True),
-    Index("hidden_by_voter", "voter_id", "hidden"),
+    Index("hidden_by_voter", "voter_id", "hidden", **_where_set("voter_id")),
 )
 
 entries = Table(

@@ -67,6 +67,7 @@ class Batch:
         self._cap = cap
         self._most = concurrency
         self._allowed = float(concurrency)
+        self._is_short_of_money = False  # then one starts at a time, so that none jumps the queue
         self._paused_at = self._resume_at = 0.0
         self._refusals = Counter[Job]()
         self._failures_in_a_row = Counter[str]()
@@ -89,36 +90,59 @@ class Batch:
 
     async def _start_what_fits(self) -> None:
         self.progress.is_paused = monotonic() < self._resume_at
-        while self._may_go_on and not self.progress.is_paused and len(self._running) < int(self._allowed):
+        while self._may_go_on and not self.progress.is_paused and (jobs := self._take_what_fits()):
+            # Together, so that their reservations share a commit.
+            started = await asyncio.gather(*(job.start() for job in jobs), return_exceptions=True)
+            refused: dict[Job, BaseException] = {}
+            for job, call in zip(jobs, started, strict=True):
+                if isinstance(call, BaseException):
+                    refused[job] = call
+                else:
+                    self._running[call.outcome] = job, call, monotonic()
+            if refused:
+                self._waiting.extendleft(reversed(refused))
+                self._note_refusal(next(iter(refused.values())))
+                return
+
+    def _take_what_fits(self) -> list[Job]:
+        jobs: list[Job] = []
+        committed = self.progress.spend.cost + sum(
+            job.spec.worst_case for job, _, _ in self._running.values()
+        )
+        room = int(self._allowed) - len(self._running)
+        while self._waiting and len(jobs) < (min(room, 1) if self._is_short_of_money else room):
             job = self._waiting[0]
             if not job.is_needed():
                 self._waiting = deque(
                     other for other in self._waiting if other.is_needed is not job.is_needed
                 )
-                self.progress.total = (
-                    self.progress.done + self.progress.failed + len(self._running) + len(self._waiting)
-                )
+                ended = self.progress.done + self.progress.failed
+                self.progress.total = ended + len(self._running) + len(jobs) + len(self._waiting)
                 continue
-            try:
-                self._check_cap(job)
-                call = await job.start()
-            except BudgetError as error:
-                # A call in flight mostly costs less than its worst case, which may make room.
-                if not self._running:
-                    self._end("over_budget", error.message)
-                return
-            except ArenaError as error:
-                self._end("failed", error.message)
-                return
-            self._running[call.outcome] = self._waiting.popleft(), call, monotonic()
+            worst_case = job.spec.worst_case
+            committed += worst_case
+            if committed > self._cap:
+                if not jobs:
+                    self._note_refusal(
+                        BudgetError(
+                            f"The next call could cost {dollars(worst_case, at_most=True)}, "
+                            f"which would pass the cap of {dollars(self._cap)}."
+                        )
+                    )
+                break
+            jobs.append(self._waiting.popleft())
+        return jobs
 
-    def _check_cap(self, job: Job) -> None:
-        in_flight = sum(job.spec.worst_case for job, _, _ in self._running.values())
-        if self.progress.spend.cost + in_flight + job.spec.worst_case > self._cap:
-            raise BudgetError(
-                f"The next call could cost {dollars(job.spec.worst_case, at_most=True)}, "
-                f"which would pass the cap of {dollars(self._cap)}."
-            )
+    def _note_refusal(self, error: BaseException) -> None:
+        if isinstance(error, BudgetError):
+            self._is_short_of_money = True
+            # A call in flight mostly costs less than its worst case, which may make room.
+            if not self._running:
+                self._end("over_budget", error.message)
+        elif isinstance(error, ArenaError):
+            self._end("failed", error.message)
+        else:
+            raise error
 
     async def _wait(self) -> None:
         if self._stop.is_set():

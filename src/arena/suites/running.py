@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -51,6 +51,8 @@ class SuiteRuns:
         self._gate = gate
         self._database = gate.database
         self._generations = generations
+        # Two calls may share a turn, whose seats are dealt in order. One writer sees to that by itself.
+        self._in_order = nullcontext() if self._database.has_one_writer else asyncio.Lock()
         self._releasing: set[asyncio.Task[None]] = set()
         self._running: dict[asyncio.Task[Progress], Batch] = {}
 
@@ -122,7 +124,8 @@ class SuiteRuns:
         return await self._database.read(plan_run, request, catalog)
 
     async def _launch(self, wanted: PlannedCall) -> Call:
-        return await self._generations.launch(partial(_add_response, wanted=wanted), wanted.spec)
+        async with self._in_order:
+            return await self._generations.launch(partial(_add_response, wanted=wanted), wanted.spec)
 
     async def _run(self, suite_id: str, batch: Batch, release: Callable[[], None]) -> Progress:
         try:

@@ -1,4 +1,4 @@
-import { api } from "./api.js";
+import { api, send } from "./api.js";
 import { ask } from "./dialog.js";
 import { el, find, say } from "./dom.js";
 import { showThreads } from "./shell.js";
@@ -30,6 +30,14 @@ function showReport({ imported, updated, report: [summary, ...details] }) {
   );
 }
 
+/** An import can bring threads, and with them the first votes that the Council's files can hold. */
+async function showWhatChanged() {
+  showThreads();
+  const page = new DOMParser().parseFromString(await (await send("GET", "/data")).text(), "text/html");
+  const exports = find("#exports", page);
+  if (!exports.isEqualNode(find("#exports"))) find("#exports").replaceWith(exports);
+}
+
 /** @param {PastImport} past */
 function undo(past) {
   find("#undo-what").textContent = `${past.name}: ${past.description}.`;
@@ -39,7 +47,7 @@ function undo(past) {
     find("#past").hidden = false;
     find("#report").replaceChildren();
     find("#undo-dialog").addEventListener("close", () => find("#past-title").focus(), { once: true });
-    showThreads();
+    await showWhatChanged();
   });
 }
 
@@ -69,9 +77,9 @@ async function upload(file) {
   }
   showReport(await api("POST", `/api/import?${options(file)}`, file));
   // The label and the mappings were meant for this file alone.
-  form.reset();
-  showThreads();
-  await showImports();
+  labelled.checked = false;
+  find("#mappings", form, HTMLTextAreaElement).value = "";
+  await Promise.all([showImports(), showWhatChanged()]);
 }
 
 form.addEventListener("submit", async (event) => {

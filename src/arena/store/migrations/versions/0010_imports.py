@@ -15,13 +15,18 @@ _CHANGE = "UPDATE OF day, user_id, state, cost"
 def upgrade() -> None:
     _record_imports()
     _total_spend()
-    op.create_index("hidden_by_voter", "comparisons", ["voter_id", "hidden"])
+    _index_where_set("hidden_by_voter", "comparisons", ["voter_id", "hidden"], "voter_id")
     op.create_table(
         "locks",
         sa.Column("name", sa.Text, nullable=False, unique=True),
         sa.Column("holder", sa.Text, nullable=False),
         sa.Column("renewed_at", sa.DateTime, nullable=False),
     )
+
+
+def _index_where_set(name: str, table: str, columns: list[str], column: str) -> None:
+    is_set = sa.text(f"{column} IS NOT NULL")
+    op.create_index(name, table, columns, sqlite_where=is_set, postgresql_where=is_set)
 
 
 def _record_imports() -> None:
@@ -40,10 +45,7 @@ def _record_imports() -> None:
 
 
 def _total_spend() -> None:
-    is_held = sa.text("held_until IS NOT NULL")
-    op.create_index(
-        "calls_held", "calls", ["day", "held_until"], sqlite_where=is_held, postgresql_where=is_held
-    )
+    _index_where_set("calls_held", "calls", ["day", "held_until"], "held_until")
     op.create_table(
         "daily_spend",
         sa.Column("day", sa.Date, nullable=False),
