@@ -17,6 +17,7 @@ def test_each_page_is_accessible_and_fits_a_phone(provider, serve, page, is_empt
         addresses += [
             f"/suites/{suite.id}",
             f"/suites/{suite.id}/review",
+            f"/suites/{suite.id}/answers",
             f"/suites/{suite.id}/cases",
             f"/suites/{suite.id}/cases/1",
             "/leaderboard?votes=model",

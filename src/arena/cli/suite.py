@@ -1,9 +1,9 @@
-"""`arena suite`: add, list, remove, run, judge and report."""
+"""`arena suite`: making, running, exporting and judging suites."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -215,6 +215,35 @@ def run(
 
 
 app.command(cls=ModelListCommand)(decide.check)
+
+
+@app.command()
+def export(
+    context: typer.Context,
+    name: SuiteName,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="It ends in .csv or .jsonl.")],
+    as_json: options.AsJson = False,
+) -> None:
+    """Write a row for each answer, with its contestant's name. You can then no longer review those blind.
+
+    Example: arena suite export support answers.csv
+    """
+    from arena.atomic import replacing
+    from arena.leaderboard.words import counted
+    from arena.suites import EXPORT_FORMATS, rows_as_file
+
+    if (file_format := file.suffix.lower().lstrip(".")) not in EXPORT_FORMATS:
+        raise InvalidInputError("The file's name must end in .csv or .jsonl.")
+
+    async def read(workspace: "Workspace") -> list[dict[str, Any]]:
+        suite = await workspace.suites.by_name(name)
+        return await workspace.answers.rows(suite.id, suite.owner_id)
+
+    with replacing(file) as written:  # first, so that a path that cannot be written costs no blindness
+        rows = in_workspace(settings_of(context), read)
+        written.write(rows_as_file(rows, file_format))
+    summary = {"path": str(file), "rows": len(rows)}
+    print(json.dumps(summary) if as_json else printable(f"Wrote {counted(len(rows), 'answer')} to {file}"))
 
 
 @app.command()

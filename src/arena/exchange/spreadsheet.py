@@ -50,7 +50,7 @@ def write_csv(connection: Connection, file: codecs.StreamWriter, *only: ColumnEl
         flags = (str(vote.blind).lower(), str(vote.by_model).lower())
         for (a, b), outcome in pairs_of(vote.places).items():
             pair = (f"{vote.key}#{LABELS[a]}{LABELS[b]}", names[a], names[b], _WINNERS[outcome])
-            writer.writerow(_guarded(cell or "") for cell in (*pair, *facts, *flags, vote.reason))
+            writer.writerow(guarded(cell or "") for cell in (*pair, *facts, *flags, vote.reason))
     return count
 
 
@@ -96,5 +96,5 @@ def pairs_of(places: Mapping[int, int | None]) -> dict[tuple[int, int], Incoming
     return pairs
 
 
-def _guarded(cell: str) -> str:
+def guarded(cell: str) -> str:
     return f"'{cell}" if _NEEDS_GUARD.match(cell) else cell

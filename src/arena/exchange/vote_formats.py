@@ -29,11 +29,17 @@ class Layout(NamedTuple):
 
 
 def _one_hot(row: Row) -> str:
-    marks = {winner: row.text(f"winner_{winner}").casefold() for winner in ("model_a", "model_b", "tie")}
-    chosen = [winner for winner, mark in marks.items() if mark in ("1", "1.0", "true")]
-    if len(chosen) > 1 or not set(marks.values()) <= {"", "0", "0.0", "false", "1", "1.0", "true"}:
+    marks = {winner: _mark(row.text(f"winner_{winner}")) for winner in ("model_a", "model_b", "tie")}
+    if sorted(marks.values()) not in ([0, 0, 0], [0, 0, 1]):
         raise row.error("just one of winner_model_a, winner_model_b and winner_tie must be 1, and the rest 0")
-    return chosen[0] if chosen else ""
+    return next((winner for winner, mark in marks.items() if mark), "")
+
+
+def _mark(cell: str) -> float:
+    try:
+        return float({"true": "1", "false": "0", "": "0"}.get(cell.casefold(), cell.replace(",", ".")))
+    except ValueError:
+        return -1
 
 
 def _both_orders(row: Row) -> str:

@@ -1,5 +1,16 @@
 """Saved prompts, answered ahead of time and voted on later. docs/suites.md is the manual."""
 
+from arena.suites.answer_grid import (
+    CaseDetail,
+    Grid,
+    GridFilter,
+    GridRow,
+    NamedAnswer,
+    Show,
+    pass_counts,
+    read_detail,
+    read_grid,
+)
 from arena.suites.answers import CaseAnswer, note_names_read
 from arena.suites.auditions import choose_current, queue_audition, suite_to_audition_on
 from arena.suites.batch import Batch, Job, Progress
@@ -23,6 +34,7 @@ from arena.suites.deciding.remembered import (
 from arena.suites.deciding.sheet import Sheet, Sheets
 from arena.suites.deciding.trials import read_trials
 from arena.suites.examples import Example, take_examples
+from arena.suites.exporting import EXPORT_FORMATS, exported_rows, rows_as_file
 from arena.suites.files import (
     LOGGED,
     MAX_CASES,
@@ -37,6 +49,7 @@ from arena.suites.files import (
     read_upload,
     starter_cases,
 )
+from arena.suites.json_values import sameness_key
 from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
 from arena.suites.judges import tidy_criteria
 from arena.suites.judging import JudgePass, JudgeRequest
@@ -80,6 +93,7 @@ from arena.suites.storage import (
 )
 
 __all__ = [
+    "EXPORT_FORMATS",
     "LOGGED",
     "MAX_CASES",
     "MAX_CONTESTANTS",
@@ -92,6 +106,7 @@ __all__ = [
     "BoardResult",
     "BusyError",
     "CaseAnswer",
+    "CaseDetail",
     "CaseFile",
     "CaseRow",
     "CheckFunction",
@@ -99,10 +114,14 @@ __all__ = [
     "CheckSet",
     "Criterion",
     "Example",
+    "Grid",
+    "GridFilter",
+    "GridRow",
     "Job",
     "JudgeDiagnostics",
     "JudgePass",
     "JudgeRequest",
+    "NamedAnswer",
     "Progress",
     "Question",
     "Quote",
@@ -113,6 +132,7 @@ __all__ = [
     "RunRequest",
     "Sheet",
     "Sheets",
+    "Show",
     "Suite",
     "SuiteDecision",
     "SuiteResults",
@@ -134,6 +154,7 @@ __all__ = [
     "end_abandoned_reviews",
     "end_review",
     "expected_text",
+    "exported_rows",
     "grade_by_functions",
     "in_one_text",
     "junit_file",
@@ -148,10 +169,13 @@ __all__ = [
     "owners_for",
     "page_of_cases",
     "parse_checks",
+    "pass_counts",
     "priced",
     "question_of",
     "queue_audition",
+    "read_detail",
     "read_file",
+    "read_grid",
     "read_pasted",
     "read_records",
     "read_results",
@@ -163,6 +187,8 @@ __all__ = [
     "remember_question",
     "remove_case",
     "request_stop",
+    "rows_as_file",
+    "sameness_key",
     "set_open_to_team",
     "starter_cases",
     "store_contestants",

@@ -112,6 +112,22 @@ def is_peoples_vote(suite_id: str) -> ColumnElement[bool]:
 
 def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, StoredAnswer]) -> list[PairVote]:
     """On these answers, from reviews that have ended, oldest first."""
+    return _pair_votes(connection, is_peoples_vote(suite_id), answers)
+
+
+def votes_among(
+    connection: Connection, turn_ids: Collection[str], answers: dict[str, StoredAnswer]
+) -> list[PairVote]:
+    """As `peoples_votes`, on a few cases. Answers that were replaced count if they are given."""
+    of_turns = select(comparisons.c.id).where(
+        comparisons.c.turn_id.in_(turn_ids), comparisons.c.source == SOURCE
+    )
+    return _pair_votes(connection, votes.c.comparison_id.in_(of_turns) & ~votes.c.by_model, answers)
+
+
+def _pair_votes(
+    connection: Connection, which: ColumnElement[bool], answers: dict[str, StoredAnswer]
+) -> list[PairVote]:
     rows = connection.execute(
         select(votes.c.id, votes.c.voter_id, votes.c.reason, entries.c.response_id, placings.c.place)
         .join(placings)
@@ -119,7 +135,7 @@ def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, Stor
             entries,
             (entries.c.comparison_id == votes.c.comparison_id) & (entries.c.position == placings.c.position),
         )
-        .where(is_peoples_vote(suite_id))
+        .where(which)
         .order_by(votes.c.id, placings.c.position)
     )
     choices = {tuple(map(ballot.places.get, (0, 1))): choice for choice, ballot in BALLOTS.items()}

@@ -10,6 +10,7 @@ from arena.web import assets, leaderboard_pages, pages, sign_in, suite_pages
 from arena.web.access import Access
 from arena.web.api import (
     account,
+    answers,
     attachments,
     exchange,
     leaderboard,
@@ -53,6 +54,7 @@ def create_app(workspace: Workspace) -> FastAPI:
         leaderboard_pages,
         suites,
         suite_files,
+        answers,
         reviews,
         suite_pages,
         routing,

@@ -81,6 +81,7 @@ RULES = {
     # Suites. Whose a suite is, and whether it is open to the team, is checked where it is loaded.
     "GET /suites": Rule.SIGNED_IN,
     "GET /suites/{suite_id}": Rule.SIGNED_IN,
+    "GET /suites/{suite_id}/answers": Rule.AUTOMATION,
     "GET /suites/{suite_id}/cases": Rule.SIGNED_IN,
     "GET /suites/{suite_id}/cases/{number}": Rule.SIGNED_IN,
     "GET /suites/{suite_id}/run": Rule.SIGNED_IN,
@@ -90,6 +91,9 @@ RULES = {
     "POST /api/suites": Rule.AUTOMATION,
     "GET /api/suites/{suite_id}": Rule.SIGNED_IN,
     "PATCH /api/suites/{suite_id}": Rule.SIGNED_IN,  # closing needs no right to automate; opening does
+    "POST /api/suites/{suite_id}/answers": Rule.AUTOMATION,
+    "POST /api/suites/{suite_id}/answers/{number}": Rule.AUTOMATION,
+    "POST /api/suites/{suite_id}/export": Rule.AUTOMATION,
     "POST /api/suite-files": Rule.AUTOMATION,
     "POST /api/suite-files/preview": Rule.AUTOMATION,
     "DELETE /api/suites/{suite_id}/cases/{number}": Rule.AUTOMATION,

@@ -67,6 +67,12 @@ async def run_page(
     )
 
 
+@router.get("/{suite_id}/answers")
+async def answers_page(request: Request, suite: OwnSuite, viewer: Viewer) -> HTMLResponse:
+    """It holds no answer: its script asks for them once the reader agrees to see names."""
+    return suite_tab(request, "suites/answers.html", suite, viewer)
+
+
 @router.get("/{suite_id}/cases")
 async def cases_page(
     request: Request,

@@ -20,6 +20,7 @@ from arena.store import Database, database_url
 from arena.suites import Sheets, SuiteRuns
 from arena.threads import Generations
 from arena.workspace.accounts import Accounts
+from arena.workspace.answers import Answers
 from arena.workspace.attachments import Attachments
 from arena.workspace.decisions import Decisions
 from arena.workspace.probes import Probes
@@ -45,6 +46,7 @@ class Workspace:
         self.suites = Suites(gate, suite_runs)
         sheets = Sheets(self.database)
         self.decisions = Decisions(gate, suite_runs, self.leaderboards, sheets)
+        self.answers = Answers(self.database, self.decisions)
         self.verdicts = Verdicts(self.database, self.directory, self.leaderboards, self.decisions)
         self.reviews = Reviews(self.database, sheets)
         self.attachments = Attachments(self.database)

@@ -1,0 +1,265 @@
+"""A suite's answers with their names: cases down, contestants across.
+
+Whoever calls this must note which answers the reader was shown, with `note_names_read`.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import groupby
+from math import ceil
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Row, select
+
+from arena.core import Case, Contestant, Output, name_all
+from arena.errors import NotFoundError
+from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from
+from arena.store.contestants import all_contestants
+from arena.store.tables import calls, judgements, judges, responses, turns
+from arena.suites.answers import PairVote, StoredAnswer, peoples_votes, votes_among
+from arena.suites.caveats import NOT_SENT
+from arena.suites.checks import Grade
+from arena.suites.deciding.sheet import Sheet
+from arena.suites.outlines import PAGE_SIZE
+from arena.suites.storage import is_answer_in, is_case_of
+
+Show = Literal["all", "differ", "failed", "lost"]
+
+_CASES_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class GridFilter:
+    show: Show = "all"
+    search: str = ""
+    category: str | None = None
+
+
+@dataclass(frozen=True)
+class NamedAnswer:
+    id: str
+    contestant_id: int
+    output: Output
+    error: str | None  # why there is no output
+    was_sent: bool
+    is_replaced: bool
+    dropped: str | None
+    cost: Decimal | None
+    duration_ms: int | None
+    grade: Grade | None
+    votes: list[PairVote] = field(default_factory=list)  # people's, each with this answer as its A
+
+    def count(self, *choices: str) -> int:
+        return sum(vote.choice in choices for vote in self.votes)
+
+
+class GridRow(NamedTuple):
+    number: int
+    case: Case
+    answers: list[NamedAnswer]
+
+
+class Grid(NamedTuple):
+    contestants: dict[int, Contestant]
+    rows: list[GridRow]
+    page: int
+    pages: int
+    counts: dict[Show, int] | None  # of the cases that each would show; None without a sheet
+
+
+class JudgesWords(NamedTuple):
+    judge: str
+    a_id: str
+    b_id: str
+    choice: str | None
+    reply: str
+
+
+class CaseDetail(NamedTuple):
+    contestants: dict[int, Contestant]
+    row: GridRow
+    judged: list[JudgesWords]
+    previous: int | None  # the numbers of its neighbours under the filter
+    next: int | None
+
+
+def read_grid(
+    connection: Connection, suite_id: str, sheet: Sheet | None, wanted: GridFilter, page: int
+) -> Grid:
+    """Without a sheet it knows no filter and no checks, and reads little more than the page's rows."""
+    if sheet is None:
+        by_show = None
+        numbers: Sequence[int] = (
+            connection.execute(
+                select(turns.c.position).where(is_case_of(suite_id)).order_by(turns.c.position)
+            )
+            .scalars()
+            .all()
+        )
+    else:
+        by_show = _numbers_by_show(connection, sheet, wanted)
+        numbers = by_show[wanted.show]
+    pages = max(ceil(len(numbers) / PAGE_SIZE), 1)
+    page = min(page, pages)
+    rows = _rows(connection, suite_id, sheet, numbers[(page - 1) * PAGE_SIZE : page * PAGE_SIZE])
+    counts = None if by_show is None else {show: len(found) for show, found in by_show.items()}
+    return Grid(_contestants(connection, sheet, rows), rows, page, pages, counts)
+
+
+def read_detail(connection: Connection, sheet: Sheet, wanted: GridFilter, number: int) -> CaseDetail:
+    """Answers that were replaced are here too, since they were paid for and may have votes."""
+    rows = _rows(connection, sheet.suite_id, sheet, [number], with_replaced=True)
+    if not rows:
+        raise NotFoundError(f"This suite has no case {number}.")
+    known = all_contestants(connection)
+    said = connection.execute(
+        select(judges.c.contestant_id, *judgements.c["a_id", "b_id", "choice", "reply"])
+        .join_from(judgements, judges)
+        .where(judgements.c.a_id.in_([answer.id for answer in rows[0].answers]))
+        .order_by(judges.c.id, judgements.c.a_id, judgements.c.b_id)
+    )
+    judged = [JudgesWords(known[row[0]].label, *row[1:]) for row in said]
+    numbers = _numbers_by_show(connection, sheet, wanted)[wanted.show]
+    previous = max((other for other in numbers if other < number), default=None)
+    following = min((other for other in numbers if other > number), default=None)
+    return CaseDetail(_contestants(connection, sheet, rows), rows[0], judged, previous, following)
+
+
+def all_rows(connection: Connection, sheet: Sheet, wanted: GridFilter) -> Iterator[GridRow]:
+    numbers = _numbers_by_show(connection, sheet, wanted)[wanted.show]
+    for start in range(0, len(numbers), _CASES_AT_ONCE):
+        yield from _rows(connection, sheet.suite_id, sheet, numbers[start : start + _CASES_AT_ONCE])
+
+
+def pass_counts(sheet: Sheet) -> dict[int, tuple[int, int]]:
+    """By contestant: how many answers passed the checks, and how many were checked."""
+    grades = {
+        key: [cell.grade.passed for cell in column.cells.values() if isinstance(cell.grade, Grade)]
+        for key, column in sheet.columns.items()
+    }
+    return {key: (sum(passed), len(passed)) for key, passed in grades.items() if passed}
+
+
+def _contestants(
+    connection: Connection, sheet: Sheet | None, rows: Sequence[GridRow]
+) -> dict[int, Contestant]:
+    """Recorded ones first, since they are mostly what the others are measured against."""
+    ids = {answer.contestant_id for row in rows for answer in row.answers} | set(
+        sheet.columns if sheet else ()
+    )
+    known = all_contestants(connection)
+    return name_all(
+        {key: known[key] for key in sorted(ids, key=lambda key: (not known[key].is_recorded, key))}
+    )
+
+
+def _numbers_by_show(connection: Connection, sheet: Sheet, wanted: GridFilter) -> dict[Show, list[int]]:
+    found = _turns_with(connection, sheet.suite_id, wanted.search) if wanted.search.strip() else None
+    cases = sorted(
+        (case.position, case.turn_id)
+        for case in sheet.cases
+        if wanted.category in (None, case.category) and (found is None or case.turn_id in found)
+    )
+    votes = peoples_votes(connection, sheet.suite_id, sheet.answers)
+    differing, failed = sheet.kept(_differing_and_failed)
+    lost = {vote.a.turn_id for vote in votes if vote.choice != "tie"}
+    every = {turn_id for _, turn_id in cases}
+    among: dict[Show, set[str]] = {"all": every, "differ": differing, "failed": failed, "lost": lost}
+    return {
+        show: [number for number, turn_id in cases if turn_id in turn_ids] for show, turn_ids in among.items()
+    }
+
+
+def _differing_and_failed(sheet: Sheet) -> tuple[set[str], set[str]]:
+    outputs: dict[str, set[str]] = defaultdict(set)
+    failed = set()
+    for column in sheet.columns.values():
+        for turn_id, cell in column.cells.items():
+            if cell.state != "not_run":
+                outputs[turn_id].add(cell.sameness)
+            if cell.state != "answered" or (isinstance(cell.grade, Grade) and not cell.grade.passed):
+                failed.add(turn_id)
+    return {turn_id for turn_id, keys in outputs.items() if len(keys) > 1}, failed
+
+
+def _turns_with(connection: Connection, suite_id: str, search: str) -> set[str]:
+    """Compared here, since SQLite knows the letter case of ASCII only."""
+    wanted = search.strip().casefold()
+
+    def holds(*values: Any) -> bool:
+        texts = (
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for value in values
+            if value
+        )
+        return any(wanted in text.casefold() for text in texts)
+
+    cases = connection.execute(select(*turns.c["id", "prompt", "request"]).where(is_case_of(suite_id)))
+    found = {row.id for row in cases if holds(row.prompt, row.request and row.request["messages"])}
+    answers = connection.execute(
+        select(*responses.c["turn_id", "content", "tool_calls"]).join(turns).where(is_answer_in(suite_id))
+    )
+    return found | {row.turn_id for row in answers if holds(row.content, row.tool_calls)}
+
+
+def _rows(
+    connection: Connection,
+    suite_id: str,
+    sheet: Sheet | None,
+    numbers: Sequence[int],
+    with_replaced: bool = False,
+) -> list[GridRow]:
+    is_wanted = is_case_of(suite_id) & turns.c.position.in_(numbers)
+    cases = connection.execute(
+        select(turns.c.id, turns.c.position, *CASE_COLUMNS).where(is_wanted).order_by(turns.c.position)
+    ).all()
+    answers = _answers(connection, sheet, is_wanted if with_replaced else is_wanted & ~responses.c.replaced)
+    return [GridRow(row.position, case_from(row), answers.get(row.id, [])) for row in cases]
+
+
+def _answers(
+    connection: Connection, sheet: Sheet | None, among: ColumnElement[bool]
+) -> Mapping[str, list[NamedAnswer]]:
+    """By turn. One that is still being written is left out."""
+    rows = connection.execute(
+        select(
+            *responses.c[
+                "id", "turn_id", "contestant_id", "status", "error", "error_code", "replaced", "dropped"
+            ],
+            *calls.c["cost", "cost_is_bound", "duration_ms"],
+            *OUTPUT_COLUMNS,
+        )
+        .select_from(turns.join(responses).outerjoin(calls))
+        .where(among, responses.c.status.in_(("completed", "failed")))
+        .order_by(turns.c.position, responses.c.seat)
+    ).all()
+    named = {row.id: _named_answer(row, sheet) for row in rows}
+    stored = {row.id: StoredAnswer(row.id, row.turn_id, row.contestant_id) for row in rows}
+    for vote in votes_among(connection, list({row.turn_id for row in rows}), stored):
+        named[vote.a.id].votes.append(vote)
+        choice = {"a": "b", "b": "a"}.get(vote.choice, vote.choice)
+        named[vote.b.id].votes.append(vote._replace(a=vote.b, b=vote.a, choice=choice))
+    return {
+        turn_id: [named[row.id] for row in its] for turn_id, its in groupby(rows, lambda row: row.turn_id)
+    }
+
+
+def _named_answer(row: Row[*tuple[Any, ...]], sheet: Sheet | None) -> NamedAnswer:
+    column = sheet.columns.get(row.contestant_id) if sheet else None
+    cell = column.cells.get(row.turn_id) if column else None
+    is_finished = row.status == "completed"
+    return NamedAnswer(
+        row.id,
+        row.contestant_id,
+        output_from(row) if is_finished else Output(),
+        None if is_finished else row.error or "It failed.",
+        is_finished or row.error_code != NOT_SENT,
+        row.replaced,
+        row.dropped,
+        None if row.cost_is_bound else row.cost,
+        row.duration_ms,
+        cell.grade if cell and cell.id == row.id and isinstance(cell.grade, Grade) else None,
+    )
