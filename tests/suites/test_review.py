@@ -57,7 +57,7 @@ def test_nothing_outside_moves_until_the_sitting_ends(each_engine, client):
     assert [client.get(door).text for door in doors] == before
     assert "kestrel" not in before[2]
     assert "Swift" not in suite.page() + suite.report()
-    assert "3 votes in sittings that are still open" in suite.page()
+    assert "3 votes in reviews that are still open" in suite.page()
 
     revealed = suite.sitting("/end")
 

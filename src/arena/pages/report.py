@@ -13,8 +13,9 @@ from arena.pages.templating import templates
 from arena.rendering import charts, render_case, render_output
 from arena.store import now
 from arena.suites import Example, Suite, SuiteResults, agreement_in_words
+from arena.suites.deciding import words
 
-_STYLES = ("base", "answer", "round", "charts", "leaderboard", "suites", "report")
+_STYLES = ("base", "answer", "round", "charts", "leaderboard", "suites", "decision", "report")
 _FONT = re.compile(r"^@font-face .*\n", re.MULTILINE)
 
 
@@ -26,6 +27,7 @@ def results_context(results: SuiteResults) -> dict[str, Any]:
     """What the templates of suites/ need, on the page and in the report."""
     helpers = {
         "lb": leaderboard,
+        "deciding": words,
         "charts": charts,
         "price_points": price_points,
         "agreement_in_words": agreement_in_words,

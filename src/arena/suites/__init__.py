@@ -23,6 +23,7 @@ from arena.suites.deciding.ci_files import junit_file, markdown_summary
 from arena.suites.deciding.decision import SuiteDecision
 from arena.suites.deciding.grading import grade_by_functions, outputs_of, store_function_grades
 from arena.suites.deciding.remembered import (
+    DEFAULT_CHECK_MARGIN,
     CheckSet,
     Criterion,
     Question,
@@ -93,6 +94,7 @@ from arena.suites.storage import (
 )
 
 __all__ = [
+    "DEFAULT_CHECK_MARGIN",
     "EXPORT_FORMATS",
     "LOGGED",
     "MAX_CASES",

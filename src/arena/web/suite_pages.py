@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
 from arena import suites
 from arena.accounts import Person
@@ -45,7 +45,25 @@ def suite_tab(
 async def suite_page(
     request: Request, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
 ) -> HTMLResponse:
-    return await run_page(request, suite, workspace, viewer)
+    has_answers = (await workspace.decisions.apply_checks(suite.id)).answers
+    return await (decision_page if has_answers else run_page)(request, suite, workspace, viewer)
+
+
+@router.get("/{suite_id}/decision")
+async def decision_page(
+    request: Request, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
+) -> HTMLResponse:
+    return await asyncio.to_thread(
+        suite_tab,
+        request,
+        "suites/decision.html",
+        suite,
+        viewer,
+        **results_context(await workspace.decisions.results(suite.id, None, viewer.id)),
+        sheet=await workspace.decisions.apply_checks(suite.id),
+        most_contestants=suites.MAX_CONTESTANTS,
+        default_check_margin=suites.DEFAULT_CHECK_MARGIN,
+    )
 
 
 @router.get("/{suite_id}/run")
@@ -106,6 +124,14 @@ async def case_page(
 @router.get("/{suite_id}/review")
 async def review_page(request: Request, suite: ReviewableSuite) -> HTMLResponse:
     return page(request, "suites/review.html", suite=suite, max_reason=suites.MAX_REASON_CHARACTERS)
+
+
+@router.post("/{suite_id}/review/end")
+async def end_review(
+    suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
+) -> RedirectResponse:
+    await workspace.reviews.end(suite.id, user_id)
+    return RedirectResponse(f"/suites/{quote(suite.id, safe='')}/decision", 303)
 
 
 @router.post("/{suite_id}/report")

@@ -2,7 +2,7 @@
 
 from arena.workspace.assembly import Workspace, check_database, open_workspace
 from arena.workspace.decisions import Audition, AuditionRequest, CheckRequest, DecideRequest
-from arena.workspace.spending import Spent, Supervisor
+from arena.workspace.spending import PaidStep, Spent, Supervisor
 from arena.workspace.threads import StoredTurn
 from arena.workspace.verdicts import VerdictRequest
 
@@ -11,6 +11,7 @@ __all__ = [
     "AuditionRequest",
     "CheckRequest",
     "DecideRequest",
+    "PaidStep",
     "Spent",
     "StoredTurn",
     "Supervisor",

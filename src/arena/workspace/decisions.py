@@ -117,8 +117,8 @@ class Decisions(Operations):
         """Brings the table `check_results` up to date. It calls no model."""
         return await self._sheets.of(suite_id)
 
-    async def check(self, request: CheckRequest, supervisor: Supervisor) -> Checked:
-        """Checks the stored answers. Only a rubric costs anything."""
+    async def check(self, request: CheckRequest, supervisor: Supervisor | None) -> Checked:
+        """Checks the stored answers. Only a rubric costs anything, and none is graded without a supervisor."""
         if request.minimum is not None and not 0 <= request.minimum <= 100:
             raise InvalidInputError("The minimum is a percentage, from 0 to 100.")
         sheet = await self._sheets.of(request.suite_id)
@@ -130,7 +130,7 @@ class Decisions(Operations):
             raise InvalidInputError(suites.nothing_to_check(sheet))
         await self._apply_functions(request)
         grading = await self._grading(request.suite_id, request.user_id, request.limits, among)
-        spent = [await grading.supervised_by(supervisor)] if grading else []
+        spent = [await grading.supervised_by(supervisor)] if grading and supervisor else []
         sheet = await self._sheets.of(request.suite_id)
         return Checked(await asyncio.to_thread(suites.check_report, sheet, among, request.minimum), spent)
 

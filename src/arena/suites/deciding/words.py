@@ -296,6 +296,14 @@ def criterion_cell(decision: SuiteDecision, candidate: CandidateVerdict, criteri
     return votes_cell(verdict)
 
 
+def margins_in_words(decision: SuiteDecision) -> str:
+    titles = criterion_titles(decision)
+    allowed = [f"{decision.check_margin:g} points of pass rate"] * ("checks" in titles)
+    if titles.keys() - {"checks"}:
+        allowed.append(f"being preferred only {percent(betting.share_needed(decision.margin))} of the time")
+    return f"The dashed line is the most that you accept to lose: {', or '.join(allowed)}."
+
+
 def decision_table(decision: SuiteDecision) -> Table:
     titles, current = criterion_titles(decision), decision.current_figures
 

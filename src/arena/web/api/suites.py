@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from arena import suites
 from arena.accounts import Person
 from arena.errors import ConflictError, ForbiddenError
-from arena.suites import CaseFile, RunLimits, RunRequest, Suite
+from arena.suites import CaseFile, Quote, RunLimits, RunRequest, Suite
 from arena.web.api.base import Body, Id, Json, Usd
 from arena.web.context import CurrentWorkspace, Viewer
 from arena.workspace import Workspace
@@ -57,13 +57,22 @@ class SuiteChangeBody(Body):
     open_to_team: bool
 
 
-class RunBody(Body):
-    models: list[Id] = Field(min_length=1, max_length=suites.MAX_CONTESTANTS)
+class LimitsBody(Body):
     max_cost_usd: float | None = Field(None, ge=0, le=1_000_000)
     max_tokens: int | None = Field(None, ge=1, le=1_000_000)
     allow_over_budget: bool = False
-    fresh: bool = Field(False, description="Ask again. The earlier answers keep their votes.")
     quoted_usd: float | None = Field(None, ge=0, description="The cost that was shown, which bounds the run.")
+
+    def limits_for(self, viewer: Person) -> RunLimits:
+        if self.allow_over_budget and not viewer.is_admin:
+            raise ForbiddenError("Only an admin may lift the ceiling.")
+        cap = None if self.max_cost_usd is None else Decimal(str(self.max_cost_usd))
+        return RunLimits(cap, self.max_tokens, self.allow_over_budget)
+
+
+class RunBody(LimitsBody):
+    models: list[Id] = Field(min_length=1, max_length=suites.MAX_CONTESTANTS)
+    fresh: bool = Field(False, description="Ask again. The earlier answers keep their votes.")
 
 
 class RunJson(Json):
@@ -102,7 +111,7 @@ class QuoteJson(Json):
     description: str
 
 
-def _suite_json(suite: Suite, *, is_own: bool = True) -> SuiteJson:
+def suite_json(suite: Suite, *, is_own: bool = True) -> SuiteJson:
     progress = suites.latest_run(suite)
     run = RunJson(**progress) if progress and is_own else None
     return SuiteJson(**vars(suite), is_running=suite.is_running, run=run)
@@ -112,7 +121,7 @@ def _suite_json(suite: Suite, *, is_own: bool = True) -> SuiteJson:
 async def list_suites(workspace: CurrentWorkspace, viewer: Viewer) -> list[SuiteJson]:
     """Yours, and those that are open to the team."""
     found = await workspace.suites.all_to_review(viewer)
-    return [_suite_json(suite, is_own=suite.owner_id in suites.owners_for(viewer)) for suite in found]
+    return [suite_json(suite, is_own=suite.owner_id in suites.owners_for(viewer)) for suite in found]
 
 
 @router.post("", status_code=201)
@@ -142,7 +151,7 @@ async def add_for(
         raise ConflictError(f'You already have a suite called "{taken.name}".', code="SUITE_EXISTS")
     done = await workspace.suites.add_cases(name, found, owners, model_written)
     return AddedJson(
-        suite=_suite_json(done.suite),
+        suite=suite_json(done.suite),
         added=done.added,
         repeated=done.repeated,
         used=dict(found.used),
@@ -154,7 +163,7 @@ async def add_for(
 
 @router.get("/{suite_id}")
 async def read_suite(suite: ReviewableSuite, viewer: Viewer) -> SuiteJson:
-    return _suite_json(suite, is_own=suite.owner_id in suites.owners_for(viewer))
+    return suite_json(suite, is_own=suite.owner_id in suites.owners_for(viewer))
 
 
 @router.patch("/{suite_id}", status_code=204)
@@ -184,11 +193,8 @@ async def remove_case(number: CaseNumber, suite: OwnSuite, workspace: CurrentWor
 async def _run_request(
     body: RunBody, suite: OwnSuite, workspace: CurrentWorkspace, viewer: Viewer
 ) -> RunRequest:
-    if body.allow_over_budget and not viewer.is_admin:
-        raise ForbiddenError("Only an admin may lift the ceiling.")
-    cap = None if body.max_cost_usd is None else Decimal(str(body.max_cost_usd))
+    limits = body.limits_for(viewer)
     contestants = [await workspace.suites.contestant(suite.id, name, viewer.id) for name in body.models]
-    limits = RunLimits(cap, body.max_tokens, body.allow_over_budget)
     return RunRequest(suite.id, viewer.id, contestants, limits, fresh=body.fresh)
 
 
@@ -198,7 +204,10 @@ Asked = Annotated[RunRequest, Depends(_run_request)]
 @router.post("/{suite_id}/quote")
 async def quote(request: Asked, workspace: CurrentWorkspace) -> QuoteJson:
     """What a run would cost. It sends nothing."""
-    found = await workspace.suites.quote(request)
+    return quote_json(await workspace.suites.quote(request))
+
+
+def quote_json(found: Quote) -> QuoteJson:
     return QuoteJson(
         calls=found.calls,
         affordable=found.calls if found.affordable is None else found.affordable,
@@ -213,7 +222,7 @@ async def quote(request: Asked, workspace: CurrentWorkspace) -> QuoteJson:
 async def run(request: Asked, body: RunBody, workspace: CurrentWorkspace) -> SuiteJson:
     """The run belongs to the server, and goes on when the caller leaves."""
     await workspace.suites.start(request, None if body.quoted_usd is None else Decimal(str(body.quoted_usd)))
-    return _suite_json(await workspace.suites.by_id(request.suite_id))
+    return suite_json(await workspace.suites.by_id(request.suite_id))
 
 
 @router.delete("/{suite_id}/run", status_code=204)

@@ -47,7 +47,7 @@ function store(onlyNew) {
 async function submit(onlyNew) {
   const { suite, report } = await store(onlyNew);
   sessionStorage.setItem(`added ${suite.id}`, report.join("\n"));
-  location.assign(`/suites/${encodeURIComponent(suite.id)}/run`);
+  location.assign(`/suites/${encodeURIComponent(suite.id)}`);
 }
 
 /** @param {unknown} problem */

@@ -1,0 +1,102 @@
+import os
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import accessibility_faults, scrolls_sideways
+from tests.support.server import priced
+from tests.support.stand_in import Answer
+from tests.support.suites import asked, choose_models, judge_preferring
+
+
+@pytest.fixture
+def client(provider, serve):
+    """Tern says what the stored answers say, but for every third case, where it does better."""
+    provider.script(
+        "tern", Answer(lambda body: "Better" if int(asked(body).split()[1]) % 3 == 0 else "Plain")
+    )
+    provider.script("heron", Answer("Plain"))
+    provider.script("kestrel", Answer(lambda body: "Plain" if int(asked(body).split()[1]) % 2 else "Sorry"))
+    provider.script("owl", judge_preferring("Better"))
+    return serve(models=[priced("heron", 0, 40), priced("tern"), priced("kestrel", 0, 2), priced("owl")])
+
+
+def upload(page, client):
+    rows = (f"Question {number},{('refunds', 'shipping')[number % 2]}\n" for number in range(60))
+    Path("support.csv").write_text("prompt,category\n" + "".join(rows))
+    page.goto(f"{client.url}/suites")
+    page.get_by_label("Name", exact=True).fill("Support")
+    page.locator("[type=file]").set_input_files("support.csv")
+    page.get_by_role("button", name="Make the suite").click()
+    page.get_by_role("link", name="Decision").click()
+
+
+def go_ahead(page, words):
+    expect(page.locator("#step")).to_contain_text(words, timeout=60_000)
+    page.get_by_role("button", name="Go ahead").click()
+
+
+def shot(page, name):
+    if os.environ.get("SHOTS"):
+        for scheme, width in (("light", 1440), ("dark", 390)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 900})
+            page.screenshot(path=f"{os.environ['SHOTS']}/{name}-{scheme}.png", full_page=True)
+        page.emulate_media(color_scheme="light")
+        page.set_viewport_size({"width": 1440, "height": 900})
+
+
+def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provider, client):
+    upload(page, client)
+    choose_models(page, "heron", "tern", "kestrel")
+    page.get_by_label("What you use now").select_option("lab:heron")
+    page.get_by_label("Checks that each answer").fill("not-contians:Sorry")
+    page.get_by_role("button", name="Decide").click()
+    expect(page.locator("#question [role=alert]")).to_contain_text('Did you mean "contains"')
+    page.get_by_label("Checks that each answer").fill("not-contains:Sorry")
+    page.get_by_role("button", name="+ Judge").click()
+    page.keyboard.type("owl\n")
+    for label in ("The checks", "People, voting blind"):
+        page.get_by_label(label, exact=True).check()
+    shot(page, "form")
+    page.get_by_role("button", name="Decide").dblclick()
+    expect(page.locator("#quote")).to_contain_text("180 calls to make")
+    assert not provider.requests
+    shot(page, "quote")
+
+    go_ahead(page, "Some answers are missing")
+    go_ahead(page, "40 calls to make")
+    expect(page.locator(".decision-table")).to_contain_text("Judge (model-labelled)", timeout=60_000)
+    expect(page.locator("#decision")).to_contain_text("should show whether tern can replace heron")
+    expect(page.locator("#decision")).to_contain_text("kestrel is ruled out by the checks")
+    expect(page.locator("main")).to_contain_text("kestrel did worse in: refunds (worse on 30 of 30")
+    assert "Better" not in page.content()
+    shot(page, "open")
+    assert not accessibility_faults(page)
+    assert not scrolls_sideways(page)
+
+    page.get_by_role("link", name="Review blind").click()
+    expect(page.locator("#tally")).to_have_text("0 votes · 20 left")
+    votes = 0
+    while page.locator("#verdict-is-in").is_hidden():
+        sides = {
+            side: page.locator(f"#side-{side} .answer:not(.spare)").inner_text().strip() for side in "ab"
+        }
+        assert sorted(sides.values()) == ["Better", "Plain"]
+        with page.expect_response("**/choices"):
+            page.locator(f"[data-action={min(sides, key=sides.get)}]").click(delay=400)
+        votes += 1
+        expect(page.locator("#tally")).to_contain_text(f"{votes} vote")
+    page.get_by_role("link", name="Support").click()
+    page.get_by_role("button", name="Count my").click()
+
+    expect(page.locator("#decision-title")).to_have_text("Yes. tern can replace heron.")
+    shot(page, "yes")
+    assert votes < 20
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the report").click()
+    download.value.save_as("report.html")
+    page.goto(Path("report.html").resolve().as_uri())
+    expect(page.locator("main")).to_contain_text("can tern or kestrel replace heron?")
+    shot(page, "report")
