@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -37,16 +36,6 @@ def go_ahead(page, words):
     page.get_by_role("button", name="Go ahead").click()
 
 
-def shot(page, name):
-    if os.environ.get("SHOTS"):
-        for scheme, width in (("light", 1440), ("dark", 390)):
-            page.emulate_media(color_scheme=scheme)
-            page.set_viewport_size({"width": width, "height": 900})
-            page.screenshot(path=f"{os.environ['SHOTS']}/{name}-{scheme}.png", full_page=True)
-        page.emulate_media(color_scheme="light")
-        page.set_viewport_size({"width": 1440, "height": 900})
-
-
 def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provider, client):
     upload(page, client)
     choose_models(page, "heron", "tern", "kestrel")
@@ -59,11 +48,9 @@ def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provide
     page.keyboard.type("owl\n")
     for label in ("The checks", "People, voting blind"):
         page.get_by_label(label, exact=True).check()
-    shot(page, "form")
     page.get_by_role("button", name="Decide").dblclick()
     expect(page.locator("#quote")).to_contain_text("180 calls to make")
     assert not provider.requests
-    shot(page, "quote")
 
     go_ahead(page, "Some answers are missing")
     go_ahead(page, "40 calls to make")
@@ -72,7 +59,6 @@ def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provide
     expect(page.locator("#decision")).to_contain_text("kestrel is ruled out by the checks")
     expect(page.locator("main")).to_contain_text("kestrel did worse in: refunds (worse on 30 of 30")
     assert "Better" not in page.content()
-    shot(page, "open")
     assert not accessibility_faults(page)
     assert not scrolls_sideways(page)
 
@@ -92,11 +78,9 @@ def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provide
     page.get_by_role("button", name="Count my").click()
 
     expect(page.locator("#decision-title")).to_have_text("Yes. tern can replace heron.")
-    shot(page, "yes")
     assert votes < 20
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the report").click()
     download.value.save_as("report.html")
     page.goto(Path("report.html").resolve().as_uri())
     expect(page.locator("main")).to_contain_text("can tern or kestrel replace heron?")
-    shot(page, "report")

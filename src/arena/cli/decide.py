@@ -159,8 +159,10 @@ def decide(
 
     parse_checks(checks or ())  # a mistyped one is refused before the file is stored
     path, reading = Path(source), (column, template, answers, sample, logged_model)
-    if not (is_file := path.is_file()) and any(reading):
-        raise InvalidInputError(f'There is no file "{source}" to take columns or a sample from.')
+    if not (is_file := path.is_file()) and (
+        any(reading) or path.suffix.lower() in (".csv", ".jsonl", ".xlsx")
+    ):
+        raise InvalidInputError(f'There is no file "{source}".')
     cases = suite_files.read_cases(path, *reading) if is_file else None
 
     async def work(workspace: "Workspace") -> int:
@@ -251,4 +253,4 @@ def _print_paragraph(lines: Iterable[str], before: str = "", after: str = "") ->
 def _exit_code(spender: "Spender", spent: Sequence["Spent"], is_whole: bool, passes_gate: bool) -> int:
     """An empty answer is a result like any other, so a failed call counts only if something is missing."""
     ended = (step.progress for step in spent if not (is_whole and step.ran_to_its_end))
-    return spender.exit_code(*ended) or (0 if passes_gate or spender.dry_run else options.GATE_NOT_PASSED)
+    return spender.exit_code(*ended) or (0 if passes_gate else options.GATE_NOT_PASSED)

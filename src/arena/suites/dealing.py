@@ -53,7 +53,7 @@ def _for_trial(trials: Trials, trial: Trial, voter_id: str, named: set[str]) -> 
         [(found.current, found.candidate) for found in islice(coming, _room(own))],
         is_wanted * (len(pairing.differences) - sum(key in pairing.by_key for key in closed)),
         # With another criterion still open, the page shows this verdict in its column of people's votes.
-        with_own.conclusion != "undecided",
+        trial.conclusion != "undecided" or (trial.goes_by_people and with_own.conclusion != "undecided"),
         review_outlook(trial, len(read)),
     )
 

@@ -118,7 +118,7 @@ class Decisions(Operations):
         return await self._sheets.of(suite_id)
 
     async def check(self, request: CheckRequest, supervisor: Supervisor | None) -> Checked:
-        """Checks the stored answers. Only a rubric costs anything, and none is graded without a supervisor."""
+        """Checks the stored answers. Only a rubric costs anything, and needs a supervisor."""
         if request.minimum is not None and not 0 <= request.minimum <= 100:
             raise InvalidInputError("The minimum is a percentage, from 0 to 100.")
         sheet = await self._sheets.of(request.suite_id)

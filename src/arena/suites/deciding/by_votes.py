@@ -161,6 +161,6 @@ def _what_it_takes(count: Count, tied_votes: int) -> tuple[int | None, int | Non
 
 
 def _rounded_up(number: int) -> int | None:
-    """To two digits, since a forecast is rough."""
-    step = 10 ** max(len(str(number)) - 2, 0)
+    """A forecast is rough."""
+    step = max(10 ** (len(str(number)) - 2), 5)
     return int(math.ceil(number / step) * step) if number > 0 else None

@@ -40,7 +40,7 @@ def _headline(decision: SuiteDecision, focus: CandidateVerdict) -> str:
         whether = f"whether {focus.label} can replace {current}"
         if needs := _needs(focus):
             return f"Not settled yet. About {needs} should show {whether}."
-        return f"Not settled yet. Nothing shows {whether}."
+        return f"Not settled yet. It is still open {whether}."
     if len(decision.candidates) > 1:
         return f"No. None of the candidates can replace {current}."
     return f"No. {focus.label} cannot replace {current}{_qualifier(focus)}."
@@ -102,14 +102,20 @@ def _findings(candidate: CandidateVerdict) -> Iterator[str]:
         facts.append(f"gave the same answer on {candidate.same:,} of {both}")
     if known := list(filter(None, facts)):
         yield f"It {listed(known)}."
-    for voter, verdict in (("People", candidate.people), ("The judge (model-labelled)", candidate.judge)):
+    for criterion, voter in (("people", "People"), ("judge", "The judge (model-labelled)")):
+        verdict = getattr(candidate, criterion) if criterion in candidate.decided_by else None
         if verdict and verdict.share is not None and (verdict.votes or verdict.verdict != "undecided"):
-            bound = "at best" if verdict.verdict == "no" else "at worst"
-            figure = _rounded(verdict.share_upper if verdict.verdict == "no" else verdict.share_lower, bound)
-            yield (
-                f"{voter} would prefer it {percent(verdict.share)} of the time, and {bound} {figure}; "
-                f"it needs {percent(verdict.share_needed)}."
-            )
+            yield f"{voter} preferred it {percent(verdict.share)} of the time. {_bound(verdict)}"
+
+
+def _bound(verdict: VotesVerdict) -> str:
+    side, share = (
+        ("at best", verdict.share_upper) if verdict.verdict == "no" else ("at worst", verdict.share_lower)
+    )
+    shown, needed = _rounded(share, side), percent(verdict.share_needed)
+    if abs(share - verdict.share_needed) < 0.015:  # whole numbers could put it on the wrong side
+        shown, needed = f"{share:.1%}", f"{verdict.share_needed:.2%}"
+    return f"In the long run that is {side} {shown}, and it needs {needed}."
 
 
 def _rounded(share: float, bound: str) -> str:
@@ -199,7 +205,7 @@ def count_lines(verdict: VotesVerdict) -> list[str]:
 
 
 def _not_run(cases: int) -> str:
-    return f"{counted(cases, 'case')} cannot be counted yet, for want of an answer or a grade."
+    return f"{counted(cases, 'case')} cannot be counted yet, since an answer or a grade is missing."
 
 
 def _ahead(votes: int, subject: str) -> str:
@@ -211,6 +217,8 @@ def review_outlook(trial: Trial, read_by_name: int) -> str:
     pairing, people = trial.pairing, trial.people
     if trial.conclusion != "undecided" or people.conclusion != "undecided":
         return "The suite's question needs no more votes. Its Decision tab has the answer."
+    if not trial.goes_by_people:
+        return "The suite's question does not go by people's votes. They are shown beside its verdict."
     if read_by_name:
         return f"{_names_were_read(read_by_name)} The Decision tab offers that."
     if not people.lacking:
@@ -279,7 +287,7 @@ def criterion_titles(decision: SuiteDecision) -> dict[str, str]:
     is_blind = all(candidate.people.blind for candidate in decision.candidates if candidate.people)
     titles = {
         "checks": "Checks" + " (model-labelled)" * by_model,
-        "people": "People's blind votes" if is_blind else "People's votes",
+        "people": "Blind votes" if is_blind else "Votes (not blind)",
         "judge": "Judge (model-labelled)",
     }
     used = [name for name in titles if any(getattr(candidate, name) for candidate in decision.candidates)]

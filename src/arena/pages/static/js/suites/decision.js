@@ -65,6 +65,7 @@ async function offerNextStep(step) {
 const ready = start().catch(complain);
 hideCurrent();
 current.onchange = hideCurrent;
+form.oninput = () => say(find("[role=alert]", form), null);
 form.onsubmit = (event) => {
   event.preventDefault();
   const [fields, refusal] = [new FormData(form), find("[role=alert]", form)];
