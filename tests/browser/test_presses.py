@@ -47,3 +47,13 @@ def test_a_button_whose_write_failed_can_be_pressed_again(page, team):
     page.keyboard.press("Enter")
 
     expect(page.get_by_role("textbox", name="Your new token")).to_be_visible()
+
+
+def test_a_second_enter_does_not_close_a_secret_that_is_shown_once(page, team):
+    secret = page.get_by_role("textbox", name="Your new token")
+    page.keyboard.press("Enter")
+    expect(secret).to_be_focused()
+
+    page.keyboard.press("Enter")
+
+    assert page.evaluate("document.querySelector('#secret-dialog').open")

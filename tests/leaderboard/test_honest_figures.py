@@ -24,7 +24,7 @@ def test_a_model_with_one_vote_is_provisional_and_not_the_best_guess():
         ("kestrel", False),
         ("tern", False),
     ]
-    assert "it rests on 1 vote. If you must choose now, kestrel is the best guess." in board["detail"]
+    assert "rests on only 1 vote. If you must choose now, kestrel is the best guess." in board["detail"]
     assert "wren (provisional)" in command("leaderboard")
 
 

@@ -92,6 +92,8 @@ def _too_early(group: Group) -> str:
     leader, rivals, level = group.standings[0], _rivals(group), _level(group)
     if len(level) > 1:
         return f"It is too early to say: {listed([standing.name for standing in level])} are level."
+    if leader.is_provisional and _established(group):
+        return f"It is too early to say: {leader.name} leads, but only provisionally."
     if len(rivals) == 1 and len(group.standings) > 2:
         return (
             f"{leader.name} leads, but {rivals[0].name} is too close to call{_costs_less(rivals[0], leader)}."
@@ -120,15 +122,18 @@ def _way_forward(group: Group, margin: float) -> list[str]:
 
 def _best_guess(group: Group) -> list[str]:
     """A lucky start can put a newcomer on top, so a provisional row is never the guess."""
-    leader = group.standings[0]
-    established = [standing for standing in group.standings if not standing.is_provisional]
+    leader, established = group.standings[0], _established(group)
     parts = []
     if leader.is_provisional and len(_level(group)) == 1:
-        parts.append(f"That lead is provisional: it rests on {counted(leader.rated_answers, 'vote')}.")
+        parts.append(f"That lead rests on only {counted(leader.rated_answers, 'vote')}.")
     ratings = [round(standing.rating.rating) for standing in established]
     if established and ratings.count(ratings[0]) == 1 and (len(established) > 1 or established[0] is leader):
         parts.append(f"If you must choose now, {established[0].name} is the best guess.")
     return parts
+
+
+def _established(group: Group) -> list[Standing]:
+    return [standing for standing in group.standings if not standing.is_provisional]
 
 
 def _rivals(group: Group) -> list[Standing]:

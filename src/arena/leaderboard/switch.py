@@ -60,7 +60,9 @@ def likely_switch(board: Leaderboard) -> tuple[Contestant, Contestant] | None:
     """From the leader to the best of those that cost less, or else to the runner-up."""
     if not board.groups:
         return None
-    leader, *others = board.groups[0].standings
+    standings = board.groups[0].standings
+    established = [standing for standing in standings if not standing.is_provisional]
+    leader, *others = established if len(established) > 1 else standings
     dear = leader.figures.cost_per_1000 or 0
     cheaper = (other for other in others if (cost := other.figures.cost_per_1000) is not None and cost < dear)
     return leader.contestant, next(cheaper, others[0]).contestant

@@ -13,6 +13,7 @@ function showSecret(title, secret, note) {
   find("p", dialog).textContent = `${note} It is not shown again.`;
   find("input", dialog, HTMLInputElement).value = secret;
   button.onclick = () => copy(button, secret);
+  find(".primary", dialog).onclick = () => dialog.close();
   dialog.onclose = () => location.reload();
   dialog.showModal();
 }
