@@ -13,7 +13,7 @@ from arena.endpoint import AUTO_NAMES, Answering, Completion, LoopMemory
 from arena.errors import ArenaError
 from arena.providers import InputSize, short_names
 from arena.web.context import CurrentWorkspace, UserId
-from arena.web.errors import status_of
+from arena.web.errors import fit_to_show, status_of
 from arena.web.v1.body import ChatBody
 from arena.web.v1.errors import problem_of
 from arena.web.v1.messages_body import CountBody, MessagesBody
@@ -88,7 +88,7 @@ class CompletionResponse(Response):
             await self._work.finish(answering)
             ending = speller.news() + speller.ending()
         except ArenaError as error:
-            ending = speller.failure(problem_of(error, status_of(error)))
+            ending = speller.failure(problem_of(fit_to_show(error), status_of(error)))
         await send({"type": "http.response.body", "body": body + ending})
 
 
