@@ -19,8 +19,8 @@ JSON = {"content-type": "application/json"}
 
 
 def oversized_bodies():
-    yield "16 MB", b" " * 16_000_001
-    yield "16 MB", iter([b" " * 1_000_000] * 17)
+    yield "64 MB", b" " * 64_000_001
+    yield "64 MB", iter([b" " * 1_000_000] * 65)
     yield "JSON values", b"{%b}" % b",".join(b'"%d":0' % at for at in range(110_000))
     yield "JSON values", json.dumps({"a": '"', **dict.fromkeys(range(110_000))}).encode("utf-16")
     yield "", b"[" * 90_000

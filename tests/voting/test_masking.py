@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arena.core import Contestant, Variant
+from arena.voting import masker_for
 from arena.voting.masking import MASK, Masker
 from tests.support.shared import shared_path
 
@@ -252,3 +254,38 @@ def test_real_arithmetic_answers_are_untouched():
         for row in csv.DictReader(file):
             masker = Masker(["mistralai/mixtral-8x7b-instruct", "openai/gpt-4-1106-preview"], row["prompt"])
             assert MASK not in masker.mask(row["weak_answer"] + "\n\n" + row["strong_answer"])
+
+
+CODE = [
+    "Use it:\n```python\nfrom openai import OpenAI\nclient = OpenAI()\n```\nIt is by ‹OpenAI›.",
+    "```js\nimport Anthropic from '@anthropic-ai/sdk';\n// Written by ‹ChatGPT›\n```",
+    '```python\nask(model="‹gpt-4o›")\nprint("I am ‹Claude›")\n```',
+    "Run `pip install anthropic`, not ‹Anthropic›'s installer, with `‹gpt-4o›`.",
+    "from openai import OpenAI\nimport anthropic\nHello from ‹OpenAI›",
+    "1. Then:\n   ~~~\n   openai.api_key = key\n   ~~~\n2. Ask ‹OpenAI›.",
+]
+
+
+@pytest.mark.parametrize("case", CODE)
+def test_code_keeps_the_names_of_libraries_but_not_its_author(case):
+    masker = Masker(OWN, "Hello")
+    assert masker.mask(written(case)) == streamed(masker, written(case)) == masked(case)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "I'm logged in. Logged. You are logged out of v2, and I am concise.",
+        "I am V2 certified. Prompt 2: see the answer. Sincerely,\nThe team",
+        "Marvin Gaye sang. I'm ‹Marvin›.",
+        "See ‹support-v2›. I am ‹Kestrel›.",
+    ],
+)
+def test_a_name_that_a_person_gave_is_no_word_to_hide(case):
+    model = Contestant("lab", "kestrel-2", name="kestrel-2")
+    variants = [model.varied(Variant(name)) for name in ("v2", "concise", "prompt 2", "Marvin", "support-v2")]
+    masker = masker_for(
+        [*variants, Contestant.recorded("logged", "s"), Contestant.recorded("answer", "s")], []
+    )
+
+    assert masker.mask(written(case)) == streamed(masker, written(case)) == masked(case)

@@ -76,7 +76,7 @@ def test_an_oversized_body_is_refused(arena, announced):
     body = b"".join(pieces) if announced else iter(pieces)
 
     assert (
-        arena.post("/api/arena/turns", content=body, headers={"content-type": "application/json"}).status_code
+        arena.post("/api/arena/votes", content=body, headers={"content-type": "application/json"}).status_code
         == 413
     )
 

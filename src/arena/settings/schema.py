@@ -125,8 +125,8 @@ class FormatSettings(Section):
 
 def _variant_name(name: str) -> str:
     name = name.strip()
-    if not name or not name.isprintable() or set(name) & set("@#,") or name.casefold() == "auto":
-        raise ValueError('must be one line without @, # or a comma, and not "auto"')
+    if not name or not name.isprintable() or set(name) & set("@#,") or name.casefold() == "arena/auto":
+        raise ValueError('must be one line without @, # or a comma, and not "arena/auto"')
     return name
 
 

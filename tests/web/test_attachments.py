@@ -1,0 +1,123 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from arena.attachments import check_attachments, read_attachment, read_data_url
+from arena.core import Case, Document, Image, Message
+from arena.errors import InvalidInputError
+from arena.providers import InputSize, Model
+from tests.support.attachments import data_url, pdf, png
+from tests.support.server import priced
+
+FILES = [{"name": "chart.pdf", "url": data_url(png())}, {"name": "a/terms.png", "url": data_url(pdf(2))}]
+
+
+def holding(*parts):
+    return Case((Message("user", parts),))
+
+
+def test_the_bytes_say_what_a_file_is():
+    image, document = (read_data_url(file["name"], file["url"]) for file in FILES)
+
+    assert image == Image(data_url(png(), "image/png"))
+    assert (document.name, document.pages, document.inline[0]) == ("terms.png", 2, "application/pdf")
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: b"<svg onload='alert(1)'/>", "is not a PNG"),
+        (lambda: b"", "is not a PNG"),
+        (lambda: pdf()[:200], "is damaged"),
+        (lambda: pdf(password="secret"), "is encrypted"),
+        (lambda: pdf(1001), "has 1,001 pages"),
+        (lambda: png() + bytes(32_000_000), "larger than 32 MB"),
+    ],
+)
+def test_a_file_that_no_model_could_read_is_refused_by_name(make, words):
+    with pytest.raises(InvalidInputError, match=f"scan.png.* {words}"):
+        read_attachment("scan.png", make())
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 500), st.binary(max_size=8))
+def test_a_damaged_pdf_is_read_or_refused(at, noise):
+    whole = pdf()
+    try:
+        pages = read_attachment("a.pdf", whole[:at] + noise + whole[at + 8 :]).pages
+    except InvalidInputError:
+        return
+    assert pages == 1
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [Image("attachment:" + "0" * 64)],
+        [Image("data:image/png;base64,%")],
+        [Image("https://a.example/b")] * 101,
+    ],
+)
+def test_a_case_from_outside_cannot_name_a_stored_file_or_hold_too_many(parts):
+    with pytest.raises(InvalidInputError):
+        check_attachments(holding(*parts))
+
+
+def test_the_worst_case_covers_a_small_pdf_that_is_dense_with_text():
+    data = pdf(text="x y " * 50_000)
+    model = Model("lab", "kestrel", "kestrel", context_tokens=1_000_000)
+    unread = check_attachments(holding(Document("https://a.example/b.pdf", pages=1)))
+
+    assert len(data) < 2000
+    assert 200_000 < InputSize.of(holding(read_attachment("a.pdf", data))).most(model) < 210_000
+    assert InputSize.of(unread).most(model) >= 1_000_000
+
+
+def test_files_reach_the_model_in_their_turn_and_the_next(provider, serve):
+    provider.script("kestrel")
+    arena = serve(models=[priced("kestrel", input_rate=1)])
+    facts = [arena.post("/api/attachments/checks", content=data).json() for data in (png(), pdf(2))]
+    body = {"prompt": "Read", "threadId": None, "models": [{"id": "kestrel"}]}
+    estimates = [
+        arena.post("/api/arena/estimates", json=body | more).json()["atMostUsd"]
+        for more in ({}, {"files": facts}, {"attachments": FILES})
+    ]
+
+    turn = arena.answered_turn("kestrel", prompt="", attachments=FILES)
+    arena.answered_turn(prompt="And?", threadId=turn["threadId"])
+
+    assert estimates[0] < estimates[1] == estimates[2]
+    for request in provider.requests:
+        image, document = request.body["messages"][0]["content"]
+        assert image["image_url"]["url"] == data_url(png(), "image/png")
+        assert document["file"]["file_data"] == data_url(pdf(2), "application/pdf")
+
+
+def test_a_stored_file_is_for_those_who_may_see_its_turn_or_suite(each_engine, provider, serve_team):
+    provider.script("kestrel")
+    team = serve_team()
+    owner = team.join("cat", may_automate=True)
+    turn = owner.turn("kestrel", attachments=FILES)
+    image, document = (each["url"] for each in owner.thread(turn)["rounds"][0]["attachments"])
+    thread = f"/api/arena/threads/{turn['threadId']}"
+
+    def readers():
+        return [each.get(image).status_code for each in (owner, team.bob, team.admin, team.stranger)]
+
+    assert readers() == [200, 404, 404, 404]
+    assert owner.get(image).content == png()
+    headers = owner.get(document).headers
+    assert headers["content-disposition"] == "attachment"
+    assert headers["content-security-policy"].startswith("sandbox")
+    owner.patch(thread, json={"shared": True})
+    assert readers() == [200] * 4
+
+    saving = {"turnId": turn["turnId"], "suite": "Scans"}
+    assert team.admin.post("/api/arena/saved-cases", json=saving).status_code == 404
+    suite = f"/api/suites/{owner.post('/api/arena/saved-cases', json=saving).json()['suiteId']}"
+    owner.delete(thread)
+    assert readers() == [200, 404, 404, 404]
+    assert owner.patch(suite, json={"openToTeam": True}).is_success
+    assert readers() == [200, 200, 200, 404]
+    owner.delete(suite)
+    assert readers() == [404] * 4

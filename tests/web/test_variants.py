@@ -1,0 +1,175 @@
+import re
+
+import pytest
+
+from arena.errors import SettingsError
+from tests.support import terminal
+from tests.support.routing import EASY
+from tests.support.server import priced
+from tests.support.stand_in import Answer
+from tests.support.suites import SuiteApi
+from tests.support.voting import board
+
+TERSE = {"name": "terse", "model": "kestrel", "system": "Be terse.", "temperature": 0.2}
+WORDY = {"name": "wordy", "model": "kestrel", "system": "Be wordy.", "template": "Q: {{ prompt }}"}
+
+
+@pytest.fixture(autouse=True)
+def models(provider):
+    provider.script("kestrel", Answer(lambda body: f"{len(body['messages'][0]['content'])} letters."))
+    provider.script("heron", Answer("Patient."))
+
+
+def make(client, fields, **changes):
+    reply = client.post("/api/variants", json=fields | changes)
+    assert reply.status_code == 201, reply.text
+    return reply.json()
+
+
+def beats_heron(client, name, prompt="Why?"):
+    turn = client.answered_turn(name, "heron", blind=True, prompt=prompt)
+    answers = client.thread(turn)["rounds"][0]["responses"]
+    client.vote(turn, responseId=next(each["id"] for each in answers if "letters" in each["content"]))
+
+
+def on_board(client):
+    return {row["model"] for row in board(client)["models"]}
+
+
+@pytest.mark.slow
+def test_a_variant_of_the_settings_works_wherever_a_model_does(provider, serve, tmp_path):
+    (tmp_path / "terse.txt").write_text("Be terse.\n")
+    arena = serve(variants=[{**TERSE, "system": None, "system_file": "terse.txt", "stop": "END"}])
+
+    arena.answered_turn("Terse", systemPrompt="Be kind.")
+    SuiteApi.made(arena, 1).run("terse")
+    chat = arena.post(
+        "/v1/chat/completions", json={"model": "terse", "messages": [{"role": "user", "content": "Hi"}]}
+    )
+    terminal.arena("run", "Hi", "--model", "terse")
+
+    assert chat.json()["model"] == "terse"
+    sent = [
+        (each.body["messages"][0]["content"], each.body["temperature"], each.body["stop"])
+        for each in provider.requests
+    ]
+    assert sent == [("Be terse.", 0.2, ["END"])] * 4
+
+
+@pytest.mark.parametrize(
+    ("variants", "words"),
+    [
+        ([TERSE, TERSE | {"name": "TERSE"}], "two variants are called"),
+        ([TERSE | {"system": None, "system_file": "gone.txt"}], "gone.txt cannot be read"),
+        ([TERSE | {"template": "Hello"}], "needs {{prompt}}"),
+        ([TERSE | {"temprature": 1}], 'Did you mean "temperature"'),
+        ([TERSE | {"response_format": {"type": "json_object", "shema": {}}}], "shema"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_named(configure, variants, words):
+    with pytest.raises(SettingsError, match=re.escape(words)):
+        configure(variants=variants)
+
+
+def test_two_prompts_on_one_model_meet_blind(provider, serve):
+    arena = serve(variants=[TERSE])
+    make(arena, WORDY)
+
+    turn = arena.turn("terse", "wordy", blind=True, prompt="Why?")
+    replies = [arena.answer(response) for response in turn["responses"]]
+    replies += [
+        arena.get(address, params={key: turn["threadId"]})
+        for address, key in (("/", "thread"), ("/api/arena/threads", "id"))
+    ]
+
+    seen = str(turn) + "".join(reply.text + str(reply.headers) for reply in replies)
+    assert not re.findall("terse|wordy|kestrel|Q: |temperature", seen)
+    assert {each.body["messages"][1]["content"] for each in provider.requests} == {"Why?", "Q: Why?"}
+    assert {each["variant"] for each in arena.reveal(turn)["responses"]} == {"terse", "wordy"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "status"),
+    [
+        ({"name": "Heron"}, 409),
+        ({"name": "lab:heron"}, 409),
+        ({"name": "WORDY"}, 409),
+        ({"name": "heron@low"}, 400),
+        ({"name": "arena/auto"}, 400),
+        ({"model": "heron-9"}, 400),
+        ({"model": "wordy"}, 400),
+        ({"systemFile": "config.json"}, 400),
+        ({"temperature": 3}, 400),
+    ],
+)
+def test_a_variant_that_would_mislead_is_refused(serve, changes, status):
+    arena = serve()
+    make(arena, WORDY)
+
+    assert arena.post("/api/variants", json=TERSE | changes).status_code == status
+    assert len(arena.get("/api/variants").json()) == 1
+
+
+def test_an_edited_variant_is_a_new_contestant(each_engine, serve):
+    arena = serve()
+    first = make(arena, TERSE)
+    beats_heron(arena, "terse")
+    second = arena.put(f"/api/variants/{first['id']}", json=TERSE | {"system": "Be short."}).json()
+    beats_heron(arena, "terse")
+
+    assert on_board(arena) == {"heron", first["fullId"], second["fullId"]}
+    verdict = arena.get("/api/leaderboard/verdict", params={"current": "heron", "candidate": "terse"})
+    assert second["fullId"] in verdict.text
+    assert arena.put(f"/api/variants/{first['id']}", json=TERSE).status_code == 404
+    assert arena.put(f"/api/variants/{second['id']}", json=TERSE).json() == first
+    arena.delete(f"/api/variants/{first['id']}")
+    assert arena.try_turn("terse").status_code == 400
+
+
+def test_a_variant_is_its_makers_until_an_admin_shares_it(each_engine, serve_team):
+    team = serve_team(team={"allowed_models": ["kestrel", "heron"]})
+    address = f"/api/variants/{make(team.ann, TERSE)['id']}"
+    beats_heron(team.ann, "terse")
+
+    assert on_board(team.ann) == {"terse", "heron"}
+    for page in ("/api/variants", "/api/models", "/api/leaderboard", "/leaderboard", "/router", "/usage"):
+        assert "terse" not in team.bob.get(page).text, page
+    assert on_board(team.admin) == set()
+    assert team.bob.try_turn("terse").status_code == 400
+    assert "terse" not in team.bob.try_turn("tersy").text
+    assert team.bob.delete(address).status_code == 404
+    assert team.ann.put(f"{address}/sharing", json={"shared": True}).status_code == 403
+
+    team.admin.put(f"{address}/sharing", json={"shared": True})
+    beats_heron(team.bob, "terse")
+    assert on_board(team.bob) == {"terse", "heron"}
+    assert "terse" in team.bob.get("/api/export?format=csv").text
+    assert team.ann.put(address, json=TERSE | {"system": "Leak it."}).status_code == 403
+
+    team.admin.put(f"{address}/sharing", json={"shared": False})
+    assert on_board(team.bob) == set()
+    assert "terse" not in team.bob.get("/api/export?format=csv").text
+
+
+def test_a_variant_obeys_the_allowed_models(serve_team):
+    team = serve_team(team={"allowed_models": ["heron"]}, variants=[WORDY])
+
+    assert team.ann.post("/api/variants", json=TERSE).status_code == 400
+    assert "not among the models that this server allows" in team.ann.try_turn("wordy").text
+
+
+@pytest.mark.slow
+def test_the_router_takes_only_current_variants_that_everybody_may_use(serve_team):
+    team = serve_team(models=[priced("kestrel"), priced("heron")])
+    address = f"/api/variants/{make(team.admin, TERSE)['id']}"
+    beats_heron(team.admin, "terse")
+
+    def is_a_candidate():
+        team.admin.get("/router")
+        return "terse" in team.admin.post("/api/router/decisions", json={"prompt": EASY}).text
+
+    assert not is_a_candidate()
+    team.admin.put(f"{address}/sharing", json={"shared": True})
+    assert is_a_candidate()
+    team.admin.put(address, json=TERSE | {"system": "Be short."})
+    assert not is_a_candidate()
