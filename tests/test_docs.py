@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from arena.cli.app import app
-from arena.settings.schema import ModelSettings, ProviderSettings, SettingsFile
+from arena.settings.schema import ModelSettings, ProviderSettings, SettingsFile, VariantSettings
 from arena.web.rules import RULES
 
 ROOT = Path(__file__).parents[1]
@@ -52,6 +52,12 @@ def test_every_key_of_an_entry_is_listed(heading, shape):
     assert {
         key for row in rows("settings.md", heading) for key in quoted(row[0])
     } == shape.model_fields.keys()
+
+
+def test_every_key_of_a_variant_is_listed():
+    listed = {key for row in rows("variants.md", "Keys") for key in quoted(row[0])}
+
+    assert listed == VariantSettings.model_fields.keys()
 
 
 def test_every_command_is_listed_with_its_flags():

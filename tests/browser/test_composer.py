@@ -164,6 +164,21 @@ def test_on_a_phone_the_reveal_is_in_view_and_arabic_runs_right_to_left(arena, p
         expect(turn.locator(selector).first).to_have_css("direction", "rtl")
 
 
+def test_a_blind_answer_keeps_its_code_and_its_emphasis(arena, provider, page):
+    provider.script("heron", Answer("**注意：**これは\n\n```python\nfrom openai import OpenAI\n```"))
+    turn = send(page, "How?")
+    wait_for(turn, 2)
+
+    expect(turn.locator("pre")).to_have_text("from openai import OpenAI")
+    expect(turn.locator("strong")).to_have_text("注意：")
+
+
+def test_an_impossible_output_limit_is_explained_in_the_pages_words(arena, page):
+    set_option(page, "Output limit", "2000000")
+
+    expect(page.locator("#composer-error")).to_contain_text(re.compile("output limit.*1,000,000", re.I))
+
+
 def test_retry_at_the_daily_budget_takes_the_lowered_limit(provider, serve, page):
     provider.script("kestrel", Answer("Hello.", usage=(1, 4000)))
     arena = serve(models=[priced("kestrel")], budget={"daily_usd": 0.1})

@@ -121,3 +121,18 @@ def test_a_stored_file_is_for_those_who_may_see_its_turn_or_suite(each_engine, p
     assert readers() == [200, 200, 200, 404]
     owner.delete(suite)
     assert readers() == [404] * 4
+
+
+def test_a_contestant_that_cannot_take_a_file_does_not_keep_its_hidden_label(provider, serve, monkeypatch):
+    for name, inputs in (("kestrel", ["text", "image"]), ("heron", ["text"])):
+        modalities = {"input_modalities": inputs, "output_modalities": ["text"]}
+        provider.script(name, architecture=modalities, pricing={"prompt": "0", "completion": "0"})
+    arena = serve(providers={"lab": {"kind": "openrouter", "base_url": provider.url}})
+    monkeypatch.setattr("random.SystemRandom.sample", lambda _, seats, count: seats[::-1])
+    first = arena.answered_turn("kestrel", "heron", blind=True)
+    monkeypatch.setattr("random.SystemRandom.sample", lambda _, seats, count: seats)
+
+    second = arena.answered_turn(threadId=first["threadId"], blind=True, attachments=FILES[:1])
+
+    orders = [[each["modelId"] for each in arena.reveal(turn)["responses"]] for turn in (first, second)]
+    assert orders == [["heron", "kestrel"], ["kestrel", "heron"]]

@@ -8,7 +8,7 @@ from tests.support.routing import EASY
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi
-from tests.support.voting import board
+from tests.support.voting import board, command
 
 TERSE = {"name": "terse", "model": "kestrel", "system": "Be terse.", "temperature": 0.2}
 WORDY = {"name": "wordy", "model": "kestrel", "system": "Be wordy.", "template": "Q: {{ prompt }}"}
@@ -149,6 +149,21 @@ def test_a_variant_is_its_makers_until_an_admin_shares_it(each_engine, serve_tea
     team.admin.put(f"{address}/sharing", json={"shared": False})
     assert on_board(team.bob) == set()
     assert "terse" not in team.bob.get("/api/export?format=csv").text
+
+
+def test_recorded_contestants_stay_off_the_boards_of_those_who_only_review(serve_team, tmp_path):
+    team = serve_team()
+    (tmp_path / "cases.csv").write_text("prompt,ours,theirs\nWhy?,Swift,Slow\n")
+    command("suite", "add", "Birds", "cases.csv", "--answers", "ours=rag-one", "--answers", "theirs=rag-two")
+    suite = SuiteApi(team.bob, team.admin.get("/api/suites").json()[0]["id"])
+    team.admin.patch(suite.address, json={"openToTeam": True})
+
+    suite.vote_for("Swift", 1)
+    suite.sitting("/end")
+
+    assert on_board(team.admin) == {"rag-one", "rag-two"}
+    for page in ("/api/leaderboard", "/leaderboard", "/api/export?format=csv", "/router"):
+        assert "rag-" not in team.bob.get(page).text, page
 
 
 def test_a_variant_obeys_the_allowed_models(serve_team):

@@ -157,8 +157,7 @@ class Turns:
         turn_id = _insert_turn(connection, thread_id, plan)
         response_ids = {at: new_id() for at in plan.specs}
         shown = {
-            at: Entry(ids[plan.specs[at].contestant], response_ids[at])
-            for at in _label_order(list(plan.specs), request.blind, earlier)
+            at: Entry(ids[plan.specs[at].contestant], response_ids[at]) for at in _label_order(plan, earlier)
         }
         rows = [
             {
@@ -233,10 +232,13 @@ def _insert_turn(connection: Connection, thread_id: str, plan: _Plan) -> str:
     return turn_id
 
 
-def _label_order(seats: list[int], blind: bool, earlier: ThreadRecord | None) -> list[int]:
-    if not blind:
+def _label_order(plan: _Plan, earlier: ThreadRecord | None) -> list[int]:
+    seats = list(plan.specs)
+    if not plan.request.blind:
         return seats
-    if earlier and earlier.turns[-1].hidden:
+    # The voter knows who cannot take a file, and its failing panel must not name the earlier ones.
+    someone_is_unable = any(spec.is_beyond_its_model for spec in plan.specs.values())
+    if earlier and earlier.turns[-1].hidden and not someone_is_unable:
         # Only for the same seats: if one label changed while the rest stayed, it would be the newcomer's.
         last = [response.seat for response in earlier.turns[-1].responses]
         if sorted(last) == sorted(seats):

@@ -51,7 +51,13 @@ export function pickModel(models, onChoose, needs = []) {
   }
 
   function show() {
-    found = searchModels(offered, search.value);
+    const typed = search.value.trim().toLowerCase();
+    /** A model's own name comes before the variants that only mention it. @param {Model} model */
+    const distance = (model) => {
+      const names = [model.name, model.id, model.fullId].map((name) => name.toLowerCase());
+      return names.includes(typed) ? 0 : searchModels([{ ...model, variantOf: null }], typed).length ? 1 : 2;
+    };
+    found = searchModels(offered, typed).sort((one, other) => distance(one) - distance(other));
     list.replaceChildren(...found.map((model, at) => option(model, at, unmet(model, needs), () => choose(model))));
     count.textContent = `${found.length} model${found.length === 1 ? "" : "s"}`;
     activate(0);

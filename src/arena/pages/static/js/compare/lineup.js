@@ -34,7 +34,10 @@ export class Lineup extends ModelChips {
 
   /** The part of a turn's body that says who answers. */
   get request() {
-    return this.keepsSeats ? {} : { models: this.choices, ...(this.pick && { pick: this.pick }) };
+    if (this.keepsSeats) return {};
+    if (!this.pick) return { models: this.choices };
+    const able = this.choices.filter(({ id }) => !this.needs.some((need) => this.model(id)?.lacks.includes(need)));
+    return { models: able.length ? able : this.choices, pick: this.pick };
   }
 
   /** From now on the thread's seats answer, whoever sits in them. */
