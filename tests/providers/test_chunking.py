@@ -103,13 +103,14 @@ def test_think_tags_do_not_depend_on_chunking(pieces, places):
     st.sampled_from(["\n", "\r", "\r\n"]),
     st.sampled_from([None, 0]),
     cuts,
+    st.sampled_from([0, 0.2]),
 )
-def test_a_stream_reads_the_same_wherever_its_bytes_are_cut(texts, newline, indent, places):
+def test_a_stream_reads_the_same_wherever_its_bytes_are_cut(texts, newline, indent, places, interval):
     lines = ["\ufeff: hello", "data: not JSON", ""]
     for text in texts:
         event = json.dumps({"choices": [{"delta": {"content": text}}]}, ensure_ascii=False, indent=indent)
         lines += [*(f"data:{line}" for line in event.split("\n")), ""]
-    reply = Reply()
+    reply = Reply(read_interval=interval)
     reader = ChatCompletionsReader(LAB, reply, 100)
     for piece in cut(newline.join([*lines, "data: [DONE]"]).encode(), places):
         reader.feed(piece)

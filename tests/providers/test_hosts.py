@@ -221,10 +221,11 @@ async def test_another_server_at_ollamas_address_still_answers(ask, stand_in):
 
 @pytest.mark.anyio
 @ALL_FORMATS
-async def test_each_format_gives_the_same_reply(ask, kind):
+@pytest.mark.parametrize("interval", [0, 0.2])
+async def test_each_format_gives_the_same_reply(ask, kind, interval):
     calls = [("weather", ['{"city": ', '"Oslo"}']), ("time", ["{}"])]
     answer = Answer("One two", reasoning="Hm.", tool_calls=calls, finish="length", usage=(12, 7))
-    reply, error = await ask(answer, kind=kind)
+    reply, error = await ask(answer, kind=kind, reply=Reply(read_interval=interval))
     assert (error, reply.text, reply.reasoning, reply.finish) == (None, "One two", "Hm.", "length")
     assert [(call.name, call.arguments) for call in reply.tool_calls] == [
         ("weather", '{"city": "Oslo"}'),

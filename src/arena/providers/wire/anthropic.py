@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 from itertools import groupby, takewhile
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -241,6 +241,19 @@ class _Event(msgspec.Struct, gc=False):
 _DECODER = msgspec.json.Decoder(_Event, float_hook=Decimal)
 
 
+class _TextDelta(msgspec.Struct, gc=False):
+    type: Literal["text_delta"]
+    text: str
+
+
+class _TextEvent(msgspec.Struct, gc=False):
+    type: Literal["content_block_delta"]
+    delta: _TextDelta
+
+
+_TEXT_DECODER = msgspec.json.Decoder(_TextEvent)
+
+
 class MessagesReader(StreamReader):
     def __init__(self, provider: Provider, reply: Reply, max_tokens: int, case: Case = NO_CASE) -> None:
         super().__init__(provider, reply, max_tokens, case)
@@ -252,6 +265,9 @@ class MessagesReader(StreamReader):
     def text_filter(self, case: Case) -> TextFilter | None:
         # Other vendors' models are served in this format too.
         return json_only.JsonOnly(self.reply) if case.json_output == "object" else super().text_filter(case)
+
+    def plain_text(self, data: bytes) -> str:
+        return _TEXT_DECODER.decode(data).delta.text
 
     def read_event(self, data: bytes) -> bool:
         event = decode(data, _DECODER)

@@ -192,6 +192,33 @@ _DECODER = msgspec.json.Decoder(_Chunk, float_hook=Decimal)
 _NO_CHOICE = _Choice()
 
 
+class _OnlyText(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    content: str
+    role: str | None = None
+    reasoning: None = None
+    reasoning_content: None = None
+
+
+class _TextChoice(msgspec.Struct, gc=False):
+    delta: _OnlyText
+    finish_reason: None = None
+    error: None = None
+
+
+class _TextChunk(msgspec.Struct, gc=False):
+    """Nearly every chunk of an answer is one of these."""
+
+    choices: tuple[_TextChoice]
+    usage: None = None
+    x_groq: None = None
+    citations: None = None
+    search_results: None = None
+    error: None = None
+
+
+_TEXT_DECODER = msgspec.json.Decoder(_TextChunk)
+
+
 class ChatCompletionsReader(StreamReader):
     def __init__(self, provider: Provider, reply: Reply, max_tokens: int, case: Case = NO_CASE) -> None:
         super().__init__(provider, reply, max_tokens, case)
@@ -199,6 +226,9 @@ class ChatCompletionsReader(StreamReader):
         self._cited: object = None
         self._cost: Decimal | None = None
         self._characters_at_usage: int | None = None
+
+    def plain_text(self, data: bytes) -> str:
+        return _TEXT_DECODER.decode(data).choices[0].delta.content
 
     def read_event(self, data: bytes) -> bool:
         if data.strip() == b"[DONE]":

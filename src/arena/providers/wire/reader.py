@@ -1,7 +1,10 @@
 """What the formats share in reading an answer: the event stream, or one JSON body in its place."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from decimal import Decimal
+
+from msgspec import DecodeError
 
 from arena.core import Case
 from arena.providers.errors import ProviderError, read_error
@@ -12,6 +15,7 @@ from arena.providers.wire.think_tags import ThinkTags
 from arena.settings import Provider
 
 _LEADING = b" \t\r\n\xef\xbb\xbf"  # white space and a byte order mark
+_LONGEST_RUN = 256  # characters, so that a runaway is still cut in time
 NO_CASE = Case(())
 _INVALID_OUTPUTS = ("malformed_function_call", "schema_enforcement_failed")
 
@@ -45,14 +49,41 @@ class StreamReader(ABC):
         if not self._is_stream:
             self._keep(data)
             return
-        for line in self._lines.feed(data):
-            self.read_line(line)
+        lines = self._lines.feed(data)
+        for piece in self._joined(lines) if self.reply.read_interval else lines:
+            if isinstance(piece, str):
+                self.output.text(piece)
+            else:
+                self.read_line(piece)
             if self.output.meter.is_overrun:
                 self.is_done = True
                 if not self.reply.usage_is_final:
                     self.reply.finish_reason = "length"
             if self.is_done:
                 return
+
+    def plain_text(self, data: bytes) -> str:
+        """The text of an event that holds nothing else. For any other, raises ValueError or DecodeError."""
+        raise ValueError
+
+    def _joined(self, lines: list[bytes]) -> Iterator[bytes | str]:
+        """The lines, with each run of plain text as one string, which is far cheaper to take in."""
+        run = ""
+        for line in lines:
+            if not self._unread and (not line or line.startswith(b"event:")):
+                continue
+            try:
+                text = self.plain_text(line[5:]) if line.startswith(b"data:") and not self._unread else None
+            except (ValueError, RecursionError, DecodeError):
+                text = None
+            run += text or ""
+            if run and (text is None or len(run) > _LONGEST_RUN):
+                yield run
+                run = ""
+            if text is None:
+                yield line
+        if run:
+            yield run
 
     def is_a_stream(self, beginning: bytes) -> bool:
         return not beginning.startswith((b"{", b"["))

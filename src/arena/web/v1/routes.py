@@ -24,7 +24,7 @@ from arena.web.v1.responses_reply import ResponsesSpeller
 from arena.web.v1.spelling import Speller
 
 FRAME_SECONDS = 0.05
-UNSTREAMED_READ_SECONDS = 0.15
+UNSTREAMED_READ_SECONDS = 0.2
 KEEP_ALIVE_SECONDS = 15
 _STREAM_HEADERS = (
     (b"content-type", b"text/event-stream"),
