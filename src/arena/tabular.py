@@ -55,13 +55,20 @@ class TableText(NamedTuple):
     notes: Sequence[str] = ()  # on what else the file holds
 
 
-class MissingColumnError(InvalidInputError):
+class TableError(InvalidInputError):
+    """It knows the columns that were found, since another choice of them may be the way on."""
+
+    def __init__(self, message: str, found: Sequence[str]) -> None:
+        super().__init__(message)
+        self.found = found
+
+
+class MissingColumnError(TableError):
     def __init__(self, problem: str, missing: Sequence[str], found: Sequence[str], advice: str = "") -> None:
         listed = f"Its columns are: {listed_names(found)}." if found else ""
-        super().__init__(" ".join(filter(None, (problem, listed, advice))))
+        super().__init__(" ".join(filter(None, (problem, listed, advice))), found)
         self.problem = problem
         self.missing = missing
-        self.found = found
 
 
 def listed_names(names: Sequence[str], most: int = 30) -> str:

@@ -2,7 +2,6 @@ import csv
 import json
 from pathlib import Path
 
-import pytest
 from sqlalchemy import select
 
 from arena.store.tables import named_answers
@@ -10,7 +9,6 @@ from tests.support.endpoint import stored
 from tests.support.logs import conversation, json_lines
 from tests.support.server import priced
 from tests.support.suites import SuiteApi, judge_preferring
-from tests.support.terminal import arena
 from tests.support.voting import command
 
 ROWS = [
@@ -106,13 +104,12 @@ def test_an_export_has_tool_calls_and_costs(serve):
     assert row["tool_calls"] == [{"name": "look_up", "arguments": {"id": "A-1"}}]
 
 
-@pytest.mark.slow
 def test_a_judges_words_and_an_earlier_answer_can_be_read(serve, provider):
     provider.script("owl", judge_preferring("Swift"))
     suite = SuiteApi.made(serve(), 1)
     suite.run("kestrel", "heron")
-    arena("suite", "judge", "birds", "--judge", "owl", "--yes")
-    arena("suite", "run", "birds", "--models", "heron", "--fresh", "--yes")
+    command("suite", "judge", "birds", "--judge", "owl", "--yes")
+    command("suite", "run", "birds", "--models", "heron", "--fresh", "--yes")
     detail = grid(suite, "/1")
 
     assert sorted(answer["contestant"] for answer in detail["answers"]) == [

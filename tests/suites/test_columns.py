@@ -150,3 +150,28 @@ def test_promptfoos_columns_of_checks():
 def test_yaml_that_repeats_itself_without_end_is_refused():
     with pytest.raises(InvalidInputError, match="too large"):
         read("tests: &all [" + "*all, " * 500 + "]", "a.yaml")
+
+
+def test_messages_as_pandas_writes_them_are_read_and_broken_ones_are_never_sent_as_text():
+    found = read(
+        "messages\n\"[{'role': 'user', 'content': 'Hi'}, {'role': 'assistant', 'content': 'Yes'}]\"\n"
+    )
+
+    assert (found.cases[0].prompt, found.rows[0].answers["logged"].output.text) == ("Hi", "Yes")
+    with pytest.raises(InvalidInputError, match="Line 2: messages holds no messages"):
+        read("id,messages\n1,{}\n")
+
+
+def test_a_file_column_that_names_no_attachment_and_a_row_with_no_prompt_are_told():
+    found = read("prompt,file\nExplain it.,main.py\n,other.py\n")
+
+    assert (found.ignored, found.notes) == (["file"], ["Left out 1 row (line 3): no prompt."])
+
+
+def test_a_template_may_be_a_conversation():
+    template = (
+        '[{"role": "system", "content": "Speak {{language}}."}, {"role": "user", "content": "{{text}}"}]'
+    )
+    (case,) = read('language,text\nFrench,"Say ""hi"""\n', template=template).cases
+
+    assert [message.text for message in case.messages] == ["Speak French.", 'Say "hi"']

@@ -15,15 +15,13 @@ from tests.support.logs import LOOK_UP, conversation, json_lines
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi
-from tests.support.terminal import arena_json
 from tests.support.voting import board, command
 
 
-@pytest.mark.slow
 def test_a_log_reaches_the_provider_whole_and_its_replies_cost_no_budget(each_engine, serve, provider):
     client = serve(models=[priced("tern", 10, 20)], budget={"daily_usd": 0.001})
     added = command("suite", "add", "Shop", json_lines(map(conversation, (1, 2, 2))), "--json")
-    arena_json("suite", "run", "shop", "--models", "kestrel", "logged", "--yes")
+    command("suite", "run", "shop", "--models", "kestrel", "logged", "--yes")
 
     assert (added["added"], added["skipped"], added["answers"]) == (2, 1, {"logged": 2})
     assert (added["used"], added["ignored"]) == ({"prompt": "request", "logged": "response"}, [])
@@ -81,13 +79,12 @@ async def test_a_mirror_follows_its_file_and_adding_keeps_what_is_there(each_eng
         assert (back.added, answers) == (1, first[2:])
 
 
-@pytest.mark.slow
 def test_fresh_asks_again_and_the_old_answers_keep_their_votes(each_engine, serve, provider):
     client = serve()
     suite = SuiteApi.made(client, 2)
     suite.run("kestrel", "heron")
     suite.vote_for("Swift", 1)
-    arena_json("suite", "run", "birds", "--models", "heron", "--fresh", "--yes")
+    command("suite", "run", "birds", "--models", "heron", "--fresh", "--yes")
     suite.run("kestrel", "heron")
 
     assert len(provider.requests) == 6
@@ -107,7 +104,6 @@ def test_a_removed_case_takes_its_image_and_answers_and_leaves_the_numbers(each_
     assert (stored(select(attachments)), len(stored(select(responses)))) == ([], 2)
 
 
-@pytest.mark.slow
 def test_results_say_what_a_model_was_not_sent(each_engine, serve, provider):
     text_only = {"input_modalities": ["text"], "output_modalities": ["text"]}
     free = {"prompt": "0", "completion": "0"}
@@ -115,7 +111,7 @@ def test_results_say_what_a_model_was_not_sent(each_engine, serve, provider):
     client = serve(providers={"lab": {"kind": "openrouter", "base_url": provider.url}})
     command("suite", "add", "Shop", json_lines(map(conversation, (1, 2, 3))))
     for _ in range(2):
-        unable, dropped = arena_json("suite", "run", "shop", "--models", "wren", "--yes")["caveats"]
+        unable, dropped = command("suite", "run", "shop", "--models", "wren", "--yes", "--json")["caveats"]
 
     assert unable.startswith("wren was not sent 2 cases.")
     assert dropped == "wren does not take temperature, so 1 case went to it without."

@@ -88,7 +88,6 @@ class ModelSettings(Section):
     input_cost_per_mtok: Dollars | None = None
     output_cost_per_mtok: Dollars | None = None
     cost_per_call: Dollars | None = None
-    cost_per_request: Dollars | None = None
     cache_read_multiplier: Multiplier | None = None
     cache_write_multiplier: Multiplier | None = None
     max_context_tokens: Annotated[int, Field(ge=1)] | None = None

@@ -51,10 +51,11 @@ def record_answers(
     """`answers` goes by the ids of turns, and None takes one away. Gives how many differ from stored ones."""
     lock(connection, "suite names")
     who = _contestant_id(connection, suite_id, name)
+    among = [turns.c.id.in_(list(answers))] if len(answers) == 1 else []  # live traffic comes one by one
     rows = connection.execute(
         select(*responses.c["id", "turn_id", "call_id", "status", "error"], *OUTPUT_COLUMNS)
         .select_from(responses.join(turns).outerjoin(calls))
-        .where(is_answer_in(suite_id), responses.c.contestant_id == who)
+        .where(is_answer_in(suite_id), responses.c.contestant_id == who, *among)
     )
     stored = {row.turn_id: row for row in rows if row.turn_id in answers}
     differing = [row for turn_id, row in stored.items() if not _is_stored(answers[turn_id], row)]

@@ -27,7 +27,8 @@ def attachment_at(
 def local_file(place: str, folder: Path | None) -> Path:
     if folder is None:
         raise InvalidInputError(
-            f'"{place[:80]}" is a path, which an upload cannot read. Add this file with: arena suite add'
+            f'"{place[:80]}" is a path, which an upload cannot read. '
+            "Leave its column out, or add this file with the command arena suite add"
         )
     path = folder / place.removeprefix("file://")
     try:
@@ -35,4 +36,7 @@ def local_file(place: str, folder: Path | None) -> Path:
             return path
     except OSError:
         pass
-    raise InvalidInputError(f'there is no file "{place[:80]}" in {folder}')
+    raise InvalidInputError(
+        f'there is no file "{place[:80]}" in {folder}. '
+        "To leave its column out, give --column file= or --column image="
+    )

@@ -9,8 +9,9 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from arena.core import SAMPLING, Case, Finish, Message, Output
+from arena.core import Case, Finish, Message, Output
 from arena.errors import InvalidInputError
+from arena.exchange.vote_formats import listed
 from arena.providers import Usage
 from arena.providers.prices import read_amount
 from arena.suites.files.contents import RecordedAnswer
@@ -22,7 +23,7 @@ from arena.suites.files.requests import (
     is_message,
     read_messages,
 )
-from arena.suites.files.values import as_object, as_text, decoded, first_of, is_blank
+from arena.suites.files.values import as_object, as_text, cleaned, decoded, first_of, is_blank
 
 WRAPPER_KEYS = ("body", "request", "proxy_server_request", "params", "input")
 REPLY_KEYS = ("response", "output", "completion", "reply")
@@ -77,6 +78,7 @@ def find_request(record: dict[str, Any], columns: Iterable[str], unsent: set[str
     """In the first of the columns that holds a body or a list of messages."""
     for column in columns:
         value = decoded(record.get(column))
+        value = cleaned(listed(value)) if isinstance(value, str) else value
         inner = value if isinstance(value, dict) else {}
         if messages := _messages_of(inner) if inner else value if is_conversation(value) else None:
             parameters = as_object(first_of(record, *PARAMETER_KEYS))
@@ -97,7 +99,7 @@ def with_settings(case: Case, record: dict[str, Any], unsent: set[str]) -> Case:
 
 def table_settings(record: dict[str, Any]) -> list[str]:
     """A table's `seed` or `stop` is more often data than a parameter, and `tools` may be prose."""
-    numbers = [key for key in ("temperature", "top_p") if key in SAMPLING and _is_parameter(record.get(key))]
+    numbers = [key for key in ("temperature", "top_p") if _is_parameter(record.get(key))]
     shaped = [
         key for key in ("tools", "response_format") if isinstance(decoded(record.get(key)), list | dict)
     ]

@@ -82,6 +82,8 @@ def read_tests(document: Any, folder: Path | None) -> Tests:
     prompts = as_list(config.get("prompts"))
     first = prompts[0] if prompts else None
     template = _loaded(first.get("raw") or first.get("id") if isinstance(first, dict) else first, folder)
+    if "{%" in as_text(template):
+        raise InvalidInputError("The prompt has {% tags %}. Arena's templates only fill {{name}}.")
     notes = [f"Took the first of {len(prompts)} prompts. Each other one can be a variant's template."]
     notes *= len(prompts) > 1
     if unread := [key for key in config if key not in ("tests", "prompts", "defaultTest", "description")]:

@@ -18,10 +18,11 @@ from arena.suites.files import promptfoo
 from arena.suites.files.contents import LOGGED, MAX_CASES, CaseFile, CaseRow, ReadOptions
 from arena.suites.files.logs import is_other_observation
 from arena.suites.files.rows import NoPromptError, RowReader, wanted_columns
-from arena.suites.files.values import cleaned, tidy_text
+from arena.suites.files.values import as_text, cleaned, tidy_text
 from arena.tabular import (
     MissingColumnError,
     Row,
+    TableError,
     find_headings,
     is_json,
     listed_names,
@@ -59,7 +60,7 @@ def read_upload(name: str, data: bytes, options: ReadOptions = _AS_IS) -> CaseFi
     suffix = Path(name).suffix.lower()
     if suffix == ".txt":
         return read_pasted(text, options)
-    if suffix in (".yaml", ".yml"):
+    if suffix in (".yaml", ".yml") or name == "promptfooconfig.json":
         tests = promptfoo.read_tests(promptfoo.load_yaml(text), options.folder)
         options = replace(options, template=options.template or tests.template)
         return _read(_numbered(tests.records), options, tests.notes, "Test")
@@ -155,8 +156,10 @@ def _read_each(
             elif row := reader.read(cleaned(record)):
                 read.append(row)
                 keys.add(row.case.key)
+            elif any(as_text(cell).strip("` \t\r\n") for cell in cleaned(record).values()):
+                left_out["no prompt"].append(line)
         except InvalidInputError as error:
-            first_refusal = first_refusal or _at(f"{unit} {line}", error)
+            first_refusal = first_refusal or _at(f"{unit} {line}", error, list(record))
             left_out["no request" if isinstance(error, NoPromptError) else error.message.rstrip(".")].append(
                 line
             )
@@ -164,7 +167,7 @@ def _read_each(
             raise InvalidInputError(f"A file holds at most {MAX_ROWS:,} rows. Split this one.")
         if len(keys) > MAX_CASES and not (options.sample or options.logged_model):
             advice = _either("Take a sample with --sample 500.", "Take a sample.")
-            raise InvalidInputError(f"A suite holds at most {MAX_CASES:,} cases. {advice}")
+            raise TableError(f"A suite holds at most {MAX_CASES:,} cases. {advice}", list(reader.columns))
     if first_refusal and not (reader.requests and read):
         raise first_refusal
     return read, left_out
@@ -179,12 +182,12 @@ def _with_tests_unfolded(rows: Iterable[Row], options: ReadOptions) -> Iterator[
             yield row
 
 
-def _at(place: str, error: InvalidInputError) -> InvalidInputError:
+def _at(place: str, error: InvalidInputError, columns: Sequence[str]) -> InvalidInputError:
     if isinstance(error, MissingColumnError):
         return _no_column(
             f"{place}: {error.problem}", error.found, _way_on() * isinstance(error, NoPromptError)
         )
-    return InvalidInputError(f"{place}: {error.message.rstrip('.')}.")
+    return TableError(f"{place}: {error.message.rstrip('.')}.", cleaned(columns))
 
 
 def _check_chosen_columns(reader: RowReader, options: ReadOptions) -> None:

@@ -21,7 +21,7 @@ from arena.suites.files.contents import (
     check_case,
 )
 from arena.suites.files.promptfoo import CHECK_PREFIX, checks_in
-from arena.suites.files.requests import MESSAGE_KEYS, SETTING_KEYS
+from arena.suites.files.requests import MESSAGE_KEYS, SETTING_KEYS, is_conversation, read_messages
 from arena.suites.files.values import as_list, as_text, decoded, first_of, is_blank, tidy_text
 from arena.tabular import MissingColumnError, find_headings, plain_heading
 
@@ -34,6 +34,7 @@ _NAMES: dict[str, tuple[str, ...]] = {
     "file": ("file",),
 }
 _REQUEST_KEYS = (*logs.WRAPPER_KEYS[:-1], *MESSAGE_KEYS, "input")
+_ATTACHMENT = re.compile(r"^(?:data:|https?://)|\.(?:png|jpe?g|gif|webp|pdf)$", re.IGNORECASE)
 _SECRET = re.compile(r"api_?key|secret|password|authorization|(?<![a-z])token(?!s)", re.IGNORECASE)
 
 
@@ -68,7 +69,15 @@ class RowReader:
     def read(self, record: dict[str, Any]) -> CaseRow | None:
         """None for a row that says nothing."""
         self.columns.update(dict.fromkeys(record))
-        roles, answer_columns = self._located(record)
+        located, answer_columns = self._located(record)
+        # A column called "file" may as well name a source file.
+        roles = {
+            role: column
+            for role, column in located.items()
+            if role not in ("image", "file")
+            or role in self._options.columns
+            or _names_attachments(record[column])
+        }
         free = {key: value for key, value in record.items() if key not in answer_columns.values()}
         taken = set(answer_columns.values())
         chosen = [roles["prompt"]] if "prompt" in roles else []
@@ -110,6 +119,8 @@ class RowReader:
         if column is None and template is None:
             raise NoPromptError("this record has no prompt.", ["prompt"], list(record))
         value = record.get(column or "")
+        if template is None and "prompt" not in self._options.columns and _is_broken_request(column, value):
+            raise NoPromptError(f"{column} holds no messages.", ["prompt"], list(record))
         if plain_heading(column or "") == "turns" and isinstance(turns := decoded(value), list):
             self.with_later_turns += len(turns) > 1
             value = turns[0] if turns else None
@@ -166,6 +177,13 @@ class RowReader:
     def _templated(self, case: Case, record: dict[str, Any], taken: set[str]) -> Case:
         if self._options.template is None:
             return case
+        if is_conversation(messages := decoded(self._options.template)):
+            return case.with_(
+                messages=tuple(
+                    message.with_text(self._filled(message.text, record, taken, prompt=case.prompt))
+                    for message in read_messages(messages, self.unsent)
+                )
+            )
         text = tidy_text(self._filled(self._options.template, record, taken, prompt=case.prompt))
         return _with_last_words(case, lambda message: message.with_text(text))
 
@@ -189,6 +207,8 @@ class RowReader:
         self._use("trace", trace, taken)
         system = given.get("system") if "system" in self._options.columns or not case.system else None
         expected = given.get("expected")
+        if roles.get("prompt") == "turns" and isinstance(by_turn := decoded(expected), list):
+            expected = next(iter(by_turn), None)
         return case.with_(
             system=tidy_text(self._filled(as_text(system), record, taken)) or case.system,
             category=as_text(given.get("category")).strip() or None,
@@ -228,6 +248,17 @@ class RowReader:
         }
 
 
+def _is_broken_request(column: str | None, value: Any) -> bool:
+    """Sent as text, it would test something else."""
+    if column in ("body", "request"):
+        return isinstance(decoded(value), dict | list)
+    return column in _REQUEST_KEYS and column != "input" and not is_blank(value)
+
+
+def _names_attachments(cell: Any) -> bool:
+    return all(_ATTACHMENT.search(as_text(place).strip()) for place in as_list(cell))
+
+
 def _trimmed(value: Any) -> Any:
     return tidy_text(value) if isinstance(value, str) else value
 
@@ -241,6 +272,6 @@ def _within_limit(answer: RecordedAnswer) -> RecordedAnswer:
 
 def _with_last_words(case: Case, change: Callable[[Message], Message]) -> Case:
     messages = list(case.messages)
-    last = max(at for at, message in enumerate(messages) if message.role == "user")
+    last = max((at for at, message in enumerate(messages) if message.role == "user"), default=-1)
     messages[last] = change(messages[last])
     return case.with_(messages=tuple(messages))

@@ -10,7 +10,7 @@ from arena import suites
 from arena.errors import InvalidInputError
 from arena.leaderboard.words import excerpt
 from arena.suites import CaseFile, ReadOptions
-from arena.tabular import MissingColumnError
+from arena.tabular import TableError
 from arena.web.api.base import Id, Json
 from arena.web.api.exchange import ANY_FILE
 from arena.web.api.suites import AddedJson, add_for
@@ -63,7 +63,7 @@ async def preview(request: Request, options: Options, name: FileName = "file") -
     try:
         return await asyncio.to_thread(lambda: _preview_json(suites.read_upload(name, data, options)))
     except InvalidInputError as error:
-        columns = list(error.found) if isinstance(error, MissingColumnError) else []
+        columns = list(error.found) if isinstance(error, TableError) else []
         return PreviewJson(problem=error.message, columns=columns)
 
 
