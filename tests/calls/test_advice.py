@@ -74,7 +74,6 @@ def test_waiting_is_offered_only_if_a_new_day_would_do(serve):
     )
 
     assert ("midnight" in fits, "midnight" in never_fits) == (True, False)
-    assert "Send the prompt again with a lower output limit" in never_fits
 
 
 def test_a_suite_is_not_told_to_lower_the_limit_that_it_keeps(serve):

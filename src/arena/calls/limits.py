@@ -98,10 +98,10 @@ class DailyLimits:
 
 
 def lower_output_limit(terms: Terms) -> str:
-    """The remedy, where the reader has it. A suite keeps its first limit, and a stored turn its own."""
+    """The remedy, where the reader has it. A suite keeps its first limit."""
     if terms.source in _BATCHES:
         return ""
-    lower = "send the prompt again with a lower output limit" if terms.subject else "lower the output limit"
+    lower = "lower the output limit"
     field = "max_tokens" if terms.source in _ENDPOINT else "maxTokens"
     return by_place(terminal=f"{lower} (--max-tokens)", page=lower, program=f"{lower} ({field})")
 
