@@ -16,6 +16,7 @@ def test_each_page_is_accessible_and_fits_a_phone(provider, serve, page, is_empt
         addresses += [f"/?thread={each['id']}" for each in arena.get("/api/arena/threads").json()]
         addresses += [
             f"/suites/{suite.id}",
+            f"/suites/{suite.id}/run",
             f"/suites/{suite.id}/review",
             f"/suites/{suite.id}/answers",
             f"/suites/{suite.id}/cases",

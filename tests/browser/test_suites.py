@@ -109,20 +109,21 @@ def test_twenty_prompts_with_the_embedded_models(page):
         page.get_by_label("Output limit").fill("12")
         page.get_by_role("button", name="Run").click()
         page.get_by_role("link", name="Review").click(timeout=1_200_000)
-        expect(page.locator("#tally")).to_have_text("0 votes · 20 left")
-        for number in range(20):
+        expect(page.locator("#tally")).to_contain_text("0 votes")
+        differing = int(page.locator("#tally").inner_text().split()[-2])  # the rest are the same
+        for number in range(differing):
             assert "smollm" not in page.content().lower()
             press(page, "abt"[number % 3])
         page.keyboard.press("e")
-        expect(page.locator("#revealed tbody tr")).to_have_count(20)
+        expect(page.locator("#revealed tbody tr")).to_have_count(differing)
 
     judging = ("--judge", "smollm2-135m", "--local", "--max-tokens", "16", "--yes")
     judged = arena_json("suite", "judge", "birds", *judging)
     report = arena_json("suite", "report", "birds")
 
-    assert (judged["done"] + judged["failed"], judged["votes"] + judged["unreadable"]) == (40, 20)
+    assert judged["done"] + judged["failed"] == 2 * differing > 0
     assert "own family" in judged["warnings"][0]
-    assert report["board"]["votes"] == 20
+    assert report["board"]["votes"] == differing
     open_report(page, report["path"])
-    expect(page.locator("main")).to_contain_text("From 20 blind votes on 20 prompts")
+    expect(page.locator("main")).to_contain_text(f"From {differing} blind votes on {differing} prompts")
     expect(page.locator("main")).to_contain_text("Model-labelled")

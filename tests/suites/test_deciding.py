@@ -6,11 +6,15 @@ from xml.etree import ElementTree
 
 import pytest
 
+from arena.cli.session import in_workspace
 from arena.errors import InvalidInputError
+from arena.settings import load_settings
+from arena.workspace import CheckRequest
 from tests.support.server import priced
 from tests.support.shared import shared_path
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi, asked, judge_preferring, prompts_file, script_birds
+from tests.support.terminal import arena_json
 from tests.support.voting import command
 
 RECORDED = ("--answers", "old", "--answers", "new", "--current", "old", "--candidates", "new")
@@ -236,6 +240,7 @@ def test_three_undos_undo_three_and_give_the_reasons_back(client):
     states = [suite.sitting("/undo") for _ in range(3)]
 
     assert [state["votes"] for state in states] == [2, 1, 0]
+    assert [card["reason"] for card in states[-1]["cards"][:3]] == ["Clearer"] * 3
 
 
 def test_a_pair_whose_names_were_read_needs_other_voters_or_a_label(client):
@@ -319,3 +324,60 @@ def test_judges_are_not_pooled_in_silence(provider, client):
     with pytest.raises(InvalidInputError, match="--judge"):
         command(*verdict, "--votes", "model", "--suite", "cases")
     command(*verdict, "--require", "yes", code=4)
+
+
+def test_a_function_is_a_check_whose_grades_are_remembered(client):
+    write_cases(4, new=lambda at: "Long" * at + ".")
+    decide()
+    checks = [lambda case, output: len(output.text) < 6, lambda case, output: case.prompt != "Question 0"]
+
+    async def check(workspace):
+        await workspace.decisions.check(CheckRequest(suite_id=suite_of(client).id, checks=checks), None)
+
+    in_workspace(load_settings(None), check)
+
+    assert [rate["passed"] for rate in command("suite", "check", "cases", "--json")["contestants"]] == [3, 1]
+
+
+def test_a_teammate_reads_the_decision_and_votes_where_the_owner_has_read_the_names(serve_team):
+    team = serve_team()
+    owner = team.join("owner", may_automate=True)
+    suite = SuiteApi.made(owner, prompts=30)
+    suite.run("kestrel", "heron")
+    anns, address = SuiteApi(team.ann, suite.id), f"{suite.address}/decision"
+    question = {"current": "heron", "candidates": ["kestrel"]}
+    assert owner.put(address, json=question | {"by": ["judge"]}).status_code == 400
+    assert owner.put(address, json=question).json()["underReview"] == "kestrel"
+    assert team.ann.get(address).status_code == 404
+    owner.patch(suite.address, json={"openToTeam": True})
+    command("suite", "check", suite.id, "--check", "regex:.", "--junit", "checks.xml")
+    owner.put(address, json={"by": ["people"]})
+
+    assert team.ann.put(address, json=question).status_code == 403
+    assert "Accept votes that are not blind" in suite.page()
+    assert "Swift" not in anns.page()
+    vote_until_told_to_stop(anns, "Swift")
+    assert owner.get(address).json()["headline"] == "Yes. kestrel can replace heron."
+
+
+def test_a_backup_carries_the_question_its_checks_and_its_votes(client, monkeypatch, tmp_path):
+    write_cases(60, new=lambda at: "Plain" if at % 2 else "Better")
+    decide("--check", "regex:.", "--by", "checks", "--by", "people")
+    vote_until_told_to_stop(suite_of(client), "Better")
+    before = command("decide", "cases", "--json")
+    command("export", "backup.jsonl")
+
+    monkeypatch.setenv("ARENA_HOME", str(tmp_path / "elsewhere"))
+    command("import", "backup.jsonl")
+
+    assert (command("decide", "cases", "--json"), before["choice"]) == (before, "new")
+
+
+@pytest.mark.real_models
+def test_the_example_gets_a_verdict_from_the_embedded_models():
+    example = Path(__file__).parents[2] / "examples" / "model-written-stock.csv"
+    question = ("--current", "smollm2-360m", "--candidates", "smollm2-135m", "--check", "number")
+
+    found = arena_json("decide", example, "--local", *question, "--max-tokens", "48", "--yes")
+
+    assert (found["candidates"][0]["verdict"], found["choice"], found["cost_usd"]) == ("no", None, 0)

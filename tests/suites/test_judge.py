@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from arena.core import Case, Contestant, Output
+from arena.core import Case, Contestant, Image, Message, Output, ToolCall, ToolDefinition
 from arena.suites import CaseAnswer
 from arena.suites.judge_diagnostics import relatives_of
 from arena.suites.judge_prompt import JudgePrompt
@@ -58,6 +58,28 @@ def test_an_answer_can_neither_close_its_fence_nor_forge_a_verdict():
     assert asking.read(forged) is None
     assert asking.read(f"{forged}\nVerdict {CODE}: B") == "b"
     assert len({JudgePrompt(asking.case, {}, "", "", ()).code for _ in range(2)}) == 2
+
+
+def test_the_judge_sees_the_whole_case_and_no_id_of_a_vendor():
+    picture, earlier = Image("attachment:abc"), ToolCall("toolu_1", "find", '{"order":7}')
+    messages = (
+        Message("user", ("It arrived like this.", picture)),
+        Message("assistant", "", tool_calls=(earlier,)),
+        Message("tool", "Shipped", tool_call_id="toolu_1"),
+        Message("user", "What now?"),
+    )
+    case = Case(messages, tools=(ToolDefinition("refund", "Pays back"),), expected="Secret")
+    a, b = (
+        CaseAnswer(case, Shown("", "", "completed", output, None, None))
+        for output in (Output(tool_calls=(ToolCall("call_9", "refund", '{"order":7}'),)), Output("Sorry."))
+    )
+
+    sent = JudgePrompt.comparing(a, b, "").as_case()
+
+    assert (sent.images, sent.tools) == ([picture], ())
+    for part in ("Pays back", "like this.\n\n[attachment 1]", "find({", "Shipped", "What now?", "refund({"):
+        assert part in sent.prompt
+    assert not re.search("toolu_1|call_9|Secret", sent.prompt)
 
 
 def test_a_family_is_known_by_its_maker_or_its_name():

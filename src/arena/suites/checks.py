@@ -45,6 +45,8 @@ _WRITTEN = re.compile(
 _NUMBER = re.compile(
     r"(?:(?<![\w)])([-−])[$€£]?)?(\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
 )
+_DIGIT = re.compile(r"\d")
+_LONGEST_NUMBER = 100  # characters
 _COUNTED_REPEAT = re.compile(r"(\)?)\s*\{(\d+)")
 _MAX_REPEATS = 100_000
 
@@ -171,7 +173,9 @@ def _contains(output: Output, wanted: Any, fold: Callable[[str], str] = str) -> 
 
 
 def _last_number(text: str) -> Decimal | None:
-    for sign, digits in _NUMBER.findall(text)[-1:]:
+    last_digit = _DIGIT.search(text[::-1])
+    end = len(text) - last_digit.start() if last_digit else 0
+    for sign, digits in _NUMBER.findall(text, max(end - _LONGEST_NUMBER, 0), end)[-1:]:
         return Decimal("-" * bool(sign) + digits.replace(",", ""))
     return None
 

@@ -26,7 +26,7 @@ class ParsedCall(NamedTuple):
 def parse_json(text: str) -> Any:
     """1.0 is read as 1, since they are one value."""
     try:
-        value = json.loads(text, parse_float=_number, parse_constant=_refuse)
+        value = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         raise NotJsonError(str(error)) from None
     if text.count("[") + text.count("{") > _MAX_DEPTH and _depth(value) > _MAX_DEPTH:
@@ -122,3 +122,6 @@ def _number(written: str) -> float | int:
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
+
+
+_DECODER = json.JSONDecoder(parse_float=_number, parse_constant=_refuse)
