@@ -246,8 +246,9 @@ def test_three_undos_undo_three_and_give_the_reasons_back(client):
 def test_a_pair_whose_names_were_read_needs_other_voters_or_a_label(client):
     write_cases(40, new=lambda _: "Better")
     decide("--by", "people")
-    command("suite", "check", "cases", "--check", "regex:.", "--junit", "checks.xml")
     suite = suite_of(client)
+    assert suite.sitting()["cards"]
+    command("suite", "check", "cases", "--check", "regex:.", "--junit", "checks.xml")
 
     assert decide("--by", "people")[1]["needs_other_voters"]
     assert suite.sitting()["cards"] == []
@@ -295,7 +296,7 @@ def test_a_judge_puts_a_clear_loser_last_and_stops_at_its_verdict(provider, serv
     assert (found["queue"], command(*asking)["calls"]) == (["tern", "kestrel"], 0)
     assert found["done"] < 180 + 2 * 60
     assert all("Brisk" in json.dumps(card) for card in suite_of(client).sitting()["cards"])
-    assert command(*asking, "--by", "judge")["choice"] == "tern"
+    assert command(*asking, "--by", "judge", "--max-tokens", 4000)["choice"] == "tern"
 
 
 def test_a_judge_that_ran_into_its_limit_is_asked_again(provider, client):

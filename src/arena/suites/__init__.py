@@ -22,6 +22,7 @@ from arena.suites.deciding.by_checks import CheckReport, check_report, nothing_t
 from arena.suites.deciding.ci_files import junit_file, markdown_summary
 from arena.suites.deciding.decision import SuiteDecision
 from arena.suites.deciding.grading import grade_by_functions, outputs_of, store_function_grades
+from arena.suites.deciding.pairing import has_run_all
 from arena.suites.deciding.remembered import (
     DEFAULT_CHECK_MARGIN,
     CheckSet,
@@ -53,7 +54,7 @@ from arena.suites.files import (
 from arena.suites.json_values import sameness_key
 from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
 from arena.suites.judges import tidy_criteria
-from arena.suites.judging import JudgePass, JudgeRequest
+from arena.suites.judging import JUDGE_OUTPUT_LIMIT, JudgePass, JudgeRequest
 from arena.suites.opening import may_close, set_open_to_team
 from arena.suites.outlines import (
     PAGE_SIZE,
@@ -96,6 +97,7 @@ from arena.suites.storage import (
 __all__ = [
     "DEFAULT_CHECK_MARGIN",
     "EXPORT_FORMATS",
+    "JUDGE_OUTPUT_LIMIT",
     "LOGGED",
     "MAX_CASES",
     "MAX_CONTESTANTS",
@@ -158,6 +160,7 @@ __all__ = [
     "expected_text",
     "exported_rows",
     "grade_by_functions",
+    "has_run_all",
     "in_one_text",
     "junit_file",
     "latest_run",

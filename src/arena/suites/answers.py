@@ -5,13 +5,23 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Select, delete, select
 
 from arena.core import Case, Contestant
 from arena.store import upsert
 from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from, read_case
 from arena.store.contestants import all_contestants
-from arena.store.tables import calls, comparisons, entries, named_answers, placings, responses, turns, votes
+from arena.store.tables import (
+    calls,
+    comparisons,
+    entries,
+    named_answers,
+    placings,
+    responses,
+    showings,
+    turns,
+    votes,
+)
 from arena.suites.storage import SOURCE, is_answer_in, is_case_of
 from arena.voting import Answer, Ballot, Entry, masker_for, open_comparison, show
 
@@ -152,6 +162,12 @@ def note_names_read(connection: Connection, reader_id: str, response_ids: Iterab
     """The reader's later votes on these answers are no longer fully blind."""
     if rows := [{"response_id": response_id, "voter_id": reader_id} for response_id in response_ids]:
         connection.execute(upsert(connection, named_answers).on_conflict_do_nothing(), rows)
+        # Pairs that wait in the reader's review go back, to be dealt to someone else.
+        named = select(named_answers.c.response_id).where(named_answers.c.voter_id == reader_id)
+        is_named = showings.c.a_id.in_(named) | showings.c.b_id.in_(named)
+        connection.execute(
+            delete(showings).where(showings.c.voter_id == reader_id, showings.c.choice.is_(None), is_named)
+        )
 
 
 def open_pair(

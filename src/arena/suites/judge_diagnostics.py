@@ -59,7 +59,7 @@ class JudgeDiagnostics:
         if self.cut_off:
             lines.append(
                 f"It ran into its output limit on {counted(self.cut_off, 'call')}, which the next run makes "
-                "again. Raise the limit for it."
+                "again. Give that run a higher output limit."
             )
         return lines
 

@@ -27,7 +27,7 @@ from arena.suites.quotes import Quote, RunLimits, check_sendable, quote_for
 from arena.voting import Signature, record_vote, reveal
 
 SOURCE = "judge"
-DEFAULT_OUTPUT_LIMIT = 2048
+JUDGE_OUTPUT_LIMIT = 2048
 MAX_CALLS_IN_A_PASS = 10_000
 _LIKELY_REPLY_TOKENS = 200
 _REASON_CHARACTERS = 600
@@ -131,7 +131,7 @@ class JudgePass:
 
     def _add(self, prompt: JudgePrompt, save: Save, is_needed: Callable[[], bool]) -> None:
         given = self.request.limits
-        limits = Limits(given.max_tokens, given.lifts_ceiling, DEFAULT_OUTPUT_LIMIT)
+        limits = Limits(given.max_tokens, given.lifts_ceiling, JUDGE_OUTPUT_LIMIT)
         terms = Terms(self.request.user_id, SOURCE, limits)
         (spec,), limit = prepare(prompt.as_case(), [self.request.contestant], self.catalog, terms)
         self._is_fitted |= limit.is_fitted

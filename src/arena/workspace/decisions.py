@@ -150,9 +150,10 @@ class Decisions(Operations):
     async def ask(self, request: DecideRequest) -> None:
         """The suite remembers the question and the checks. No model is called."""
         question, asked = await self._question_in(request)
-        sheet = await self._set_checks(request)
-        if "checks" in question.by and not sheet.check_kinds:
-            raise InvalidInputError(suites.nothing_to_check(sheet))
+        if "checks" in (question.by or ["checks"]) or request.checks is not None or request.expected_from:
+            sheet = await self._set_checks(request)
+            if "checks" in question.by and not sheet.check_kinds:
+                raise InvalidInputError(suites.nothing_to_check(sheet))
         await self._database.write(suites.store_contestants, asked)
         await self._remember(await self._suite(request.suite_id), question)
 
@@ -298,12 +299,18 @@ class Decisions(Operations):
             suite_id, user_id, asked, request.limits, only_where, request.fresh, keeps_faults=True
         )
         if run.callable_contestants:
-            yield lambda limits: self._answers(replace(run, limits=limits))
+            yield partial(self._missing_answers, run)
         await self._apply_functions(request)
-        # An output limit that was given for the contestants' answers is not the judge's.
-        unlimited = partial(replace, max_tokens=None) if run.callable_contestants else replace
-        yield lambda limits: self._grading(suite_id, user_id, unlimited(limits), asked)
-        yield lambda limits: self._judging(suite_id, user_id, question, unlimited(limits))
+        for_judge = _for_a_judge if run.callable_contestants else lambda limits: limits
+        yield lambda limits: self._grading(suite_id, user_id, for_judge(limits), asked)
+        yield lambda limits: self._judging(suite_id, user_id, question, for_judge(limits))
+
+    async def _missing_answers(self, run: RunRequest, limits: RunLimits) -> PaidStep:
+        """Once none is missing, another output limit is meant for the judge, and is no mistake."""
+        sheet = await self._sheets.of(run.suite_id)
+        if not run.fresh and suites.has_run_all(sheet, run.callable_contestants, run.answered_by):
+            limits = replace(limits, max_tokens=None)
+        return await self._answers(replace(run, limits=limits))
 
     async def _answers(self, request: RunRequest) -> PaidStep:
         quote = await self._runs.quote(request)
@@ -346,6 +353,13 @@ class Decisions(Operations):
 
         start = partial(self._runs.start_judging, request.suite_id, jobs, request.limits.concurrency)
         return PaidStep(title, (await planned()).quote, start)
+
+
+def _for_a_judge(limits: RunLimits) -> RunLimits:
+    """An output limit that suits the contestants' answers may raise the judge's, but never lowers it."""
+    return (
+        limits if (limits.max_tokens or 0) > suites.JUDGE_OUTPUT_LIMIT else replace(limits, max_tokens=None)
+    )
 
 
 def _what_is_left(limits: RunLimits, spent: Sequence[Spent]) -> RunLimits:

@@ -71,6 +71,11 @@ def shared_cases(cases: Iterable[SheetCase], current: SheetColumn, only_answered
     return list(cases)
 
 
+def has_run_all(sheet: Sheet, contestants: Iterable[Contestant], answered_by: Contestant | None) -> bool:
+    cases = shared_cases(sheet.cases, sheet.column(answered_by), False) if answered_by else sheet.cases
+    return all(column.ran(case) for column in map(sheet.column, contestants) for case in cases)
+
+
 def one_of_each_conversation(cases: Iterable[SheetCase]) -> list[SheetCase]:
     first: dict[int, SheetCase] = {}
     for case in cases:
