@@ -9,10 +9,11 @@ import typer
 
 from arena.calls import Limits
 from arena.cli.terminal import tell
-from arena.cli.waiting import Interruption, show_progress
+from arena.cli.waiting import Interruption
 from arena.core import Contestant
 from arena.errors import ArenaError, InvalidInputError
 from arena.money import dollars
+from arena.progress import show_loading
 from arena.providers import Model
 from arena.routing import Task
 from arena.store import LOCAL_USER
@@ -40,7 +41,7 @@ class Asking:
         if not self.local:
             return await directory.models()
         directory.embedded.start()
-        await show_progress(directory.embedded)
+        await show_loading(directory.embedded)
         return directory.embedded.models()
 
     def no_models_error(self, lack: str) -> ArenaError:

@@ -40,11 +40,11 @@ def audition(
     Only the new model is paid for. Vote on the comparisons, and the same command again gives the verdict.
     """
 
-    from arena.cli.batches import Spender, spending_json
+    from arena.cli.batches import Spender
     from arena.cli.suite_output import audition_json, audition_lines
     from arena.store import LOCAL_USER
     from arena.suites import RunLimits
-    from arena.workspace import AuditionRequest
+    from arena.workspace import AuditionRequest, spending_json
 
     points, limits = points_of(margin), RunLimits(max_cost, None, allow_over_budget, concurrency)
 

@@ -217,7 +217,7 @@ class _Shown:
         self._above, self._table, self._below = above, table, below
 
     def print(self, document: dict[str, Any] | None, spent: Sequence["Spent"]) -> None:
-        from arena.cli.batches import spending_json
+        from arena.workspace import spending_json
 
         if document is not None:
             print(json.dumps(document | spending_json(spent)), flush=True)

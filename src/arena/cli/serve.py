@@ -116,12 +116,12 @@ async def _keep_logs(workspace: "Workspace", folder: Path | None) -> str | None:
 async def _serve(workspace: "Workspace", listener: "socket", *, shows_progress: bool) -> None:
     import asyncio
 
-    from arena.cli.waiting import show_progress
+    from arena.progress import show_loading
     from arena.web.serving import serve_until_stopped
 
     if workspace.settings.is_team:
         log_as_json()
-    progress = asyncio.create_task(show_progress(workspace.directory.embedded)) if shows_progress else None
+    progress = asyncio.create_task(show_loading(workspace.directory.embedded)) if shows_progress else None
     await serve_until_stopped(workspace, listener)
     if progress:
         progress.cancel()

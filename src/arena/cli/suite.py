@@ -184,9 +184,10 @@ def run(
 ) -> None:
     """Have models answer a suite. The same command again carries on, and pays for no answer twice."""
     from arena import suites
-    from arena.cli.batches import Spender, spending_json
+    from arena.cli.batches import Spender
     from arena.cli.suite_output import where_to_vote
     from arena.store import LOCAL_USER
+    from arena.workspace import spending_json
 
     async def work(workspace: "Workspace") -> int:
         spender, directory = Spender(workspace, dry_run, yes), workspace.directory
@@ -267,9 +268,10 @@ def judge(
 ) -> None:
     """Have a model compare the answers blind, in both orders. Its votes are model-labelled."""
     from arena import suites
-    from arena.cli.batches import Spender, spending_json
+    from arena.cli.batches import Spender
     from arena.cli.suite_output import judge_json, judge_lines
     from arena.store import LOCAL_USER
+    from arena.workspace import spending_json
 
     async def work(workspace: "Workspace") -> int:
         spender, margin = Spender(workspace, dry_run, yes), points_of(None)

@@ -1,33 +1,16 @@
-"""Writing to a terminal, which obeys control characters, or to a pipe."""
+"""What the commands print with."""
 
-import re
-import sys
 from collections.abc import Collection, Sequence
 
-from rich.cells import cell_len
+from arena.terminal import in_columns, printable, tell
 
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text.replace("\r", ""))
-
-
-def tell(message: str) -> None:
-    """Messages go to standard error, which leaves standard output to results."""
-    print(printable(message), file=sys.stderr, flush=True)
+__all__ = ["count", "print_columns", "printable", "tell"]
 
 
 def print_columns(
     header: Sequence[str], rows: Sequence[Sequence[str]], numbers: Collection[int] = ()
 ) -> None:
-    """`numbers` are the columns to align right."""
-    table = [[printable(" ".join(cell.split())) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = (gaps[at] + cell if at in numbers else cell + gaps[at] for at, cell in enumerate(row))
-        print("  ".join(cells).rstrip(), flush=True)
+    print(in_columns(header, rows, numbers), flush=True)
 
 
 def count(number: int | None) -> str:

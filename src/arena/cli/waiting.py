@@ -1,4 +1,4 @@
-"""Waiting at a terminal: for Ctrl-C, and for the embedded models."""
+"""Waiting at a terminal for Ctrl-C."""
 
 import asyncio
 import signal
@@ -7,15 +7,8 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
-
-from arena.cli.terminal import printable, tell
-from arena.providers.embedded import EmbeddedModels
 
 Returned = TypeVar("Returned")
-
-_POLL_SECONDS = 0.25
 
 
 class Interruption:
@@ -53,23 +46,3 @@ class Interruption:
         self.exit_code = 128 + number
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._event.set)
-
-
-async def show_progress(embedded: EmbeddedModels) -> None:
-    """Returns when they are ready or have failed. A terminal gets a bar; a log gets a line for each stage."""
-    console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, told = bar.add_task(""), ""
-        while (now := embedded.progress()).state not in ("ready", "failed"):
-            total = now.total_bytes if now.state == "downloading" and now.total_bytes else None
-            bar.update(task, description=printable(now.message), completed=now.done_bytes, total=total)
-            line = (
-                f"{now.message} {now.done_bytes * 10 // total * 10}% of {total / 1e6:,.0f} MB"
-                if total
-                else now.message
-            )
-            if line != told and not console.is_terminal:
-                tell(told := line)
-            await asyncio.sleep(_POLL_SECONDS)
-    tell(now.message)

@@ -1,4 +1,4 @@
-"""`arena.rate` and `arena.verdict`: ratings and verdicts straight from plain tuples."""
+"""Votes as plain tuples, and a verdict straight from pairs."""
 
 import reprlib
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.ranking.board import DEFAULT_MARGIN, Board, fit
+from arena.ranking.board import Board, fit
 from arena.ranking.pairs import NO_PROMPT, Pairs, RatingInputError
 from arena.ranking.scale import Indices
 from arena.ranking.switching import Verdict, mean_by_prompt, pair_verdict
@@ -23,22 +23,10 @@ SHAPE = "(model_a, model_b, winner) or (model_a, model_b, winner, prompt)"
 
 
 def rate(votes: Iterable[VoteRow]) -> Board:
-    """Rate models from `(model_a, model_b, winner)` or `(model_a, model_b, winner, prompt)`.
-
-    `winner` is "model_a", "model_b" or "tie". Give the prompt, or an id for it, wherever prompts were reused:
-    the intervals then allow for that. Raises ValueError for a row that is not a vote.
-    """
-    return fit(_read(votes))
+    return fit(read_tuples(votes))
 
 
-def verdict(
-    votes: Iterable[VoteRow], current: str, candidate: str, margin: float = DEFAULT_MARGIN
-) -> Verdict:
-    """Is `candidate` less than `margin` points behind `current`? The votes are as for `rate`.
-
-    The chance of a wrong yes is at most 5%, even if you ask again after every vote.
-    """
-    pairs = _read(votes)
+def verdict_among(pairs: Pairs, current: str, candidate: str, margin: float) -> Verdict:
     new, old = (
         pairs.contestants.index(name) if name in pairs.contestants else -1 for name in (candidate, current)
     )
@@ -51,7 +39,7 @@ def verdict(
     return pair_verdict(fit(pairs), current, candidate, margin, np.concatenate([by_prompt, promptless]))
 
 
-def _read(votes: Iterable[VoteRow]) -> Pairs:
+def read_tuples(votes: Iterable[VoteRow]) -> Pairs:
     names: dict[Any, int] = defaultdict(count().__next__)
     prompts: dict[Hashable, int] = defaultdict(count().__next__, {None: NO_PROMPT, "": NO_PROMPT})
     outcomes, prompted = [np.zeros(0, dtype=np.intp)], [np.zeros(0, dtype=np.intp)]

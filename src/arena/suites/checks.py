@@ -28,7 +28,7 @@ from arena.suites.json_values import (
     quoted,
 )
 
-CheckFunction = Callable[[Case, Output], object]  # what it returns is true if the output passes
+CheckFunction = Callable[[Case, Output], object]  # gives a Grade, or what is true if the output passes
 
 MAX_CHECKS = 20
 MAX_CHECK_CHARACTERS = 20_000
@@ -83,7 +83,9 @@ class Check:
     def grade(self, case: Case, output: Output, expected: Any) -> Grade | None:
         """`expected` is the case's value, or another contestant's output. None without a needed one."""
         if self.function:
-            passed = bool(self.function(case, output))
+            if isinstance(found := self.function(case, output), Grade):
+                return found
+            passed = bool(found)
             return Grade(passed, "" if passed else f"{self.value} did not pass it")
         wanted = self.wanted(case, expected)
         if wanted is None:

@@ -2,7 +2,7 @@
 
 from arena.workspace.assembly import Workspace, check_database, open_workspace
 from arena.workspace.decisions import Audition, AuditionRequest, CheckRequest, DecideRequest
-from arena.workspace.spending import PaidStep, Spent, Supervisor
+from arena.workspace.spending import PaidStep, Spent, Supervisor, spending_json
 from arena.workspace.threads import StoredTurn
 from arena.workspace.verdicts import VerdictRequest
 
@@ -19,4 +19,5 @@ __all__ = [
     "Workspace",
     "check_database",
     "open_workspace",
+    "spending_json",
 ]

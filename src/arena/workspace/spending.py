@@ -1,9 +1,9 @@
 """Many calls, made only once someone has seen their cost and agreed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from decimal import Decimal
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from arena.suites import Batch, BusyError, Progress, Quote
 
@@ -51,3 +51,22 @@ class PaidStep(NamedTuple):
             else:
                 await supervisor.watch(self.title, batch, work)
                 return Spent(self.quote, work.result())
+
+
+def spending_json(spent: Sequence[Spent], unquoted: Progress | None = None) -> dict[str, Any]:
+    quotes = [step.quote for step in spent]
+    ran = [progress for progress in (*(step.progress for step in spent), unquoted) if progress]
+    return {
+        "calls": sum(quote.calls for quote in quotes),
+        "already_made": sum(quote.kept for quote in quotes),
+        "max_tokens": next((quote.max_tokens for quote in quotes if quote.calls), None),
+        "likely_cost_usd": float(sum(quote.likely for quote in quotes)),
+        "max_cost_usd": float(sum(quote.at_most for quote in quotes)),
+        "done": sum(progress.done for progress in ran),
+        "failed": sum(progress.failed for progress in ran),
+        "cost_usd": float(sum(progress.spend.cost for progress in ran)),
+        "cost_is_bound": any(progress.spend.is_bound for progress in ran),
+        "ending": next((progress.ending for progress in ran if progress.ending != "finished"), "finished")
+        if ran
+        else None,
+    }

@@ -9,6 +9,7 @@ from arena import suites
 from arena.calls import Gate
 from arena.core import Case, Contestant
 from arena.store import LOCAL_USER
+from arena.store.cases import with_attachments
 from arena.suites import (
     Added,
     CaseFile,
@@ -29,6 +30,8 @@ class Suites(Operations):
     to_audition_on = reading(suites.suite_to_audition_on)
     named = reading(suites.suite_named)
     cases = reading(suites.current_cases)
+    recorded = reading(suites.recorded_contestant)
+    with_attachments = reading(with_attachments)
     cases_of_threads = reading(suites.cases_of_threads)
     page_of_cases = reading(suites.page_of_cases)
     case_numbered = reading(suites.case_numbered)

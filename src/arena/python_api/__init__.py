@@ -1,0 +1,1 @@
+"""The Python API: a thin, blocking caller of the workspace. `arena` exports its public names."""

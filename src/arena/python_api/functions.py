@@ -1,0 +1,106 @@
+"""A user's function as a contestant or as a check. If it raises, that case fails and the rest go on."""
+
+import inspect
+import reprlib
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator
+from numbers import Number
+from typing import Any, Self
+
+from arena.core import Case, Output, ToolCall
+from arena.errors import InvalidInputError
+from arena.leaderboard.words import excerpt
+from arena.python_api.background import Background
+from arena.python_api.supervising import Caller
+from arena.python_api.values import plain
+from arena.suites import CheckFunction, RecordedAnswer
+from arena.suites.checks import Grade
+from arena.suites.files.contents import MAX_ANSWER_CHARACTERS
+from arena.suites.files.logs import read_output
+from arena.suites.files.values import cleaned
+
+
+class OutputText(str):
+    """What a check is given: an answer's text, which also has its `tool_calls`."""
+
+    __slots__ = ("text", "tool_calls")
+    text: str
+    tool_calls: tuple[ToolCall, ...]
+
+    @classmethod
+    def of(cls, output: Output) -> Self:
+        made = cls(output.text)
+        made.text, made.tool_calls = output.text, output.tool_calls
+        return made
+
+
+class UsersFunction:
+    def __init__(self, function: Callable[..., object], background: Background, *takes: str) -> None:
+        self.name: str = getattr(function, "__name__", type(function).__name__)
+        self.failures = Counter[str]()  # by reason
+        self._function, self._background = function, background
+        try:
+            inspect.signature(function).bind(*takes)
+        except TypeError:
+            raise InvalidInputError(f"The function must take ({', '.join(takes)}).") from None
+        except ValueError:
+            pass  # a built-in need not have a signature
+
+    def answer(self, case: Case) -> RecordedAnswer:
+        try:
+            return answer_from(self._call(case))
+        except Exception as error:  # noqa: BLE001 - whatever it raises fails this case alone
+            return RecordedAnswer(error=self._failure(error))
+
+    def as_check(self, caller: Caller) -> CheckFunction:
+        def check(case: Case, output: Output) -> Grade:
+            return caller.run_here(lambda: self._grade(case, output))
+
+        check.__name__ = self.name
+        return check
+
+    @property
+    def failure_lines(self) -> list[str]:
+        return [f"{count:,} × {reason}" for reason, count in self.failures.most_common(3)]
+
+    def _grade(self, case: Case, output: Output) -> Grade:
+        try:
+            found = self._call(case, OutputText.of(output))
+            passed = bool(found)
+        except Exception as error:  # noqa: BLE001 - whatever it raises fails this case alone
+            return Grade(False, self._failure(error))
+        # Python takes (False, "why"), "no" and a score of 0.1 for true.
+        if passed and found != 1 and isinstance(found, str | tuple | list | dict | Number):
+            raise InvalidInputError(
+                f"The check {self.name} must return True or False, and returned {reprlib.repr(found)}."
+            )
+        return Grade(passed, "" if passed else f"{self.name} returned {reprlib.repr(found)}")
+
+    def _call(self, *arguments: object) -> Any:
+        found = self._function(*arguments)
+        if inspect.isawaitable(found) or isinstance(found, AsyncIterator):
+            return self._background.wait_for(lambda: _awaited(found))
+        return _joined(list(found)) if isinstance(found, Iterator) else found
+
+    def _failure(self, error: Exception) -> str:
+        reason = excerpt(f"{self.name} raised {type(error).__name__}: {error}".removesuffix(": "), 300)
+        self.failures[reason] += 1
+        return reason
+
+
+def answer_from(value: object) -> RecordedAnswer:
+    """Text stays as it is. A message or a provider's reply is read as in a log, and other data is JSON."""
+    output = Output(str(value)) if isinstance(value, str) else read_output(cleaned(plain(value)))
+    if len(output.text) > MAX_ANSWER_CHARACTERS:
+        return RecordedAnswer(error=f"An answer holds at most {MAX_ANSWER_CHARACTERS:,} characters.")
+    return RecordedAnswer(output)
+
+
+async def _awaited(found: Any) -> Any:
+    found = await found if inspect.isawaitable(found) else found
+    return _joined([piece async for piece in found]) if isinstance(found, AsyncIterator) else found
+
+
+def _joined(pieces: list[Any]) -> str:
+    """A stream of text, in which a piece may be None."""
+    return "".join(piece for piece in pieces if piece is not None)

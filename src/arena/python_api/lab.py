@@ -1,0 +1,380 @@
+"""`arena.Arena` and its suites. Each method turns arguments into one of the workspace's operations."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from arena import suites
+from arena.core import Case
+from arena.errors import ArenaError, InvalidInputError
+from arena.leaderboard.words import counted
+from arena.progress import counter, show_loading
+from arena.providers.prices import read_amount
+from arena.python_api.background import Background
+from arena.python_api.functions import OutputText, UsersFunction, answer_from
+from arena.python_api.results import CheckResult, DecisionResult, Printed, RunResult, previewed
+from arena.python_api.supervising import Caller, errors_for_python
+from arena.python_api.values import DataFrame, plain, rows_of
+from arena.settings import load_settings
+from arena.store import LOCAL_USER
+from arena.suites import CheckFunction, RecordedAnswer, RunLimits
+from arena.suites.batch import DEFAULT_CONCURRENCY
+from arena.workspace import CheckRequest, DecideRequest
+
+Names = str | Iterable[str]
+Dollars = float | Decimal
+GivenCheck = str | Callable[[Case, OutputText], object]
+GivenChecks = GivenCheck | Iterable[GivenCheck]
+
+_MOST_DOLLARS = 1_000_000
+_MOST_TOKENS = 1_000_000
+_MOST_AT_ONCE = 32
+
+
+class Arena:
+    """The settings and the data of the `arena` command. Close it, or use it in a `with`.
+
+    `config` is a settings file. `local=True` starts the two embedded models; a list starts those GGUF files.
+    `quiet=True` hides costs and progress, which go to standard error.
+    """
+
+    @errors_for_python()
+    def __init__(
+        self, config: str | PathLike[str] | None = None, *, local: bool | Names = False, quiet: bool = False
+    ) -> None:
+        settings = load_settings(None if config is None else Path(config).expanduser())
+        self._background = Background(
+            settings, [] if isinstance(local, bool) else list(map(str, _listed(local)))
+        )
+        self._is_quiet = quiet
+        if local:
+            try:
+                self._start_embedded()
+            except BaseException:
+                self.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Arena in {self._background.workspace.settings.home}>"
+
+    def close(self) -> None:
+        self._background.close()
+
+    @errors_for_python()
+    def suite(self, name: str) -> "SuiteHandle":
+        """The suite of that name, which is made if it is new."""
+        added = self._background.wait_for(lambda: self._background.workspace.suites.add_cases(name, []))
+        return SuiteHandle(self._background, added.suite, self._is_quiet)
+
+    @errors_for_python()
+    def models(self) -> list[str]:
+        """The names of the models that can be asked."""
+        return [
+            model.full_id for model in self._background.wait_for(self._background.workspace.directory.models)
+        ]
+
+    def _start_embedded(self) -> None:
+        embedded = self._background.workspace.directory.embedded
+        embedded.start()
+        self._background.wait_for(lambda: show_loading(embedded, not self._is_quiet))
+        if (loaded := embedded.progress()).state == "failed":
+            raise ArenaError(loaded.message)
+
+
+class SuiteHandle:
+    """One suite, from `Arena.suite`.
+
+    A method that calls models stops before it could pass `max_cost`, in dollars, or a budget.
+    `dry_run=True` tells the cost and sends nothing. The other arguments are the command's flags.
+    """
+
+    def __init__(self, background: Background, suite: suites.Suite, is_quiet: bool) -> None:
+        self.name, self._id = suite.name, suite.id
+        self._background, self._workspace, self._is_quiet = background, background.workspace, is_quiet
+        self._checks: list[GivenCheck] = []  # the database can remember only a function's name
+
+    def __repr__(self) -> str:
+        return f"<Suite {self.name!r}>"
+
+    @errors_for_python()
+    def add(
+        self,
+        cases: str | PathLike[str] | Iterable[Mapping[str, Any] | str] | DataFrame,
+        *,
+        columns: Mapping[str, str] | None = None,
+        template: str | None = None,
+        answers: Names | Mapping[str, str] = (),
+        sample: int | None = None,
+        logged_model: str | None = None,
+    ) -> Printed:
+        """Add the cases of a file, or from dicts, prompts or a data frame. Repeats are passed over.
+
+        `columns` gives a role its column, as in {"prompt": "text"}. `answers` names columns of answers that
+        were made elsewhere; a dict gives each column its contestant's name.
+        """
+        recorded = answers if isinstance(answers, Mapping) else {name: name for name in _listed(answers)}
+        options = suites.ReadOptions(columns or {}, template, recorded, sample, logged_model, Path.cwd())
+        if isinstance(cases, str | PathLike):
+            found = suites.read_file(Path(cases).expanduser(), options)
+        elif isinstance(cases, Mapping):
+            raise InvalidInputError('Give a list of dicts, one for each case, such as [{"prompt": "Hello"}].')
+        else:
+            records = ({"prompt": row} if isinstance(row, str) else plain(row) for row in rows_of(cases))
+            found = suites.read_records(records, options)
+        added = self._background.wait_for(lambda: self._workspace.suites.add_cases(self._id, found))
+        lines = added.report(found)
+        self._caller().tell("\n".join(lines))
+        return Printed(
+            [{"added": added.added, "skipped": added.repeated, "cases": added.suite.prompts}], lines[:1]
+        )
+
+    @errors_for_python()
+    def cases(self) -> list[Case]:
+        """In the order in which they were added."""
+        return list(self._cases().values())
+
+    @errors_for_python()
+    def add_answers(self, name: str, answers: Callable[[Case], object] | Iterable[object]) -> Printed:
+        """Record a contestant's answers, in place of any that it has.
+
+        Give a function of the case, or a list with one answer for each of `cases()`. An exception or an empty
+        answer fails that case. What the function itself spends is outside Arena's budgets.
+        """
+        if not (cases := self._cases()):
+            raise InvalidInputError("This suite has no cases to answer. Add some first.")
+        self._record(name, {})  # a name that cannot be used is refused before the function is called
+        if callable(answers):
+            function = UsersFunction(answers, self._background, "case")
+            found, failures = self._answers_of(name, function, cases), function.failure_lines
+        else:
+            found, failures = dict(zip(cases, _one_for_each(answers, len(cases)), strict=True)), []
+        self._record(name, found)
+        failed = sum(answer.output.is_empty for answer in found.values())
+        if empty := sum(answer.output.is_empty and not answer.error for answer in found.values()):
+            failures.append(f"{empty:,} × no answer")
+        lines = [f"{name} answered {len(found) - failed:,} of {counted(len(found), 'case')}.", *failures]
+        self._caller().tell("\n".join(lines))
+        return Printed([{"contestant": name, "answered": len(found) - failed, "failed": failed}], lines[:1])
+
+    @errors_for_python()
+    def run(
+        self,
+        models: Names,
+        *,
+        max_cost: Dollars | None = None,
+        dry_run: bool = False,
+        fresh: bool = False,
+        max_tokens: int | None = None,
+        concurrency: int = DEFAULT_CONCURRENCY,
+        allow_over_budget: bool = False,
+    ) -> RunResult:
+        """Have models answer the cases. The same call again carries on, and pays for no answer twice."""
+        limits, caller = _limits(max_cost, max_tokens, allow_over_budget, concurrency), self._caller(dry_run)
+        if not (names := _names(models)):
+            raise InvalidInputError("Name at least one model.")
+
+        async def work() -> RunResult:
+            contestants = [await self._workspace.suites.contestant(self._id, name) for name in names]
+            request = suites.RunRequest(self._id, LOCAL_USER, contestants, limits, fresh=fresh)
+            spent = await self._workspace.suites.run(request, caller)
+            return RunResult(spent, await self._workspace.suites.caveats(self._id))
+
+        return caller.wait_for(work)
+
+    @errors_for_python()
+    def check(
+        self,
+        *checks: GivenChecks,
+        expected_from: str | None = None,
+        judge: str | None = None,
+        minimum: float | None = None,
+        models: Names = (),
+        max_cost: Dollars | None = None,
+        dry_run: bool = False,
+        max_tokens: int | None = None,
+        concurrency: int = DEFAULT_CONCURRENCY,
+        allow_over_budget: bool = False,
+    ) -> CheckResult:
+        """Check the stored answers. The checks replace those that the suite remembers.
+
+        A check is written as for the command, or is a function of the case and the output that returns True
+        or False. `minimum` is in percent. Only a rubric costs anything.
+        """
+        caller = self._caller(dry_run)
+        given = [check for group in checks for check in _listed(group)]
+        usable, expected_from, functions = self._checks_for(caller, given, expected_from)
+        request = CheckRequest(
+            suite_id=self._id,
+            checks=usable,
+            expected_from=expected_from,
+            judge=judge,
+            limits=_limits(max_cost, max_tokens, allow_over_budget, concurrency),
+            models=_names(models),
+            minimum=minimum,
+        )
+        report, spent = caller.wait_for(lambda: self._workspace.decisions.check(request, caller))
+        self._checks = given or self._checks
+        caveats = self._background.wait_for(lambda: self._workspace.suites.caveats(self._id))
+        return CheckResult(report, spent, [*_failures_of(functions), *caveats])
+
+    @errors_for_python()
+    def decide(
+        self,
+        current: str | None = None,
+        candidates: Names = (),
+        *,
+        by: Names = (),
+        checks: GivenChecks = (),
+        expected_from: str | None = None,
+        judge: str | None = None,
+        criteria: str = "",
+        margin: float | None = None,
+        check_margin: float | None = None,
+        not_blind: bool = False,
+        fresh: bool = False,
+        max_cost: Dollars | None = None,
+        dry_run: bool = False,
+        max_tokens: int | None = None,
+        concurrency: int = DEFAULT_CONCURRENCY,
+        allow_over_budget: bool = False,
+    ) -> DecisionResult:
+        """Say whether a candidate can replace `current`, after paying for the answers that are missing.
+
+        Without the two, the suite's last question carries on. `by` is "checks", "people" or "judge".
+        """
+        caller, given = self._caller(dry_run), _listed(checks)
+        usable, expected_from, functions = self._checks_for(caller, given, expected_from)
+        request = DecideRequest(
+            suite_id=self._id,
+            checks=usable,
+            expected_from=expected_from,
+            judge=judge,
+            limits=_limits(max_cost, max_tokens, allow_over_budget, concurrency),
+            current=current and _names([current])[0],
+            candidates=_names(candidates),
+            by=_listed(by),
+            criteria=criteria,
+            margin=margin,
+            check_margin=check_margin,
+            allows_named=not_blind,
+            fresh=fresh,
+        )
+        decision, spent = caller.wait_for(lambda: self._workspace.decisions.decide(request, caller))
+        self._checks = given or self._checks
+        notes = _failures_of(functions)
+        if (next_up := decision.candidate(decision.under_review)) and "people" in next_up.decided_by:
+            vote = f"To vote, run `arena serve` and open /suites/{self._id}/review."
+            notes.append("To accept that, add not_blind=True." if next_up.needs_other_voters else vote)
+        return DecisionResult(decision, spent, notes)
+
+    @errors_for_python()
+    def rows(self) -> Printed:
+        """A dict for each answer, as `arena suite export` writes them.
+
+        They name the contestants, so your later votes on these answers are not blind.
+        """
+        rows = self._background.wait_for(lambda: self._workspace.answers.rows(self._id, LOCAL_USER))
+        return previewed(rows, ("case", "prompt", "contestant", "answer", "passed"))
+
+    def _caller(self, dry_run: bool = False) -> Caller:
+        return Caller(self._background, self._is_quiet, dry_run)
+
+    def _cases(self) -> dict[str, Case]:
+        return self._background.wait_for(lambda: self._workspace.suites.cases(self._id))
+
+    def _sheet(self) -> suites.Sheet:
+        return self._background.wait_for(lambda: self._workspace.decisions.apply_checks(self._id))
+
+    def _record(self, name: str, answers: Mapping[str, RecordedAnswer]) -> None:
+        self._background.wait_for(lambda: self._workspace.suites.record_answers(self._id, name, answers))
+
+    def _answers_of(
+        self, name: str, function: UsersFunction, cases: Mapping[str, Case]
+    ) -> dict[str, RecordedAnswer]:
+        found: dict[str, RecordedAnswer] = {}
+        try:
+            with counter(name, not self._is_quiet) as show:
+                for turn_id, case in cases.items():
+                    show(len(found), len(cases), "")
+                    whole = partial(self._workspace.suites.with_attachments, case)
+                    found[turn_id] = function.answer(
+                        self._background.wait_for(whole) if case.attachments else case
+                    )
+        except KeyboardInterrupt:
+            # Half of one version's answers beside half of another's would describe neither.
+            if self._background.wait_for(lambda: self._workspace.suites.recorded(self._id, name)):
+                self._caller().tell(f"Stopped. {name} keeps its earlier answers.")
+            else:
+                self._record(name, found)
+                self._caller().tell(f"Stopped. Kept {counted(len(found), 'answer')}.")
+            raise
+        return found
+
+    def _checks_for(
+        self, caller: Caller, given: Sequence[GivenCheck], expected_from: str | None
+    ) -> tuple[list[str | CheckFunction] | None, str | None, list[UsersFunction]]:
+        """With none given, the last functions grade new answers too, while the suite still names them."""
+        usable: list[str | CheckFunction] = []
+        functions: list[UsersFunction] = []
+        for check in given or self._checks:
+            if callable(check):
+                functions.append(UsersFunction(check, self._background, "case", "output"))
+            elif not isinstance(check, str):
+                raise InvalidInputError('A check is text, such as "exact", or a function.')
+            usable.append(functions[-1].as_check(caller) if callable(check) else check)
+        if given:
+            return usable, expected_from, functions
+        if functions and (stored := self._sheet().check_set).checks == tuple(
+            map(str, suites.parse_checks(usable))
+        ):
+            return usable, expected_from or stored.expected_from, functions
+        return None, expected_from, []
+
+
+def _listed(given: Any) -> list[Any]:
+    """One may stand without a list around it."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _names(given: Names) -> list[str]:
+    names = _listed(given)
+    if not all(isinstance(name, str) for name in names):
+        raise InvalidInputError("Give contestants by name. A function gets one from suite.add_answers.")
+    return names
+
+
+def _failures_of(functions: Iterable[UsersFunction]) -> list[str]:
+    return [line for function in functions for line in function.failure_lines]
+
+
+def _one_for_each(answers: Iterable[object], cases: int) -> list[RecordedAnswer]:
+    if isinstance(answers, str | Mapping) or hasattr(answers, "columns") or not isinstance(answers, Iterable):
+        raise InvalidInputError("Give a function of the case, or a list with one answer for each case.")
+    if len(given := list(answers)) != cases:
+        raise InvalidInputError(
+            f"The suite has {counted(cases, 'case')}, and the list has {counted(len(given), 'answer')}. "
+            "Give one for each of suite.cases(), which holds no repeats, in that order."
+        )
+    return [answer_from(answer) for answer in given]
+
+
+def _limits(
+    max_cost: Dollars | None, max_tokens: int | None, lifts_ceiling: bool, concurrency: int
+) -> RunLimits:
+    cap = read_amount(max_cost, _MOST_DOLLARS)
+    if cap is None and max_cost is not None:
+        raise InvalidInputError(f"max_cost is a number of dollars, from 0 to {_MOST_DOLLARS:,}.")
+    if max_tokens is not None and not (type(max_tokens) is int and 1 <= max_tokens <= _MOST_TOKENS):
+        raise InvalidInputError(f"max_tokens is a whole number, from 1 to {_MOST_TOKENS:,}.")
+    if not (type(concurrency) is int and 1 <= concurrency <= _MOST_AT_ONCE):
+        raise InvalidInputError(f"concurrency is a whole number, from 1 to {_MOST_AT_ONCE}.")
+    return RunLimits(cap, max_tokens, lifts_ceiling, concurrency)

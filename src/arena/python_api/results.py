@@ -1,0 +1,113 @@
+"""What the Python API gives back. Each is a list of dicts that prints well in a terminal and a notebook."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Any
+
+from arena.leaderboard.words import counted, excerpt
+from arena.python_api.supervising import for_python
+from arena.suites import CheckReport, SuiteDecision
+from arena.suites.deciding import words
+from arena.terminal import in_columns, printable
+from arena.workspace import Spent, spending_json
+
+_SHOWN_ROWS = 10
+_SHOWN_CHARACTERS = 40
+
+
+class Printed(list[dict[str, Any]]):
+    """Printed, it is some sentences around one table."""
+
+    def __init__(
+        self,
+        rows: Iterable[dict[str, Any]],
+        above: Iterable[str] = (),
+        table: tuple[list[str], list[list[str]]] | None = None,
+        below: Iterable[str] = (),
+    ) -> None:
+        super().__init__(rows)
+        self._table = table
+        self._above, self._below = ([for_python(line) for line in part if line] for part in (above, below))
+
+    def __repr__(self) -> str:
+        parts = ("\n".join(self._above), self._table and in_columns(*self._table), "\n".join(self._below))
+        return printable("\n\n".join(filter(None, parts)))
+
+    def _repr_html_(self) -> str:
+        table = ""
+        if self._table:
+            header, rows = self._table
+            body = "".join(f"<tr>{_elements('td', row)}</tr>" for row in rows)
+            table = f"<table><thead><tr>{_elements('th', header)}</tr></thead><tbody>{body}</tbody></table>"
+        # Without the classes, a notebook takes what stands between two prices for a formula.
+        inner = _elements("p", self._above) + table + _elements("p", self._below)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{inner}</div>'
+
+
+class _Paid(Printed):
+    """`ending` is "finished", "over_budget" or "failed", and None if nothing was sent."""
+
+    cost_usd: float
+    ending: str | None
+
+    def _note(self, spent: Sequence[Spent]) -> dict[str, Any]:
+        figures = spending_json(spent)
+        self.cost_usd, self.ending = figures["cost_usd"], figures["ending"]
+        return figures
+
+
+class RunResult(_Paid):
+    """Its one row has the figures of `suite run --json`."""
+
+    def __init__(self, spent: Spent, caveats: Sequence[str]) -> None:
+        lines = spent.progress.lines() if spent.progress else [spent.quote.in_words]
+        super().__init__([self._note([spent])], [*lines, *caveats])
+
+
+class CheckResult(_Paid):
+    """A row for each contestant. `choice` is the cheapest that reaches the minimum."""
+
+    def __init__(self, report: CheckReport, spent: Sequence[Spent], notes: Sequence[str]) -> None:
+        rows = ({**rate.model_dump(), "model_labelled": report.model_labelled} for rate in report.contestants)
+        super().__init__(rows, (), words.check_table(report), [*words.check_lines(report), *notes])
+        self.choice: str | None = report.choice
+        self.details = report
+        self._note(spent)
+
+
+class DecisionResult(_Paid):
+    """A row for each candidate. `choice` is the cheapest whose verdict is yes."""
+
+    def __init__(self, decision: SuiteDecision, spent: Sequence[Spent], notes: Sequence[str]) -> None:
+        super().__init__(
+            (_flat(candidate.model_dump()) for candidate in decision.candidates),
+            [decision.headline, " ".join(decision.sentences)],
+            words.decision_table(decision),
+            [*words.weakness_lines(decision), *decision.notes, *notes],
+        )
+        self.choice: str | None = decision.choice
+        self.details = decision
+        self._note(spent)
+
+
+def previewed(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> Printed:
+    """It holds all of them, and prints these columns of the first few."""
+    cells = [
+        [excerpt("" if row[key] is None else str(row[key]), _SHOWN_CHARACTERS) for key in columns]
+        for row in rows[:_SHOWN_ROWS]
+    ]
+    keys = f", each with {', '.join(rows[0])}" if rows else ""
+    return Printed(
+        rows, (), (list(columns), cells) if rows else None, [f"{counted(len(rows), 'row')}{keys}."]
+    )
+
+
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    """{"checks": {"rate": 1}} becomes {"checks_rate": 1}."""
+    flat = {key: value for key, value in row.items() if not isinstance(value, dict)}
+    nested = ((key, value) for key, value in row.items() if key not in flat)
+    return flat | {f"{key}_{name}": inner for key, value in nested for name, inner in value.items()}
+
+
+def _elements(tag: str, texts: Iterable[str]) -> str:
+    return "".join(f'<{tag} style="text-align: left">{escape(text)}</{tag}>' for text in texts)
