@@ -134,7 +134,7 @@ class ModelDirectory:
 
     def lacks(self, model: Model) -> set[str]:
         """What its catalog or its wire format rules out."""
-        return lacking(wire_of(self._providers.get(model.provider)), model)
+        return lacking(wire_of(self._providers.get(model.provider), model), model)
 
     def keyless_provider(self, provider_name: str) -> Provider | None:
         provider = self._providers.get(provider_name)
