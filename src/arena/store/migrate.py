@@ -52,6 +52,9 @@ def upgrade(connection: Connection) -> None:
         return  # another process was first
     if revision and connection.dialect.name == "sqlite":
         _back_up(str(connection.engine.url.database), revision)
+    if connection.dialect.name == "postgresql":
+        # A table with deferred triggers waiting cannot be altered, and one step's backfill leaves some.
+        connection.execute(text("SET CONSTRAINTS ALL IMMEDIATE"))
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     command.upgrade(config, "head")
