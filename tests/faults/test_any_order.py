@@ -56,6 +56,8 @@ class Response:
     status: str = "pending"
     text: str = ""
     attempt: Attempt | None = None
+    sent: int = 0
+    saved: Decimal = Decimal(0)  # below the worst case of what was sent
 
 
 @dataclass(eq=False)
@@ -92,6 +94,15 @@ class Machine(RuleBasedStateMachine):
     def committed(self):
         return self.booked + WORST_CASE * sum(response.is_held for response in self.responses)
 
+    def counted(self):
+        """By the budget: a hidden turn counts at its worst case, and as a whole once any of it does."""
+        total = self.committed()
+        for turn in self.turns:
+            if turn.hidden:
+                calls = sum(response.sent + response.is_held for response in turn.responses)
+                total += sum(response.saved for response in turn.responses) + WORST_CASE * (calls == 1)
+        return total
+
     @initialize(blind=st.booleans())
     def begin(self, blind):
         self.create_turn(blind)
@@ -104,7 +115,7 @@ class Machine(RuleBasedStateMachine):
         creating = workspace.threads.create_turn(
             LOCAL_USER, TurnRequest(Case.of("Why?"), seats, "page", blind=blind, limits=Limits(1000))
         )
-        if blind and self.committed() + 2 * WORST_CASE > BUDGET:
+        if blind and self.counted() + 2 * WORST_CASE > BUDGET:
             with pytest.raises(BudgetError):
                 self.run(creating)
             return
@@ -126,7 +137,7 @@ class Machine(RuleBasedStateMachine):
         results = self.run(race())
         if response.status in ("streaming", "completed"):
             assert all(isinstance(result, ConflictError) for result in results)
-        elif not response.is_held and self.committed() + WORST_CASE > BUDGET:
+        elif not response.is_held and self.counted() + WORST_CASE > BUDGET:
             assert all(isinstance(result, BudgetError) for result in results)
             response.status, response.attempt = "failed", None
         else:
@@ -139,6 +150,7 @@ class Machine(RuleBasedStateMachine):
         response.attempt = Attempt(response, workspace, call, answer, ending)
         response.status, response.text, response.is_held = "streaming", "", False
         self.attempts.append(response.attempt)
+        response.sent += 1
         self.booked, self.sent = self.booked + WORST_CASE, self.sent + 1
         self.run(asyncio.to_thread(eventually, lambda: len(self.provider.requests) == self.sent, 60))
 
@@ -150,6 +162,7 @@ class Machine(RuleBasedStateMachine):
         attempt.answer.hold.set()
         self.run(asyncio.wait([attempt.call.outcome]))
         self.booked += cost - WORST_CASE
+        attempt.response.saved += WORST_CASE - cost
         self.end(attempt, status, attempt.call.reply.text)
 
     def end(self, attempt, status, text):
@@ -206,7 +219,8 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def the_ledger_is_exact_and_within_the_budget(self):
-        total = select(func.sum(tables.calls.c.cost))
+        call = tables.calls.c
+        total = select(func.sum(call.cost)).where((call.state != "held") | (call.held_until > now()))
         in_ledger = self.run(self.database.read(lambda connection: connection.scalar(total))) or 0
         assert in_ledger == self.committed() <= BUDGET
         assert len(self.provider.requests) == self.sent
