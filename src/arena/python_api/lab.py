@@ -77,7 +77,7 @@ class Arena:
 
     @errors_for_python()
     def models(self) -> list[str]:
-        """The names of the models that can be asked."""
+        """The name of every model that the settings offer, even where its key is missing."""
         return [
             model.full_id for model in self._background.wait_for(self._background.workspace.directory.models)
         ]
