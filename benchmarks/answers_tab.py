@@ -3,7 +3,6 @@
 import json
 import os
 import statistics
-import time
 
 from benchmarks import servers
 from tests.support.browser import chromium, watched_page
@@ -14,6 +13,15 @@ from tests.support.stand_in import StandIn
 SIZES = ((500, 6), (5000, 6), (5000, 12))
 OPENINGS = 5
 ANSWER = "The parcel left our warehouse yesterday, and should be with you within two working days. " * 6
+COUNTS = "[data-show=all] span:not(:empty)"
+TIMER = f"""
+    window.moments = {{}};
+    new MutationObserver(() => {{
+        for (const part of ["#grid tbody tr", "{COUNTS}"]) {{
+            if (document.querySelector(part)) moments[part] ??= performance.now();
+        }}
+    }}).observe(document, {{ childList: true, subtree: true }});
+"""
 
 
 def add_suite(client: Client, cases: int, contestants: int) -> str:
@@ -31,12 +39,9 @@ def add_suite(client: Client, cases: int, contestants: int) -> str:
 
 def opening_ms(page, address: str) -> tuple[float, float]:
     """Until the rows are there, and until the filters' counts are."""
-    began = time.perf_counter()
     page.goto(address, wait_until="commit")
-    page.wait_for_function("document.querySelector('#grid tbody tr')")
-    rows = time.perf_counter()
-    page.wait_for_function("document.querySelector('[data-show=all] span').textContent", timeout=600_000)
-    return (rows - began) * 1000, (time.perf_counter() - began) * 1000
+    page.wait_for_selector(COUNTS, timeout=600_000)
+    return tuple(page.evaluate("Object.values(moments)"))
 
 
 def main() -> None:
@@ -48,6 +53,7 @@ def main() -> None:
         chromium() as browser,
         watched_page(browser) as page,
     ):
+        page.add_init_script(TIMER)
         for cases, contestants in SIZES:
             suite_id = add_suite(client, cases, contestants)
             page.goto(f"{client.url}/suites/{suite_id}/answers")

@@ -63,7 +63,7 @@ def test_a_log_of_200_conversations_from_upload_to_the_answers_tab(page, provide
     page.get_by_role("link", name="#200").click()
     page.reload()
     expect(page.locator("#detail-view .call").last).to_contain_text("A-199")
-    page.wait_for_function("document.querySelector('#detail-view img').naturalWidth === 48")
+    expect(page.locator("#detail-view img")).to_have_js_property("naturalWidth", 48)
     assert not accessibility_faults(page)
     assert not scrolls_sideways(page)
     page.get_by_role("link", name="Back to the grid").click()
