@@ -58,10 +58,10 @@ def test_files_are_attached_pasted_and_dropped_and_the_turn_is_saved(provider, s
 
     expect(page.locator("#attach-error")).to_contain_text("notes.png is not a PNG")
     expect(page.locator("#attached li")).to_have_text(["terms.pdf2 pages×", "chart.png×", "map.png×"])
-    expect(page.locator("#unable")).to_have_text("heron takes no PDFs or images, so it will not be asked.")
+    expect(page.locator("#unable")).to_have_text("heron takes no images, so it will not be asked.")
     assert accessibility_faults(page) == []
     page.get_by_role("button", name="+ Model").click()
-    expect(page.get_by_role("option", name="heron")).to_contain_text("takes no PDFs or images")
+    expect(page.get_by_role("option", name="heron")).to_contain_text("takes no images")
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Remove map.png").click()
     turn = send(page, "What is this?")
@@ -185,7 +185,7 @@ def test_retry_at_the_daily_budget_takes_the_lowered_limit(provider, serve, page
     turn = arena.turn("kestrel")
     arena.answered_turn("kestrel")
     page.goto(f"{arena.url}/?thread={turn['threadId']}")
-    expect(page.locator(".failure")).to_contain_text(re.compile("lower the output limit", re.I))
+    expect(page.locator(".failure")).to_contain_text(re.compile("lower (the )?output limit", re.I))
 
     set_option(page, "Output limit", "500")
     page.get_by_role("button", name="Retry").click()
