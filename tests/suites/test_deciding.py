@@ -104,6 +104,7 @@ def test_a_check_that_cannot_be_applied_is_not_remembered(client, monkeypatch):
     assert command("suite", "check", "cases", "--json")["checks"] == ["contains:a"]
 
 
+@pytest.mark.slow
 def test_the_suite_mirrors_its_file_and_numbers_each_attempt(each_engine, client):
     write_cases(30, expected=lambda _: "Plain")
     _, few = decide("--check", "exact", "--require", "yes", code=4)
@@ -243,6 +244,7 @@ def test_three_undos_undo_three_and_give_the_reasons_back(client):
     assert [card["reason"] for card in states[-1]["cards"][:3]] == ["Clearer"] * 3
 
 
+@pytest.mark.slow
 def test_a_pair_whose_names_were_read_needs_other_voters_or_a_label(client):
     write_cases(40, new=lambda _: "Better")
     decide("--by", "people")
@@ -259,6 +261,7 @@ def test_a_pair_whose_names_were_read_needs_other_voters_or_a_label(client):
     assert decide("--by", "people")[1]["verdict"] == "undecided"
 
 
+@pytest.mark.slow
 def test_agreement_gives_yes_but_never_no(client):
     write_cases(60)
     assert decide("--expected-from", "old")[0]["choice"] == "new"
@@ -311,6 +314,7 @@ def test_a_judge_that_ran_into_its_limit_is_asked_again(provider, client):
     assert [command(*judging)[key] for key in ("votes", "calls")] == [1, 0]
 
 
+@pytest.mark.slow
 def test_judges_are_not_pooled_in_silence(provider, client):
     write_cases(12, new=lambda _: "Better")
     decide()
@@ -340,6 +344,7 @@ def test_a_function_is_a_check_whose_grades_are_remembered(client):
     assert [rate["passed"] for rate in command("suite", "check", "cases", "--json")["contestants"]] == [3, 1]
 
 
+@pytest.mark.slow
 def test_a_teammate_reads_the_decision_and_votes_where_the_owner_has_read_the_names(serve_team):
     team = serve_team()
     owner = team.join("owner", may_automate=True)
@@ -361,6 +366,7 @@ def test_a_teammate_reads_the_decision_and_votes_where_the_owner_has_read_the_na
     assert owner.get(address).json()["headline"] == "Yes. kestrel can replace heron."
 
 
+@pytest.mark.slow
 def test_a_backup_carries_the_question_its_checks_and_its_votes(client, monkeypatch, tmp_path):
     write_cases(60, new=lambda at: "Plain" if at % 2 else "Better")
     decide("--check", "regex:.", "--by", "checks", "--by", "people")
