@@ -114,7 +114,7 @@ def test_twenty_prompts_with_the_embedded_models(page):
         for number in range(differing):
             assert "smollm" not in page.content().lower()
             press(page, "abt"[number % 3])
-        page.keyboard.press("e")
+        page.get_by_role("button", name="End and reveal").click()
         expect(page.locator("#revealed tbody tr")).to_have_count(differing)
 
     judging = ("--judge", "smollm2-135m", "--local", "--max-tokens", "16", "--yes")
