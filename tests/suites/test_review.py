@@ -1,7 +1,5 @@
-import io
 import json
 import re
-import zipfile
 from collections import Counter
 from datetime import timedelta
 from pathlib import Path
@@ -76,11 +74,11 @@ def test_single_calls_and_named_answers_stay_out_of_history_and_exports(provider
     suite.sitting("/end")
 
     history = arena_json("history")
-    council = zipfile.ZipFile(io.BytesIO(client.get("/api/export?format=council").content))
+    council = client.get("/api/export?format=council")
 
     assert (history["calls"], history["hidden"]["calls"]) == ([], 6)
     assert arena_json("stats")["cost_usd"] == 0.06
-    assert not any(b"Swift" in council.read(name) for name in council.namelist())
+    assert "only votes that people cast in a thread" in council.json()["error"]
 
 
 @pytest.mark.slow
@@ -94,7 +92,7 @@ def test_each_pair_comes_once_spread_over_prompts_and_sides(client):
 
     assert len(cards) == len(set(map(pair_of, cards))) == 30
     assert len({card["prompt"] for card in cards[:10]}) == 10
-    assert len(Counter(card["a"]["html"][:6] for card in cards)) == 3
+    assert len(Counter(re.search("Swift|Patient|Brisk", card["a"]["html"])[0] for card in cards)) == 3
 
 
 def test_undo_removes_the_vote_and_brings_its_card_back(each_engine, client):
