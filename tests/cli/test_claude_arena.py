@@ -54,7 +54,7 @@ def test_the_other_command_lines(sample, provider, tmp_path):
     too_long = ("battle", "Hi", "--models", SONNET, OPUS, "--max-tokens", "4000")
     assert "above the ceiling of $0.04" in arena(*sample, *too_long, code=3).stderr
     arena(*sample, *too_long, "--allow-over-budget", "--no-store")
-    assert [request.body["max_tokens"] for request in provider.requests] == [300, 1472, 1472, 4000, 4000]
+    assert [request.body["max_tokens"] for request in provider.requests] == [300, 1327, 1327, 4000, 4000]
 
     assert len(arena(*sample, "history", "--limit", "3").stdout.splitlines()) == 4
     assert "Total: 5 calls, $0.023." in arena(*sample, "stats").stdout
