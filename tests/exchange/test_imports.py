@@ -5,7 +5,9 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from sqlalchemy import select, update
@@ -225,9 +227,9 @@ def test_a_council_export_that_would_be_empty_says_why(provider, serve):
     arena = serve()
     voted_suite(provider, arena)
 
-    refusal = arena.get("/api/export", params={"format": "council"})
+    download = arena.get("/api/export", params={"format": "council"})
 
-    assert (refusal.status_code, "from suites" in refusal.json()["error"]) == (409, True)
+    assert "from suites" in ZipFile(BytesIO(download.content)).read("README.txt").decode()
     assert "No such votes yet" in arena.get("/data").text
     assert "from suites" in command("export", "folder", "--format", "council")
 

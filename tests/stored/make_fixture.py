@@ -29,6 +29,7 @@ def main():
         Path("config.json").write_text(json.dumps(lab_config(provider, models=lived_in.MODELS)))
         with in_thread(load_settings()) as arena:
             lived_in.fill(arena)
+            lived_in.fill_decision(arena)
         command("export", target / "backup.jsonl")
         with closing(sqlite3.connect("arena.db")) as database:
             database.execute("VACUUM INTO ?", [str(target / "arena.db")])

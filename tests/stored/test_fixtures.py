@@ -22,7 +22,7 @@ FIXTURES = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_fixture = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
 
 
-def assert_whole(arena):
+def assert_whole(arena, fixture):
     listed = {each["title"]: each["id"] for each in arena.get("/api/arena/threads").json()}
     assert listed.keys() == {"Ranked 你好", "Open"}
 
@@ -43,6 +43,12 @@ def assert_whole(arena):
     assert board(arena, votes="model")["votes"] == 3
     assert "Birds" in command("suite", "list")
     assert "admin" in command("users", "list")
+    if fixture.name >= "0010":
+        decided = command("decide", "Dots", "--json")
+        assert (decided["current"], decided["candidates"][0]["name"]) == ("old", "new")
+        assert [variant["name"] for variant in arena.get("/api/models").json()["variants"]] == ["terse"]
+    # Until then, the hidden turn counts at its worst case.
+    arena.post(f"/api/arena/turns/{hidden['turnId']}/reveal").raise_for_status()
     stats = command("stats", "--json")
     assert (stats["calls"], stats["cost_usd"]) == (20, 0.00126)
 
@@ -60,7 +66,7 @@ def test_a_stored_database_opens_whole(fixture, serve):
     Path("home").mkdir()
     shutil.copy(fixture / "arena.db", "home")
 
-    assert_whole(serve(models=MODELS))
+    assert_whole(serve(models=MODELS), fixture)
 
 
 @each_fixture
@@ -69,7 +75,7 @@ def test_a_stored_backup_restores_whole(fixture, each_engine, serve):
 
     command("import", fixture / "backup.jsonl")
 
-    assert_whole(arena)
+    assert_whole(arena, fixture)
 
 
 def contents(connection):

@@ -1,12 +1,15 @@
 """Fills a server with one of everything that Arena stores."""
 
 import subprocess
+from base64 import b64decode
+from pathlib import Path
 
 from tests.support.server import ARENA, priced
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi, judge_preferring, script_birds
 from tests.support.voting import command, duels, vote_file
 
+_PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 MODELS = [priced("kestrel", 1, 10), priced("heron", 3, 30)]
 
 
@@ -34,3 +37,15 @@ def fill(arena):
     subprocess.run([*ARENA, "suite", "judge", "Birds", "--judge", "owl", "--yes"], check=True)
     command("users", "add", "admin", "--admin")
     return suite
+
+
+def fill_decision(arena):
+    """A variant, and a suite of whole cases with recorded answers, checks and a question."""
+    arena.post(
+        "/api/variants", json={"name": "terse", "model": "kestrel", "system": "Be brief."}
+    ).raise_for_status()
+    Path("dot.png").write_bytes(b64decode(_PNG))
+    rows = "".join(f"Count the dots {number},dot.png,1,1,{number}\n" for number in range(3))
+    Path("Dots.csv").write_text(f"prompt,image,expected,old,new\n{rows}")
+    flags = ("--answers", "old", "--answers", "new", "--check", "exact")
+    command("decide", "Dots.csv", "--current", "old", "--candidates", "new", *flags)

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from datetime import timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, UniqueConstraint, delete, exists, func, or_, select, update
+from sqlalchemy import Connection, Table, UniqueConstraint, delete, exists, func, or_, select, true, update
 from sqlalchemy.exc import OperationalError, StatementError
 
 from arena.errors import InvalidInputError
@@ -208,7 +209,12 @@ class _Merge:
 
     def _keep_later_use(self, thread: Values, row_id: str) -> None:
         used = thread["updated_at"]
-        self._update(threads, row_id, threads.c.updated_at < used, {"updated_at": used})
+        ours = self._connection.execute(
+            select(threads.c.updated_at).where(threads.c.id == row_id)
+        ).scalar_one()
+        if ours != used:
+            # It must move even if the backup is the older, or a server would keep its old copy of a suite.
+            self._update(threads, row_id, true(), {"updated_at": max(used, ours + timedelta.resolution)})
 
     def _reattach_turn(self, comparison: Values, row_id: int) -> None:
         """A vote outlives its thread. When the backup brings the thread back, they are joined again."""

@@ -12,7 +12,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import Field
 
-from arena.errors import ConflictError, StorageError
+from arena.errors import StorageError
 from arena.exchange import COUNCIL_HOLDS, Format, PastImport
 from arena.store import now
 from arena.web.api.base import Id, Json
@@ -131,15 +131,16 @@ async def export_file(
     scratch: Scratch,
     wanted: Annotated[Format, Query(alias="format")] = "jsonl",
 ) -> FileResponse:
-    """`jsonl` is a backup, and holds the names behind hidden turns. `council` comes as a zip file, or is
-    refused (409) if there are votes and it would hold none of them.
+    """`jsonl` is a backup, and holds the names behind hidden turns. `council` comes as a zip file, with a
+    note in it if no vote fits that format.
 
     A team server gives only the caller's own votes, and no backup (403).
     """
     path = scratch / "export"
     exported = await workspace.export(path, wanted, user_id if workspace.settings.is_team else None)
     if exported.left_out and not exported.votes:
-        raise ConflictError(f"This export would be empty. {COUNCIL_HOLDS}", code="NOTHING_TO_EXPORT")
+        path.mkdir(exist_ok=True)
+        (path / "README.txt").write_text(f"This export is empty. {COUNCIL_HOLDS}\n")
     if wanted == "council":
         path = Path(await asyncio.to_thread(shutil.make_archive, str(path), "zip", path))
     name, media_type = _DOWNLOADS[wanted]
