@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.rendering import LiveRenderer, Patch, render
-from arena.rendering.live import Allowance
+from arena.rendering.live import CpuAllowance
 
 
-class Unlimited(Allowance):
+class Unlimited(CpuAllowance):
     def __init__(self):
         super().__init__(share=1)
 
@@ -103,7 +103,7 @@ def test_past_a_limit_the_rest_is_left_uncovered(rest):
 
 def test_work_is_put_off_until_the_allowance_has_refilled():
     now = 0.0
-    allowance = Allowance(0.2, lambda: now)
+    allowance = CpuAllowance(0.2, lambda: now)
     renderer = LiveRenderer(allowance)
     allowance.spend(1)
     assert renderer.feed("a") is None
@@ -113,7 +113,7 @@ def test_work_is_put_off_until_the_allowance_has_refilled():
 
 def test_many_renderers_keep_to_the_share_and_all_get_turns():
     now, cost, seconds = 0.0, 0.003, 30
-    allowance = Allowance(0.2, lambda: now)
+    allowance = CpuAllowance(0.2, lambda: now)
     turns = [[0.0] for _ in range(200)]
     for tick in range(seconds * 20):
         now = tick / 20

@@ -37,9 +37,7 @@ def choose_models(page, *names):
     for name in names:
         page.get_by_role("button", name="+ Model").click()
         page.keyboard.type(name)
-        page.locator("#picker").get_by_role("option").filter(
-            has_not_text=re.compile(f"of .*{name}")
-        ).first.click()
+        page.locator("#picker").get_by_role("option").first.click()
 
 
 class SuiteApi:

@@ -42,6 +42,8 @@ def test_a_newcomer_to_a_thread_is_announced_and_not_rated(each_engine, arena):
     assert ["unevenHistory" in estimate for estimate in estimates] == [True, False]
     assert arena.thread(turn)["rounds"][-1]["unrated"] == {response_of(arena, turn, "tern"): "history"}
     assert list(rows_of(arena)) == ["kestrel", "heron"]
+    exported = arena.get("/api/export", params={"format": "csv"}).text
+    assert ("kestrel" in exported, "tern" in exported) == (True, False)
 
 
 def test_the_warning_does_not_tell_whose_hidden_answer_failed(arena, provider):

@@ -23,7 +23,7 @@ from arena.store.cases import with_attachments
 
 logger = logging.getLogger(__name__)
 
-Booking = Callable[[Connection], object]
+LedgerWrite = Callable[[Connection], object]
 _PAUSE_SECONDS = 1
 
 SaveResult = Callable[[Connection, Reply, Outcome], None]
@@ -35,10 +35,10 @@ class Backlog:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: deque[Booking] = deque()
+        self._waiting: deque[LedgerWrite] = deque()
         self._retrying: asyncio.Task[None] | None = None
 
-    async def write_or_keep(self, booking: Booking) -> None:
+    async def write_or_keep(self, booking: LedgerWrite) -> None:
         """Raises if it cannot be written now. It is then written as soon as the database is back."""
         try:
             await self._database.write(booking)

@@ -25,7 +25,7 @@ File = Annotated[
 ModelLabelled = Annotated[
     bool, typer.Option("--model-labelled", help="With --from: a model cast the file's votes, not people.")
 ]
-Votes = Annotated[
+VotesOption = Annotated[
     Literal["blind", "open", "model"],
     typer.Option(help="Blind or open votes by people, or model-labelled ones. They are never pooled."),
 ]
@@ -48,7 +48,7 @@ def leaderboard(
     context: typer.Context,
     file: File = None,
     model_labelled: ModelLabelled = False,
-    votes: Votes = "blind",
+    votes: VotesOption = "blind",
     voter: VoterOption = "everyone",
     task: TaskOption = None,
     period: PeriodOption = "all",
@@ -81,7 +81,7 @@ def verdict(
     margin: Margin = None,
     file: File = None,
     model_labelled: ModelLabelled = False,
-    votes: Votes = "blind",
+    votes: VotesOption = "blind",
     voter: VoterOption = "everyone",
     task: TaskOption = None,
     period: PeriodOption = "all",

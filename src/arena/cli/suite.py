@@ -34,9 +34,9 @@ def add(
         Path | None,
         typer.Argument(metavar="FILE", help="CSV, .xlsx, JSON Lines, a log, promptfoo's YAML, .txt, or -."),
     ] = None,
-    column: suite_files.Columns = None,
+    column: suite_files.ColumnsOption = None,
     template: suite_files.Template = None,
-    answers: suite_files.Answers = None,
+    answers: suite_files.AnswersOption = None,
     sample: suite_files.Sample = None,
     logged_model: suite_files.LoggedModel = None,
     threads: Annotated[

@@ -11,7 +11,7 @@ from arena.cli.options import read_prompt
 if TYPE_CHECKING:
     from arena.suites import Added, CaseFile
 
-Columns = Annotated[
+ColumnsOption = Annotated[
     list[str] | None,
     typer.Option(
         "--column",
@@ -23,7 +23,7 @@ Template = Annotated[
     str | None,
     typer.Option(metavar="TEXT", help="Build the prompt from columns: '{{context}} {{question}}'."),
 ]
-Answers = Annotated[
+AnswersOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="COLUMN[=NAME]", help="A column of answers that were made elsewhere. May be repeated."

@@ -11,23 +11,23 @@ from arena.tabular import storable
 
 ForeignRecord = TypeVar("ForeignRecord")
 
-Count = Annotated[int, Meta(ge=0, lt=2**31)]
+TokenCount = Annotated[int, Meta(ge=0, lt=2**31)]
 Figure = Annotated[float, Meta(ge=0, le=1_000_000)]
 
 
 class _OutputDetails(Struct):
-    reasoning_tokens: Count | None = None
+    reasoning_tokens: TokenCount | None = None
 
 
 class _InputDetails(Struct):
-    cached_tokens: Count | None = None
+    cached_tokens: TokenCount | None = None
 
 
 class ForeignUsage(Struct):
     """As OpenAI-compatible providers report it."""
 
-    prompt_tokens: Count | None = None
-    completion_tokens: Count | None = None
+    prompt_tokens: TokenCount | None = None
+    completion_tokens: TokenCount | None = None
     cost: Figure | None = None
     prompt_tokens_details: _InputDetails | None = None
     completion_tokens_details: _OutputDetails | None = None

@@ -48,7 +48,8 @@ def write_csv(connection: Connection, file: codecs.StreamWriter, *only: ColumnEl
             vote.voted_at.isoformat() if vote.is_dated else None,
         )
         flags = (str(vote.blind).lower(), str(vote.by_model).lower())
-        for (a, b), outcome in pairs_of(vote.places).items():
+        rated = {at: place for at, place in vote.places.items() if at not in vote.unrated}
+        for (a, b), outcome in pairs_of(rated).items():
             pair = (f"{vote.key}#{LABELS[a]}{LABELS[b]}", names[a], names[b], _WINNERS[outcome])
             writer.writerow(guarded(cell or "") for cell in (*pair, *facts, *flags, vote.reason))
     return count

@@ -36,6 +36,7 @@ _VOTED = (
         entries.c.response_id,
         placings.c.position,
         placings.c.place,
+        placings.c.rated,
     )
     .select_from(comparisons)
     .join(votes)
@@ -67,6 +68,7 @@ class Voted:
     contestants: list[Contestant]  # in label order
     response_ids: list[str | None]
     places: dict[int, int | None]  # of the answers that were finished
+    unrated: set[int]  # of those, the answers that had no fair chance
 
 
 def conditions_for(connection: Connection, member_id: str) -> list[ColumnElement[bool]]:
@@ -84,9 +86,10 @@ def voted_comparisons(connection: Connection, *conditions: ColumnElement[bool]) 
     for _, group in groupby(connection.execute(_VOTED.where(*conditions)), lambda row: row[0]):
         rows = list(group)
         facts: list[Any] = [
-            *rows[0][:-4],
+            *rows[0][:-5],
             [contestants[row.contestant_id] for row in rows],
             [row.response_id for row in rows],
             {row.position: row.place for row in rows if row.position is not None},
+            {row.position for row in rows if row.rated is False},
         ]
         yield Voted(*facts)

@@ -24,8 +24,8 @@ from arena.suites import CheckFunction, RecordedAnswer, RunLimits
 from arena.suites.batch import DEFAULT_CONCURRENCY
 from arena.workspace import CheckRequest, DecideRequest
 
-Names = str | Iterable[str]
-Dollars = float | Decimal
+OneOrMoreNames = str | Iterable[str]
+Amount = float | Decimal
 GivenCheck = str | Callable[[Case, OutputText], object]
 GivenChecks = GivenCheck | Iterable[GivenCheck]
 
@@ -43,7 +43,11 @@ class Arena:
 
     @errors_for_python()
     def __init__(
-        self, config: str | PathLike[str] | None = None, *, local: bool | Names = False, quiet: bool = False
+        self,
+        config: str | PathLike[str] | None = None,
+        *,
+        local: bool | OneOrMoreNames = False,
+        quiet: bool = False,
     ) -> None:
         settings = load_settings(None if config is None else Path(config).expanduser())
         self._background = Background(
@@ -112,7 +116,7 @@ class SuiteHandle:
         *,
         columns: Mapping[str, str] | None = None,
         template: str | None = None,
-        answers: Names | Mapping[str, str] = (),
+        answers: OneOrMoreNames | Mapping[str, str] = (),
         sample: int | None = None,
         logged_model: str | None = None,
     ) -> Printed:
@@ -168,9 +172,9 @@ class SuiteHandle:
     @errors_for_python()
     def run(
         self,
-        models: Names,
+        models: OneOrMoreNames,
         *,
-        max_cost: Dollars | None = None,
+        max_cost: Amount | None = None,
         dry_run: bool = False,
         fresh: bool = False,
         max_tokens: int | None = None,
@@ -197,8 +201,8 @@ class SuiteHandle:
         expected_from: str | None = None,
         judge: str | None = None,
         minimum: float | None = None,
-        models: Names = (),
-        max_cost: Dollars | None = None,
+        models: OneOrMoreNames = (),
+        max_cost: Amount | None = None,
         dry_run: bool = False,
         max_tokens: int | None = None,
         concurrency: int = DEFAULT_CONCURRENCY,
@@ -230,9 +234,9 @@ class SuiteHandle:
     def decide(
         self,
         current: str | None = None,
-        candidates: Names = (),
+        candidates: OneOrMoreNames = (),
         *,
-        by: Names = (),
+        by: OneOrMoreNames = (),
         checks: GivenChecks = (),
         expected_from: str | None = None,
         judge: str | None = None,
@@ -241,7 +245,7 @@ class SuiteHandle:
         check_margin: float | None = None,
         not_blind: bool = False,
         fresh: bool = False,
-        max_cost: Dollars | None = None,
+        max_cost: Amount | None = None,
         dry_run: bool = False,
         max_tokens: int | None = None,
         concurrency: int = DEFAULT_CONCURRENCY,
@@ -345,7 +349,7 @@ def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _names(given: Names) -> list[str]:
+def _names(given: OneOrMoreNames) -> list[str]:
     names = _listed(given)
     if not all(isinstance(name, str) for name in names):
         raise InvalidInputError("Give contestants by name. A function gets one from suite.add_answers.")
@@ -368,7 +372,7 @@ def _one_for_each(answers: Iterable[object], cases: int) -> list[RecordedAnswer]
 
 
 def _limits(
-    max_cost: Dollars | None, max_tokens: int | None, lifts_ceiling: bool, concurrency: int
+    max_cost: Amount | None, max_tokens: int | None, lifts_ceiling: bool, concurrency: int
 ) -> RunLimits:
     cap = read_amount(max_cost, _MOST_DOLLARS)
     if cap is None and max_cost is not None:

@@ -14,7 +14,7 @@ _SHORT_BLOCK = 1_000
 _GROWTH = 1 / 24
 
 
-class Allowance:
+class CpuAllowance:
     """Processor time that refills steadily. For use from the event loop only.
 
     The less is left, the longer a renderer must have waited to get some, so that all of them take turns.
@@ -40,7 +40,7 @@ class Allowance:
         self._left -= seconds
 
 
-SHARED = Allowance(share=0.2)
+SHARED = CpuAllowance(share=0.2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class Patch:
 class LiveRenderer:
     """Call `feed` at a steady pace, with "" when nothing is new, so that work put off is caught up."""
 
-    def __init__(self, allowance: Allowance = SHARED) -> None:
+    def __init__(self, allowance: CpuAllowance = SHARED) -> None:
         self._allowance = allowance
         self._last_turn = allowance.clock()
         self._closed_units = 0

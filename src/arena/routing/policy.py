@@ -16,8 +16,8 @@ from arena.routing.decision import Basis, Decision, Step, decide, for_band, over
 from arena.routing.learning import (
     BANDS,
     MIN_PROMPTS,
+    BacktestOutcome,
     CandidateSet,
-    Trial,
     by_prompt,
     by_ratings,
     prompts_with,
@@ -103,7 +103,7 @@ class Policy:
         return for_band("high", self.tiers, prefers_capability=True)
 
     @cached_property
-    def trial(self) -> Trial | None:
+    def trial(self) -> BacktestOutcome | None:
         if self.field is None:
             return None
         everyone = list(range(len(self.members)))

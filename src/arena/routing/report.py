@@ -7,7 +7,7 @@ from decimal import Decimal
 from arena.leaderboard import words
 from arena.providers import Model, name_of
 from arena.routing.decision import Basis
-from arena.routing.learning import MIN_PROMPTS, MIN_PROMPTS_TO_TEST, CostAndQuality, Trial
+from arena.routing.learning import MIN_PROMPTS, MIN_PROMPTS_TO_TEST, BacktestOutcome, CostAndQuality
 from arena.routing.policy import Policy
 from arena.routing.roster import prompts_lacking
 
@@ -104,7 +104,7 @@ def _result(router: Strategy, strongest: str, prompts: int) -> str:
     return f"{start} costs {saving} {than} always using {strongest}, at {quality} of its quality."
 
 
-def _beside_the_mix(trial: Trial, ways: dict[str, Strategy]) -> str:
+def _beside_the_mix(trial: BacktestOutcome, ways: dict[str, Strategy]) -> str:
     if not trial.is_better:
         return "It is no better than a choice that ignores the prompt, as far as these votes show."
     if trial.best_mix.quality < trial.router.quality - 1e-9:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from arena.exchange.foreign import Count, Figure, ForeignUsage
+from arena.exchange.foreign import Figure, ForeignUsage, TokenCount
 from arena.voting import LABELS
 
 VOTES_ARRAY, VOTES_LINES = "votes.json", "votes.jsonl"
@@ -56,14 +56,14 @@ def session_folders(root: Traversable) -> dict[str, Traversable]:
 
 
 class Seat(Struct):
-    selection_slot: Count
+    selection_slot: TokenCount
     model_id: Annotated[str, Meta(pattern=r"\S")]
     model_label: str | None = None
 
 
 class Rank(Struct):
     rank: Annotated[int, Meta(ge=1)]
-    selection_slot: Count
+    selection_slot: TokenCount
 
 
 Seats = Annotated[list[Seat], Meta(min_length=1, max_length=len(LABELS))]
@@ -97,13 +97,13 @@ class RoundFile(Struct):
     errored_slots: list[int] = []
 
 
-class Summary(Struct):
+class CouncilSummary(Struct):
     round_id: str
     errored_slots: list[int] = []
 
 
 class MetaFile(Struct):
-    round_summaries: list[Summary] = []
+    round_summaries: list[CouncilSummary] = []
 
 
 class Thought(Struct):
@@ -125,7 +125,7 @@ class CouncilMessage(Struct):
 class Panel(Struct):
     """From generation.json; or from histories.json, which has only the messages."""
 
-    selection_slot: Count
+    selection_slot: TokenCount
     status: str = "complete"
     error: str | None = None
     final_response: str = ""
@@ -134,8 +134,8 @@ class Panel(Struct):
     stats: Stats = field(default_factory=Stats)
     finish_reason: str | None = None
     cost: Figure | None = None
-    completion_tokens: Count | None = None
-    reasoning_tokens: Count | None = None
+    completion_tokens: TokenCount | None = None
+    reasoning_tokens: TokenCount | None = None
     message_history: list[CouncilMessage] = []
 
 

@@ -80,7 +80,7 @@ def _format(case: Case) -> dict[str, Any] | None:
     return {"type": "json_object"} if case.json_output else None
 
 
-class _Event(msgspec.Struct, gc=False):
+class _ResponseEvent(msgspec.Struct, gc=False):
     type: str = ""
     delta: Any = None
     output_index: Any = None
@@ -93,7 +93,7 @@ class _Event(msgspec.Struct, gc=False):
     output: Any = None  # from a server that does not stream
 
 
-_DECODER = msgspec.json.Decoder(_Event, float_hook=Decimal)
+_DECODER = msgspec.json.Decoder(_ResponseEvent, float_hook=Decimal)
 _WHOLE = msgspec.json.Decoder(dict[str, Any], float_hook=Decimal)
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
@@ -122,7 +122,7 @@ class ResponsesReader(StreamReader):
             self._read_boundary(event)
         return True
 
-    def _read_delta(self, event: _Event, delta: str) -> None:
+    def _read_delta(self, event: _ResponseEvent, delta: str) -> None:
         self._has_open_deltas = self._has_items = True
         match event.type:
             case "response.output_text.delta":
@@ -134,7 +134,7 @@ class ResponsesReader(StreamReader):
             case "response.function_call_arguments.delta":
                 self.output.tool_call(token_count(event.output_index), None, None, delta)
 
-    def _read_boundary(self, event: _Event) -> None:
+    def _read_boundary(self, event: _ResponseEvent) -> None:
         item, index = as_object(event.item), token_count(event.output_index)
         if event.type == "response.output_item.added" and item.get("type") == "function_call":
             self.output.tool_call(index, item.get("call_id"), item.get("name"), None)

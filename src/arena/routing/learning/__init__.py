@@ -1,7 +1,7 @@
 """Learning from votes, as maths on arrays: no database and no catalog. docs/router.md has the method."""
 
 from arena.routing.learning import by_prompt, by_ratings
-from arena.routing.learning.backtest import MIN_PROMPTS_TO_TEST, Trial, try_out
+from arena.routing.learning.backtest import MIN_PROMPTS_TO_TEST, BacktestOutcome, try_out
 from arena.routing.learning.candidate_set import (
     MIN_PROMPTS,
     CandidateSet,
@@ -27,13 +27,13 @@ __all__ = [
     "MIN_PROMPTS",
     "MIN_PROMPTS_TO_TEST",
     "UNREAD",
+    "BacktestOutcome",
     "CandidateSet",
     "CostAndQuality",
     "Features",
     "Learned",
     "Predictor",
     "Sketches",
-    "Trial",
     "by_prompt",
     "by_ratings",
     "features_of",

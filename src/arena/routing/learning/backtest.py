@@ -15,7 +15,7 @@ _CURVE_POINTS = 24
 
 
 @dataclass(frozen=True)
-class Trial:
+class BacktestOutcome:
     router: CostAndQuality
     shares: list[float]  # of the prompts, for each member
     curve: list[CostAndQuality]  # per-prompt prediction at every rate, cheapest first
@@ -27,7 +27,7 @@ class Trial:
 
 def try_out(
     candidates: CandidateSet, trade: float, by_tier: Sequence[int], is_able: PromptMask | None = None
-) -> Trial:
+) -> BacktestOutcome:
     """Each fold is routed by what the others taught.
 
     `by_tier` has the tier's choice for each band. `is_able` says, for each prompt and member, whether the
@@ -52,7 +52,7 @@ def try_out(
         router.cost < 0.99 * best_mix.cost or router.at_least > best_mix.quality
     )
     shares = np.bincount(choices[candidates.voted_on], minlength=len(alone)) / candidates.voted_on.sum()
-    return Trial(router, shares.tolist(), curve, alone, mix, best_mix, is_better)
+    return BacktestOutcome(router, shares.tolist(), curve, alone, mix, best_mix, is_better)
 
 
 def _choices(candidates: CandidateSet, trade: float, by_tier: Sequence[int], held_out: PromptMask) -> Indices:

@@ -16,11 +16,11 @@ from arena.web.v1.parts import (
     MessageBody,
     NamedTool,
     ResponseFormat,
-    Share,
     Stops,
     Temperature,
     Tool,
     Verbosity,
+    ZeroToOne,
     checked_choice,
     tool_cache_marks,
 )
@@ -56,7 +56,7 @@ class ChatBody(Fields):
 
     stop: Stops | None = None
     temperature: Temperature | None = None
-    top_p: Share | None = None
+    top_p: ZeroToOne | None = None
     frequency_penalty: Penalty | None = None
     presence_penalty: Penalty | None = None
     seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None

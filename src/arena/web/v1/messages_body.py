@@ -30,10 +30,10 @@ from arena.web.v1.parts import (
     Limit,
     OpenFields,
     SchemaField,
-    Share,
     Stops,
     Temperature,
     ToolChoice,
+    ZeroToOne,
     as_parts,
     checked_choice,
     content_of,
@@ -114,7 +114,7 @@ class BlockBody(InnerBlock):
 Blocks = Annotated[list[BlockBody], Field(max_length=MAX_PARTS), BeforeValidator(as_parts)]
 
 
-class TurnBody(OpenFields):
+class SpeakerBody(OpenFields):
     role: Literal["user", "assistant", "system"]
     content: Blocks
 
@@ -193,7 +193,7 @@ class OutputConfig(OpenFields):
 
 class CountBody(OpenFields):
     model: str
-    messages: Annotated[list[TurnBody], Field(min_length=1, max_length=MAX_MESSAGES)]
+    messages: Annotated[list[SpeakerBody], Field(min_length=1, max_length=MAX_MESSAGES)]
     system: Annotated[list[InnerBlock], Field(max_length=MAX_PARTS), BeforeValidator(as_parts)] = []
     tools: Annotated[list[ToolBody], Field(max_length=MAX_TOOLS)] = []
     tool_choice: ToolChoiceBody | None = None
@@ -202,7 +202,7 @@ class CountBody(OpenFields):
     cache_control: CacheControl | None = None
     stop_sequences: Stops | None = None
     temperature: Temperature | None = None
-    top_p: Share | None = None
+    top_p: ZeroToOne | None = None
 
     # Leaving these out would change what is asked, so they are taken only where they ask nothing.
     mcp_servers: Annotated[list[Any], Field(max_length=0)] = []

@@ -74,7 +74,7 @@ ImageAddress = Annotated[str, AfterValidator(_image_url)]
 ImageDetail = Literal["auto", "low", "high", "original"]
 Limit = Annotated[int, Field(ge=1, lt=2**31)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
-Share = Annotated[float, Field(ge=0, le=1)]
+ZeroToOne = Annotated[float, Field(ge=0, le=1)]
 Verbosity = Literal["low", "medium", "high"]
 Stops = Annotated[
     list[Annotated[str, Field(min_length=1, max_length=1000)]],
@@ -126,7 +126,7 @@ class ImageUrl(Fields):
     detail: ImageDetail | None = None
 
 
-class FileBody(Fields):
+class FilePartBody(Fields):
     ignored = ("format",)
     file_data: str
     filename: str | None = None
@@ -136,7 +136,7 @@ class PartBody(Fields):
     ignored = ("annotations", "prompt_cache_breakpoint")
     type: Literal["text", "image_url", "file", "refusal"]
     cache_control: CacheControl | None = None
-    file: FileBody | None = None
+    file: FilePartBody | None = None
     text: str | None = None
     image_url: ImageUrl | None = None
     refusal: str | None = None

@@ -34,9 +34,9 @@ from arena.web.v1.parts import (
     Limit,
     OpenFields,
     SchemaField,
-    Share,
     Temperature,
     Verbosity,
+    ZeroToOne,
     as_parts,
     checked_choice,
     content_of,
@@ -257,7 +257,7 @@ class ResponsesBody(OpenFields):
     tool_choice: NamedChoice | Literal["auto", "none", "required"] | None = None
     parallel_tool_calls: bool = True
     temperature: Temperature | None = None
-    top_p: Share | None = None
+    top_p: ZeroToOne | None = None
 
     # Leaving these out would change what is asked, so they are refused.
     previous_response_id: Any = None

@@ -11,7 +11,7 @@ from arena.web.v1.errors import Problem
 from arena.web.v1.responses_body import ResponsesBody, ToolName
 from arena.web.v1.spelling import Speller, encode, named_event, usage_json
 
-Item = dict[str, Any]
+OutputItem = dict[str, Any]
 _PART_EVENTS = {"reasoning": "response.reasoning_summary_part", "message": "response.content_part"}
 _TEXT_EVENTS = {"reasoning": "response.reasoning_summary_text", "message": "response.output_text"}
 
@@ -19,14 +19,16 @@ _TEXT_EVENTS = {"reasoning": "response.reasoning_summary_text", "message": "resp
 class ResponsesSpeller(Speller):
     """Items follow one another, and a provider's calls may be interleaved. So those are sent whole, last."""
 
-    def __init__(self, answering: Answering, asked: ResponsesBody, keep: Callable[[Item], None]) -> None:
+    def __init__(
+        self, answering: Answering, asked: ResponsesBody, keep: Callable[[OutputItem], None]
+    ) -> None:
         super().__init__(answering)
         self._asked = asked
         self._keep = keep
         self._created = int(time())
         self._sequence = -1
-        self._done: list[Item] = []
-        self._open: Item | None = None  # the reasoning or the message that is being streamed
+        self._done: list[OutputItem] = []
+        self._open: OutputItem | None = None  # the reasoning or the message that is being streamed
         self._words: list[str] = []
 
     def whole(self) -> bytes:
@@ -61,17 +63,17 @@ class ResponsesSpeller(Speller):
         self._sequence += 1
         return named_event(name, sequence_number=self._sequence, **fields)
 
-    def _about(self, item: Item, name: str, /, **fields: Any) -> bytes:
+    def _about(self, item: OutputItem, name: str, /, **fields: Any) -> bytes:
         place = {"reasoning": {"summary_index": 0}, "message": {"content_index": 0}}.get(item["type"], {})
         return self._event(name, item_id=item["id"], output_index=len(self._done), **place, **fields)
 
-    def _item(self, kind: str, prefix: str, **fields: Any) -> Item:
+    def _item(self, kind: str, prefix: str, **fields: Any) -> OutputItem:
         return {"id": f"{prefix}_{self.call_id}_{len(self._done)}", "type": kind, **fields}
 
-    def _begin(self, item: Item) -> bytes:
+    def _begin(self, item: OutputItem) -> bytes:
         return self._event("response.output_item.added", output_index=len(self._done), item=item)
 
-    def _end(self, item: Item) -> bytes:
+    def _end(self, item: OutputItem) -> bytes:
         event = self._event("response.output_item.done", output_index=len(self._done), item=item)
         self._done.append(item)
         self._keep(item)
@@ -89,7 +91,7 @@ class ResponsesSpeller(Speller):
         self._words.append(words)
         return events + self._about(self._open, f"{_TEXT_EVENTS[kind]}.delta", delta=words, logprobs=[])
 
-    def _message(self) -> Item:
+    def _message(self) -> OutputItem:
         return self._item("message", "msg", role="assistant", status="in_progress", content=[])
 
     def _close(self) -> bytes:

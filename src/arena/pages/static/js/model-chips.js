@@ -11,7 +11,7 @@ export class ModelChips {
   /** What the cases ask of a model: "images", "documents" or "tools". @type {string[]} */
   needs = [];
   list = el("ul", { className: "chips", ariaLabel: "Contestants" });
-  addButton = el("button", { type: "button", ariaHasPopup: "dialog" }, "+ Model");
+  addButton = el("button", { type: "button", ariaHasPopup: "dialog", disabled: true }, "+ Model"); // until the catalog has come
   most;
   #onEdit;
 
@@ -26,6 +26,7 @@ export class ModelChips {
   /** @param {Catalog} catalog from /api/models */
   setCatalog(catalog) {
     this.models = [...catalog.variants, ...catalog.models];
+    this.addButton.disabled = false;
     this.show();
   }
 
