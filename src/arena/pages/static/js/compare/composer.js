@@ -79,7 +79,7 @@ export class Composer {
   /** @param {string} cause @param {string | null} reason null once the wait is over */
   wait(cause, reason) {
     if (reason) this.#waits.set(cause, reason);
-    else this.#waits.delete(cause);
+    else if (this.#waits.delete(cause)) this.#estimateSoon(); // answers that have ended are now history
     this.#showState();
   }
 
