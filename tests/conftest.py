@@ -46,12 +46,16 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+def forget_settings(unset):
+    for name in list(os.environ):
+        if name.startswith(PROVIDER_PREFIXES + VENDOR_PREFIXES + SERVICE_PREFIXES):
+            unset(name)
+
+
 @pytest.fixture(autouse=True)
 def isolated_environment(tmp_path, monkeypatch):
     """No test sees the developer's keys, `.env` or data."""
-    for name in list(os.environ):
-        if name.startswith(PROVIDER_PREFIXES + VENDOR_PREFIXES + SERVICE_PREFIXES):
-            monkeypatch.delenv(name)
+    forget_settings(monkeypatch.delenv)
     monkeypatch.setenv("ARENA_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
 

@@ -37,6 +37,10 @@ def commands(group=None, path=()):
             yield " ".join((*path, name)), command
 
 
+def flags(command):
+    return {name for parameter in command.params for name in parameter.opts}
+
+
 def test_every_setting_is_listed_with_its_default():
     sections = {name: each for name, each in SettingsFile() if isinstance(each, BaseModel)}
     defaults = {f"{name}.{key}": value for name, section in sections.items() for key, value in section}
@@ -55,22 +59,22 @@ def test_every_key_of_an_entry_is_listed(heading, shape):
 
 
 def test_every_key_of_a_variant_is_listed():
-    listed = {key for row in rows("variants.md", "Keys") for key in quoted(row[0])}
+    listed = {key for row in rows("settings.md", "Variants") for key in quoted(row[0])}
 
     assert listed == VariantSettings.model_fields.keys()
 
 
-def test_every_command_is_listed_with_its_flags():
-    def flags(command):
-        names = (max(each.opts, key=len) for each in command.params)
-        return {name for name in names if name.startswith("--")} - {"--json"}
+def test_every_command_is_listed():
+    table = page("commands.md").split("## Reference")[1].split("\n## ")[0]
 
-    listed = {
-        re.match(r"[a-z]+(?: [a-z]+)?", row[0].strip("`"))[0]: set(re.findall(r"--[a-z-]+", row[1]))
-        for row in rows("commands.md", "Reference")
-    }
+    assert sorted(quoted(table)) == sorted(name for name, _ in commands())
 
-    assert listed == {name: flags(command) for name, command in commands()}
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_commands_in_a_page_take_the_flags_that_it_shows(path):
+    for name, command in commands():
+        for typed in re.findall(rf"\barena {name} ([^`\n#]*)", PAGES[path]):
+            assert set(re.findall(r"--[a-z-]+", typed)) <= flags(command), f"arena {name} {typed}"
 
 
 def test_every_listed_route_exists():

@@ -1,4 +1,4 @@
-"""Small seeded versions of the figures in docs/ratings.md. Their bounds allow for the few runs."""
+"""Small seeded versions of the figures in docs/method.md. Their bounds allow for the few runs."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,10 @@
-"""Finding the phrases of `cues/*.txt` in a text, as whole words. docs/difficulty.md describes the files."""
+"""Finding the phrases of `cues/*.txt` in a text, as whole words.
+
+Each file is one language, and `en.txt` shows the groups. A line is `group: phrase, phrase`, continued by
+indented lines. Letter case and accents do not matter, and in Chinese and Japanese each character is a word.
+`stem*` allows any ending, `^` is the start of a clause, and a phrase in `ignore` hides the cues inside it.
+All files apply to every prompt, so leave out a word that means something else in another language.
+"""
 
 import re
 import unicodedata

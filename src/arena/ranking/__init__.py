@@ -1,4 +1,4 @@
-"""Votes in, ratings and decisions out: pure maths on arrays. docs/ratings.md explains the method."""
+"""Votes in, ratings and decisions out: pure maths on arrays. docs/method.md explains the method."""
 
 from arena.ranking.board import DEFAULT_MARGIN, Board, Rating, Record, StyleEffect, fit
 from arena.ranking.pairs import (

@@ -1,4 +1,4 @@
-"""Learning from votes, as maths on arrays: no database and no catalog. docs/router.md has the method."""
+"""Learning from votes, as maths on arrays: no database and no catalog. docs/method.md explains it."""
 
 from arena.routing.learning import by_prompt, by_ratings
 from arena.routing.learning.backtest import MIN_PROMPTS_TO_TEST, BacktestOutcome, try_out
