@@ -10,6 +10,7 @@ from typer.main import get_command
 from arena.cli.app import app
 from arena.settings.schema import ModelSettings, ProviderSettings, SettingsFile, VariantSettings
 from arena.web.rules import RULES
+from tests.support.voting import command as run_command
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -75,6 +76,19 @@ def test_the_commands_in_a_page_take_the_flags_that_it_shows(path):
     for name, command in commands():
         for typed in re.findall(rf"\barena {name} ([^`\n#]*)", PAGES[path]):
             assert set(re.findall(r"--[a-z-]+", typed)) <= flags(command), f"arena {name} {typed}"
+
+
+def test_the_help_lists_every_command_under_a_job():
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", run_command("--help"))
+
+    assert sorted(listed) == sorted(get_command(app).commands)
+
+
+@pytest.mark.parametrize(("name", "command"), dict(commands()).items(), ids=dict(commands()))
+def test_the_help_of_a_command_has_an_example_that_it_takes(name, command):
+    (example,) = re.findall(rf"Example: arena {name}\b(.*)", command.help)
+
+    assert set(re.findall(r"--[a-z-]+", example)) <= flags(command)
 
 
 def test_every_listed_route_exists():

@@ -5,9 +5,10 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from arena.cli import (
     audition,
@@ -32,7 +33,28 @@ from arena.errors import ArenaError, BudgetError, InvalidInputError, NotFoundErr
 
 _EXIT_CODES = {BudgetError: 3, InvalidInputError: 2, NotFoundError: 2}
 
+_JOBS = {
+    "Compare answers": ("serve", "battle", "leaderboard", "verdict"),
+    "Decide on many cases": ("decide", "suite", "audition"),
+    "Use the router": ("run", "route", "router"),
+    "Watch spending": ("history", "stats", "bookings"),
+    "Move data": ("import", "imports", "export"),
+    "Set up": ("doctor", "models", "users"),
+}
+
+
+class _CommandsByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, names in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names]
+                )
+
+
 app = typer.Typer(
+    cls=_CommandsByJob,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -74,7 +96,10 @@ def arena(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Compare language models blind, and learn which one is good enough. With no command, it serves."""
+    """Compare language models blind, and learn which one is good enough.
+
+    With no command, Arena starts its web pages. `arena COMMAND --help` gives an example of each command.
+    """
     context.obj = config
     if context.invoked_subcommand is None:
         serve.serve(context)

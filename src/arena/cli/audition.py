@@ -19,8 +19,12 @@ if TYPE_CHECKING:
 def audition(
     context: typer.Context,
     model: Annotated[str, typer.Argument(metavar="MODEL", autocompletion=options.complete_model)],
-    suite: Annotated[str | None, typer.Option(metavar="NAME", help="By default the one used last.")] = None,
-    against: Annotated[str | None, typer.Option(metavar="MODEL", help="By default the leader.")] = None,
+    suite: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The suite. By default, the one used last.")
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Its rival. By default, the suite's leader.")
+    ] = None,
     judge: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Also get this model's verdict, within the same cap.")
     ] = None,
@@ -35,9 +39,11 @@ def audition(
     local_model: options.LocalModels = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Try a new model on saved prompts, against the stored answers of the leader.
+    """Try a new model against the leader's stored answers.
 
-    Only the new model is paid for. Vote on the comparisons, and the same command again gives the verdict.
+    You pay only for the new model. Vote on the comparisons, then run this again for the verdict.
+
+    Example: arena audition gpt-5-mini --suite support --max-cost 1
     """
 
     from arena.cli.batches import Spender

@@ -38,7 +38,12 @@ def battle(
     local_model: options.LocalModels = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Ask several models at once. In a terminal: blind, and you vote."""
+    """Ask several models at once, and vote on their answers blind.
+
+    With a pipe or --json, it names the models and asks for no vote.
+
+    Example: arena battle "Name a bakery" --models gpt-5 gpt-5-mini
+    """
     from arena.calls import Limits
     from arena.cli.asking import Asking
     from arena.cli.ballots import open_keyboard

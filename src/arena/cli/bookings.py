@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from arena.usage import Booking
 
 app = typer.Typer(
-    help="List and release what was booked for calls whose end was never seen.",
+    help="List and release the costs that were booked for interrupted calls.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )

@@ -36,7 +36,7 @@ Checks = Annotated[
     ),
 ]
 ExpectedFrom = Annotated[
-    str | None, typer.Option(metavar="CONTESTANT", help="Take its outputs as the expected values.")
+    str | None, typer.Option(metavar="CONTESTANT", help="Use its answers as the expected ones.")
 ]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write JUnit XML.")]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write Markdown.")]
@@ -52,9 +52,11 @@ def check(
     ] = None,
     minimum: Annotated[
         float | None,
-        typer.Option("--min", metavar="PERCENT", help="Exit with 4 unless a contestant passes this many."),
+        typer.Option("--min", metavar="PERCENT", help="Exit with 4 unless a contestant has this pass rate."),
     ] = None,
-    models: Annotated[list[str] | None, typer.Option(metavar="A B ...", help="Only these.")] = None,
+    models: Annotated[
+        list[str] | None, typer.Option(metavar="A B ...", help="Check only these contestants.")
+    ] = None,
     junit: Junit = None,
     markdown: Markdown = None,
     max_cost: options.MaxCost = None,
@@ -117,7 +119,7 @@ def decide(
     checks: Checks = None,
     expected_from: ExpectedFrom = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Puts clear losers last, and grades a rubric.")
+        str | None, typer.Option(metavar="MODEL", help="A model that votes first, and grades a rubric.")
     ] = None,
     criteria: options.Criteria = "",
     margin: Margin = None,
@@ -147,9 +149,11 @@ def decide(
     local_model: options.LocalModels = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Say whether a candidate can replace what you use now. The same command again carries on.
+    """Say whether a candidate can replace what you use now.
 
-    Example: arena decide tickets.csv --current gpt-5 --candidates gpt-5-mini gpt-5-nano --check exact
+    It shows the cost and asks before it spends. If you run it again, it carries on.
+
+    Example: arena decide cases.csv --current gpt-5 --candidates gpt-5-mini
     """
     from arena.cli.batches import Spender
     from arena.cli.suite_output import where_to_vote

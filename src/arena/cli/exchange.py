@@ -45,10 +45,12 @@ def import_(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Take in votes or a backup.
+    """Import votes or a backup.
 
-    Reads vote files (CSV, .xlsx or JSON), LLM Council Arena's files, Open WebUI's feedback export and Arena's
-    own exports. It stores all or nothing, and the same file again adds nothing.
+    It reads vote files (CSV, .xlsx or JSON), LLM Council Arena's files, Open WebUI's feedback export and
+    Arena's own exports. It stores everything or nothing, and importing a file twice adds nothing.
+
+    Example: arena import votes.csv --map "GPT 4=openai/gpt-4"
     """
 
     async def run(workspace: "Workspace") -> "ImportReport":
@@ -128,6 +130,8 @@ def export(
 
     jsonl is a full backup, and holds the names behind hidden turns. csv is for a spreadsheet or arena-rank.
     council is LLM Council Arena's data folder.
+
+    Example: arena export backup.jsonl
     """
     done = in_workspace(settings_of(context), lambda workspace: workspace.export(path, wanted))
     if as_json:

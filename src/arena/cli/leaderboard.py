@@ -56,7 +56,10 @@ def leaderboard(
     margin: Margin = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show who is best, who is good enough, or that it is too early to say."""
+    """Rate the contestants by their votes, and say whether one is best.
+
+    Example: arena leaderboard --task code --period month
+    """
     from arena.cli.board_output import print_board
     from arena.leaderboard import Selection, summarise_board
     from arena.store import LOCAL_USER
@@ -93,7 +96,7 @@ def verdict(
     require: Require = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether the candidate is good enough to replace the current model.
+    """Say whether the votes so far show that a candidate is good enough.
 
     Example: arena verdict gpt-5 gpt-5-mini --suite support --require yes
     """

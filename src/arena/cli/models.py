@@ -19,7 +19,10 @@ def models(
     live: Annotated[bool, typer.Option("--live", help="Ask the providers for their lists.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the models that are known offline, or with --live all."""
+    """List the models that you can name.
+
+    Example: arena models --live
+    """
     from arena.providers import offline_models, short_names
 
     settings = settings_of(context)

@@ -19,11 +19,14 @@ PromptArgument = Annotated[
 ]
 MaxTokens = Annotated[
     int | None,
-    typer.Option(min=1, max=1_000_000, help="The output limit. Without it, one is fitted to the ceiling."),
+    typer.Option(
+        min=1, max=1_000_000, help="The most tokens in an answer. By default, what the ceiling allows."
+    ),
 ]
 NoStore = Annotated[bool, typer.Option("--no-store", help="Keep no prompt or answer. The cost is booked.")]
 AllowOverBudget = Annotated[
-    bool, typer.Option("--allow-over-budget", help="Lift the ceiling of one call, never the daily budget.")
+    bool,
+    typer.Option("--allow-over-budget", help="Lift the cost limit of one call, but not the daily budget."),
 ]
 LearnFromModels = Annotated[
     bool, typer.Option("--model-labelled", help="Let the router learn from model-labelled votes too.")
@@ -81,9 +84,9 @@ MaxCost = Annotated[
     typer.Option(metavar="USD", parser=_dollars, help="Stop before a call could take the total past this."),
 ]
 OutputLimitOption = Annotated[
-    int | None, typer.Option(min=1, max=1_000_000, help="The output limit of a call.")
+    int | None, typer.Option(min=1, max=1_000_000, help="The most tokens in an answer.")
 ]
-Concurrency = Annotated[int, typer.Option(min=1, max=32, help="How many calls may be in flight.")]
+Concurrency = Annotated[int, typer.Option(min=1, max=32, help="How many calls may run at once.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the cost, and stop there.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")]
 Criteria = Annotated[str, typer.Option(help="What the judge should look for.", show_default=False)]

@@ -30,7 +30,10 @@ def route(
     model_labelled: LearnFromModels = False,
     _as_json: Annotated[bool, typer.Option("--json", help="Changes nothing: it is always JSON.")] = False,
 ) -> None:
-    """Say which model would get a prompt, and why. No model is called."""
+    """Say which model the router would pick for a prompt, and why. No model is called.
+
+    Example: arena route "Why does this test hang?" --pretty
+    """
     from arena.calls import Limits
     from arena.routing import Task
 

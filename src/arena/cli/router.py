@@ -19,7 +19,10 @@ app = typer.Typer(help="See how well the router does.", no_args_is_help=True, ri
 def backtest(
     context: typer.Context, model_labelled: options.LearnFromModels = False, as_json: options.AsJson = False
 ) -> None:
-    """Show what the router would cost and deliver on voted prompts that it has not seen."""
+    """Estimate what routing would save, on votes that the router has not learned from.
+
+    Example: arena router backtest
+    """
 
     async def run(workspace: "Workspace") -> "Backtest":
         return await workspace.router.backtest(await workspace.router.known_models())

@@ -32,7 +32,10 @@ def run(
     model_labelled: options.LearnFromModels = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Ask one model, chosen by the router."""
+    """Ask one model. The router picks it, unless you give --model.
+
+    Example: arena run "Who wrote Hamlet?" --model gpt-5-mini
+    """
     from arena.calls import Limits
     from arena.cli.asking import Asking
     from arena.core import Case

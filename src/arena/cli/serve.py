@@ -34,7 +34,7 @@ _SHORTEST_LIFE_SECONDS = 10
 
 def serve(
     context: typer.Context,
-    host: Annotated[str, typer.Option(help="An address beyond loopback needs --team.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="To let other machines connect, add --team.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
     local: Annotated[bool, typer.Option("--local", help="Download and run two small open models.")] = False,
     local_if_needed: Annotated[
@@ -51,7 +51,10 @@ def serve(
         typer.Option(metavar="DIR", help="Import the LLM Council Arena files here; keep them current."),
     ] = None,
 ) -> None:
-    """Serve the pages and the API."""
+    """Start the web pages and the API.
+
+    Example: arena serve --local
+    """
     from dataclasses import replace
     from functools import partial
 

@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 
 _LAST = 2**31 - 1
 
-app = typer.Typer(
-    help="Save prompts, have models answer them ahead of time, and vote later.", no_args_is_help=True
-)
+app = typer.Typer(help="Save prompts, have models answer them, and check the answers.", no_args_is_help=True)
 
 
 @app.command()
@@ -48,7 +46,7 @@ def add(
 ) -> None:
     """Make a suite, or add cases to one.
 
-    Example: arena suite add support tickets.csv --column prompt=text --answers reply=today
+    Example: arena suite add support tickets.csv --column prompt=text
     """
     from arena import suites
     from arena.store import LOCAL_USER
@@ -75,7 +73,10 @@ def add(
 
 @app.command("list")
 def list_(context: typer.Context, as_json: options.AsJson = False) -> None:
-    """List the suites."""
+    """List the suites.
+
+    Example: arena suite list --json
+    """
     from arena.leaderboard.words import counted
 
     found = in_workspace(settings_of(context), lambda workspace: workspace.suites.everyones())
@@ -182,7 +183,10 @@ def run(
     local_model: options.LocalModels = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Have models answer a suite. The same command again carries on, and pays for no answer twice."""
+    """Have models answer a suite. If you run it again, it carries on and pays for no answer twice.
+
+    Example: arena suite run support --models gpt-5 gpt-5-mini --max-cost 2
+    """
     from arena import suites
     from arena.cli.batches import Spender
     from arena.cli.suite_output import where_to_vote
@@ -266,7 +270,10 @@ def judge(
     local_model: options.LocalModels = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Have a model compare the answers blind, in both orders. Its votes are model-labelled."""
+    """Have a model compare the answers blind, in both orders. Its votes are model-labelled.
+
+    Example: arena suite judge support --judge gpt-5 --max-cost 2
+    """
     from arena import suites
     from arena.cli.batches import Spender
     from arena.cli.suite_output import judge_json, judge_lines
@@ -298,12 +305,16 @@ def report(
     context: typer.Context,
     name: SuiteName,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default NAME-report.html.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="The file. By default, NAME-report.html."),
     ] = None,
     margin: Margin = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write one self-contained HTML file for whoever decides."""
+    """Write the results as one HTML file that you can send to someone.
+
+    Example: arena suite report support --output report.html
+    """
     from arena.atomic import replacing
     from arena.cli.suite_output import judge_json, result_json, waiting_lines
     from arena.pages import report_name

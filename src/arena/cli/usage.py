@@ -22,7 +22,10 @@ def stats(
     days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Only the last so many days.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the spend by model and by UTC day."""
+    """Show the spending by model and by UTC day.
+
+    Example: arena stats --days 7
+    """
     from arena.money import dollars
     from arena.store import now
     from arena.usage import Spend
@@ -54,7 +57,10 @@ def history(
     page: Annotated[int, typer.Option(min=1, max=1_000_000, help="1 is the newest.")] = 1,
     as_json: AsJson = False,
 ) -> None:
-    """List the calls, newest first."""
+    """List the calls to models, newest first.
+
+    Example: arena history --limit 50
+    """
 
     found, hidden = in_workspace(settings_of(context), lambda workspace: workspace.usage.history(limit, page))
     if as_json:

@@ -40,7 +40,10 @@ def add(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add a person, and print their one-time sign-in link and an API token."""
+    """Add a person, and print their one-time sign-in link and an API token.
+
+    Example: arena users add ann --admin
+    """
     settings = settings_of(context, team=True)
 
     async def work(accounts: "Accounts") -> tuple[str, str, bool]:
@@ -68,7 +71,10 @@ def add(
 
 @app.command()
 def link(context: typer.Context, name: PersonName, as_json: AsJson = False) -> None:
-    """Print a new one-time sign-in link for someone in the team."""
+    """Print a new one-time sign-in link for someone in the team.
+
+    Example: arena users link ann
+    """
 
     settings = settings_of(context, team=True)
 
@@ -81,7 +87,10 @@ def link(context: typer.Context, name: PersonName, as_json: AsJson = False) -> N
 
 @app.command("list")
 def list_(context: typer.Context, as_json: AsJson = False) -> None:
-    """List the people in the team."""
+    """List the people in the team.
+
+    Example: arena users list --json
+    """
 
     people = _with_accounts(settings_of(context, team=True), lambda accounts: accounts.list_people())
     if as_json:
@@ -94,7 +103,10 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 
 @app.command()
 def remove(context: typer.Context, name: PersonName, as_json: AsJson = False) -> None:
-    """End a person's sessions, tokens and shared links. Their votes and spend stay."""
+    """End a person's sessions, tokens and shared links. Their votes and spend stay.
+
+    Example: arena users remove ann
+    """
 
     async def work(accounts: "Accounts") -> str:
         person = await accounts.person_named(name)
