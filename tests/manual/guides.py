@@ -42,7 +42,7 @@ ANSWERS = {
 
 def ticket(number):
     text, team, _ = TICKETS[(number - 1001) % len(TICKETS)]
-    return f"Name the team for ticket {number}: {text}", team, "email" if number % 5 else "chat"
+    return f"Name the team for ticket {number}: {text}", team, "email" if number % 11 else "chat"
 
 
 def reply(body):
@@ -171,7 +171,7 @@ def run_for_a_team(page, transcript):
     assert "Sign-in link" in transcript.run_next()
     with in_thread(load_settings(team=True)) as arena, team_of(arena) as team:
         sign_in(page, team.admin)
-        page.goto(f"{arena.url}/people")
+        page.goto(f"{arena.url}/admin")
         expect(page.get_by_text("bob").first).to_be_visible()
         yield
 
