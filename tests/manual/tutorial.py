@@ -1,7 +1,6 @@
 """Follows the tutorial with the real embedded models."""
 
 import json
-import re
 import shlex
 import shutil
 import subprocess
@@ -35,9 +34,7 @@ def follow_tutorial(page, transcript):
         page.goto(f"{arena.url}/leaderboard")
         expect(page.locator("main")).to_contain_text("too early", ignore_case=True)
 
-    # The models sample their answers, so the verdict can differ from run to run.
-    decision = transcript.run_next()
-    assert re.search(r"(?m)^smollm2-135m +(yes|no|undecided) +\d+% pass", decision), decision
+    assert "No. SmolLM2 135M cannot replace SmolLM2 360M" in transcript.run_next()
 
     with serving(serve_again) as arena:
         command = shlex.split(curl.replace("\\\n", "").replace("http://127.0.0.1:8765", arena.url))
