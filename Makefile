@@ -8,12 +8,12 @@ RUNNABLE := .venv/.runnable
 run: $(RUNNABLE)
 	$(BIN)/arena serve --local-if-needed $(ARGS)
 
-# The tests often wait for a server, so there are more workers than cores.
+# These tests often wait for a server, so there are more workers than cores.
 quick: $(READY)
 	$(BIN)/pytest -n 3 -m "not slow" $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -n auto --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

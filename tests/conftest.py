@@ -38,6 +38,8 @@ SERVICE_PREFIXES = ("ARCJET_", "POSTHOG_", "NEXT_PUBLIC_", "CLERK_")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    # Real models take every core, which would make the tests beside them time out.
+    items.sort(key=lambda item: bool(item.get_closest_marker("real_models")))
     for item in items:
         has_real_models = item.get_closest_marker("real_models")
         if has_real_models:
