@@ -32,6 +32,7 @@ def test_a_log_of_200_conversations_from_upload_to_the_answers_tab(page, provide
 
     page.get_by_role("button", name="Make the suite").dblclick()
     expect(page.locator("#added")).to_contain_text("Recorded answers: logged (200).")
+    page.get_by_role("link", name="Run", exact=True).click()
     choose_models(page, "kestrel", "terse")
     expect(page.locator("#quote")).to_contain_text("400 calls to make")
     page.get_by_role("button", name="Run").click()

@@ -39,7 +39,8 @@ def meet_blind(page, arena, model, **patience):
         choose(page, "laconic", "florid")
         page.get_by_role("button", name="Options").click()
         page.get_by_label("Output limit").fill("32")
-        received.clear()
+        for record in received:
+            record.clear()  # each stays in the list, since the browser keeps its connections
         turn = send(page, "Who wrote Hamlet?")
         wait_for(turn, 2, **patience)
 

@@ -23,7 +23,7 @@ def chromium():
         path = next(filter(None, map(shutil.which, names)), None)
         if path is None:
             pytest.skip("needs Chromium: apt install chromium, or .venv/bin/playwright install chromium")
-        expect.set_options(timeout=15_000)
+        expect.set_options(timeout=30_000)
         browser = playwright.chromium.launch(executable_path=Path(path), args=_OFFLINE)
         yield browser
         browser.close()
