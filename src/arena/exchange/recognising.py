@@ -63,8 +63,8 @@ def holds_council_votes(text: str) -> bool:
 
 
 def _is_workbook_or_parquet(path: Path) -> bool:
-    if _start_of(path).startswith(b"PAR1"):
-        return True
+    if not (start := _start_of(path)).startswith(b"PK\3\4"):
+        return start.startswith(b"PAR1")
     with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
         return "xl/workbook.xml" in archive.namelist()
     return False
