@@ -2,7 +2,9 @@ import json
 import re
 from collections import Counter
 from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -74,11 +76,11 @@ def test_single_calls_and_named_answers_stay_out_of_history_and_exports(provider
     suite.sitting("/end")
 
     history = arena_json("history")
-    council = client.get("/api/export?format=council")
+    council = ZipFile(BytesIO(client.get("/api/export?format=council").content))
 
     assert (history["calls"], history["hidden"]["calls"]) == ([], 6)
     assert arena_json("stats")["cost_usd"] == 0.06
-    assert "only votes that people cast in a thread" in council.json()["error"]
+    assert not any(b"Swift" in council.read(name) for name in council.namelist())
 
 
 @pytest.mark.slow

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
 from arena import suites
-from arena.errors import InvalidInputError
 from arena.leaderboard.words import excerpt
 from arena.suites import CaseFile, ReadOptions
 from arena.tabular import TableError
@@ -58,13 +57,14 @@ class PreviewJson(Json):
 
 @router.post("/preview", openapi_extra={"requestBody": ANY_FILE})
 async def preview(request: Request, options: Options, name: FileName = "file") -> PreviewJson:
-    """The body is the file itself. Nothing is stored."""
+    """The body is the file itself. Nothing is stored. A file with no columns to choose from gets a 400."""
     data = await request.body()
     try:
         return await asyncio.to_thread(lambda: _preview_json(suites.read_upload(name, data, options)))
-    except InvalidInputError as error:
-        columns = list(error.found) if isinstance(error, TableError) else []
-        return PreviewJson(problem=error.message, columns=columns)
+    except TableError as error:
+        if not error.found:
+            raise
+        return PreviewJson(problem=error.message, columns=list(error.found))
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": ANY_FILE})
