@@ -44,6 +44,22 @@ class Used(NamedTuple):
     output: str
 
 
+def measure(command: list[str], environment: dict[str, str], folder: Path) -> Used:
+    with subprocess.Popen(
+        command, env=environment, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(output)
+    return Used(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+
+
+def write_cases(path: Path, count: int) -> None:
+    rows = (f'"{prompt(str(number), TOKENS, "Yes", at_once=True)}"\n' for number in range(count))
+    path.write_text("prompt\n" + "".join(rows))
+
+
 class Bench:
     """One checkout, with a home of its own."""
 
@@ -62,19 +78,10 @@ class Bench:
 
     def command(self, *arguments: str, program: tuple[str, ...] = ("-m", "arena")) -> Used:
         line = [sys.executable, *program, "--config", "config.json", *arguments]
-        environment = {"ARENA_HOME": str(self.home), "PYTHONPATH": self._source}
-        with subprocess.Popen(
-            line, env=environment, cwd=self.home, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        ) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(output)
-        return Used(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+        return measure(line, {"ARENA_HOME": str(self.home), "PYTHONPATH": self._source}, self.home)
 
     def run_suite(self, cases: int, **options) -> Used:
-        rows = (f'"{prompt(str(number), TOKENS, "Yes", at_once=True)}"\n' for number in range(cases))
-        (self.home / "cases.csv").write_text("prompt\n" + "".join(rows))
+        write_cases(self.home / "cases.csv", cases)
         self.command("suite", "add", str(cases), "cases.csv")
         flags = ("--yes", "--concurrency", str(CONCURRENCY))
         return self.command("suite", "run", str(cases), "--models", *MODELS, *flags, **options)
@@ -116,10 +123,14 @@ def ledger(bench: Bench) -> str:
     return f"{first:.1f} ms a call, and {later:.1f} after {EARLIER_CALLS:,}: {later / first:.2f} times"
 
 
+def milliseconds_a_paced_call(server: servers.Running) -> float:
+    milliseconds_a_call(server, CONCURRENCY * 2, at_once=True)
+    return milliseconds_a_call(server, PACED_CALLS, at_once=False)
+
+
 def paced(bench: Bench) -> str:
     with bench.server() as server:
-        milliseconds_a_call(server, CONCURRENCY * 2, at_once=True)
-        return f"{milliseconds_a_call(server, PACED_CALLS, at_once=False):.1f} ms a call"
+        return f"{milliseconds_a_paced_call(server):.1f} ms a call"
 
 
 def suite(bench: Bench) -> str:

@@ -16,6 +16,7 @@ from benchmarks.relay.answer import CHUNKS_PER_SECOND, chunks
 MODELS = ("kestrel-2", "heron-3")
 _SLOTS = 10  # streams are spread over the time between two chunks
 _WISH = re.compile(rb"Stream (\w+), (\d+) chunks, opening with (\w+)(, at once)?")
+_STREAMED = re.compile(rb'"stream": ?true')
 _HEAD = b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: %b\r\n%b\r\n\r\n"
 
 slots: list[set["Exchange"]] = [set() for _ in range(_SLOTS)]
@@ -43,10 +44,20 @@ def _framed(data: bytes) -> bytes:
     return b"%x\r\n%b\r\n" % (len(data), data)
 
 
+def _whole(value: object) -> bytes:
+    body = json.dumps(value).encode()
+    return _HEAD % (b"application/json", b"content-length: %d" % len(body)) + body
+
+
 @cache
-def _writes(count: int, opening: str) -> list[bytes]:
-    writes = [_framed(_event({"role": "assistant", "content": chunk})) for chunk in chunks(count, opening)]
+def _writes(count: int, opening: str, is_streamed: bool) -> list[bytes]:
     usage = {"prompt_tokens": 20, "completion_tokens": count, "total_tokens": 20 + count}
+    if not is_streamed:
+        message = {"role": "assistant", "content": "".join(chunks(count, opening))}
+        choice = {"index": 0, "message": message, "finish_reason": "stop"}
+        body = {"id": "gen-1", "object": "chat.completion", "model": MODELS[0], "choices": [choice]}
+        return [b""] * (count - 1) + [_whole(body | {"usage": usage})]
+    writes = [_framed(_event({"role": "assistant", "content": chunk})) for chunk in chunks(count, opening)]
     writes[0] = _HEAD % (b"text/event-stream", b"transfer-encoding: chunked") + writes[0]
     writes[-1] += _framed(_event({}, "stop", usage=usage) + b"data: [DONE]\n\n") + _framed(b"")
     return writes
@@ -67,7 +78,8 @@ class Exchange(asyncio.Protocol):
         elif self.request.startswith(b"GET"):
             self._answer({"data": [{"id": name} for name in MODELS]})
         elif self.request.endswith(b"}") and (wish := _WISH.search(self.request)):
-            self.writes, self.times = _writes(int(wish[2]), wish[3].decode()), []
+            self.writes = _writes(int(wish[2]), wish[3].decode(), bool(_STREAMED.search(self.request)))
+            self.times = []
             if wish[4]:
                 self.writes = [b"".join(self.writes)]
             sent[wish[1].decode()] = self.times
@@ -84,8 +96,7 @@ class Exchange(asyncio.Protocol):
             self.transport.close()
 
     def _answer(self, value: object) -> None:
-        body = json.dumps(value).encode()
-        self.transport.write(_HEAD % (b"application/json", b"content-length: %d" % len(body)) + body)
+        self.transport.write(_whole(value))
         self.transport.close()
 
 
