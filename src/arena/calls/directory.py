@@ -77,7 +77,7 @@ class ModelDirectory:
             for saved in await self._saved_variants(user_id):
                 if saved.variant.name.casefold() == wanted:
                     return await self._variant(saved.variant, saved.model, effort)
-            if close := get_close_matches(name, [each.name for each in await self.variants(user_id)], 1):
+            if close := get_close_matches(name, [known.name for known in await self.variants(user_id)], 1):
                 message = f'There is no model or variant called "{name}". Did you mean {close[0]}?'
                 raise UnknownModelError(message) from None
             raise
@@ -95,12 +95,16 @@ class ModelDirectory:
     async def routable_variants(self) -> frozenset[Contestant]:
         """Those that everybody may use, and that need no field which a request would lack."""
         common = await self.variants("" if self._team else LOCAL_USER)
-        return frozenset(each for each in common if each.variant and not each.variant.names_fields)
+        return frozenset(
+            contestant for contestant in common if contestant.variant and not contestant.variant.names_fields
+        )
 
     async def _saved_variants(self, user_id: str) -> list[SavedVariant]:
         """Their own come first, so that sharing a variant changes nobody's."""
-        saved = sorted(await self._database.read(current_variants), key=lambda each: each.owner_id != user_id)
-        return [each for each in saved if each.shared or each.owner_id == user_id]
+        saved = sorted(
+            await self._database.read(current_variants), key=lambda variant: variant.owner_id != user_id
+        )
+        return [variant for variant in saved if variant.shared or variant.owner_id == user_id]
 
     async def _variant(self, variant: Variant, model: str, effort: Effort | None = None) -> Contestant:
         try:

@@ -41,7 +41,7 @@ async def find_contestant(typed: str, board: Leaderboard, directory: ModelDirect
     user_id = board.selection.viewer_id or LOCAL_USER
     # An edited variant shares its name with its earlier versions, and the name means the current one.
     is_a_variant = any(
-        each.name.casefold() == typed.strip().casefold() for each in await directory.variants(user_id)
+        variant.name.casefold() == typed.strip().casefold() for variant in await directory.variants(user_id)
     )
     if not is_a_variant and (found := find_named(typed, known)):
         return found

@@ -56,7 +56,10 @@ def contestant_id(connection: Connection, contestant: Contestant) -> int:
 
 def contestant_ids(connection: Connection, wanted: Iterable[Contestant]) -> dict[Contestant, int]:
     """Always in one order, or two transactions that add the same ones could wait for each other."""
-    return {each: contestant_id(connection, each) for each in sorted(wanted, key=lambda each: each.full_id)}
+    return {
+        contestant: contestant_id(connection, contestant)
+        for contestant in sorted(wanted, key=lambda contestant: contestant.full_id)
+    }
 
 
 def all_contestants(connection: Connection) -> dict[int, Contestant]:

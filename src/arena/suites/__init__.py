@@ -17,7 +17,6 @@ from arena.suites.batch import Batch, Job, Progress
 from arena.suites.cases import Added, add_cases, cases_of_threads, current_cases, remove_case
 from arena.suites.caveats import NOT_SENT, caveats
 from arena.suites.checks import CheckFunction, parse_checks
-from arena.suites.dealing import deal
 from arena.suites.deciding.by_checks import CheckReport, check_report, nothing_to_check
 from arena.suites.deciding.ci_files import junit_file, markdown_summary
 from arena.suites.deciding.decision import SuiteDecision
@@ -69,6 +68,7 @@ from arena.suites.planning import RunRequest, asked_before
 from arena.suites.quotes import Quote, RunLimits
 from arena.suites.recorded import priced, record_answers, recorded_contestant, unpriced_models
 from arena.suites.results import BoardResult, SuiteResults, read_results
+from arena.suites.review_queue import next_pairs
 from arena.suites.reviews import (
     MAX_REASON_CHARACTERS,
     Review,
@@ -153,7 +153,6 @@ __all__ = [
     "choose",
     "choose_current",
     "current_cases",
-    "deal",
     "delete_suite",
     "end_abandoned_reviews",
     "end_review",
@@ -168,6 +167,7 @@ __all__ = [
     "markdown_summary",
     "may_close",
     "needs_of",
+    "next_pairs",
     "note_names_read",
     "nothing_to_check",
     "outputs_of",

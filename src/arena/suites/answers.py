@@ -162,7 +162,7 @@ def note_names_read(connection: Connection, reader_id: str, response_ids: Iterab
     """The reader's later votes on these answers are no longer fully blind."""
     if rows := [{"response_id": response_id, "voter_id": reader_id} for response_id in response_ids]:
         connection.execute(upsert(connection, named_answers).on_conflict_do_nothing(), rows)
-        # Pairs that wait in the reader's review go back, to be dealt to someone else.
+        # Pairs that wait in the reader's review go back, to be shown to someone else.
         named = select(named_answers.c.response_id).where(named_answers.c.voter_id == reader_id)
         is_named = showings.c.a_id.in_(named) | showings.c.b_id.in_(named)
         connection.execute(

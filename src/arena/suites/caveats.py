@@ -23,7 +23,10 @@ def note_not_sent(connection: Connection, suite_id: str, unable: Iterable[tuple[
     )
     noted = {tuple(row) for row in rows}
     wanted = list(unable)
-    ids = {each: contestant_id(connection, each) for each in {spec.contestant for _, spec in wanted}}
+    ids = {
+        contestant: contestant_id(connection, contestant)
+        for contestant in {spec.contestant for _, spec in wanted}
+    }
     failures = [
         {"turn_id": turn_id, "contestant_id": ids[spec.contestant], "status": "failed"}
         | {"error_code": NOT_SENT, "error": spec.obstacle and spec.obstacle.message}

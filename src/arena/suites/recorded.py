@@ -35,10 +35,10 @@ def contestants_in(connection: Connection, suite_id: str) -> dict[int, Contestan
 
 def recorded_contestant(connection: Connection, suite_id: str, name: str) -> Contestant | None:
     wanted = tidy_name(name).casefold()
-    recorded = (each for each in contestants_in(connection, suite_id).values() if each.is_recorded)
-    return next(
-        (each for each in recorded if wanted in (each.name.casefold(), each.full_id.casefold())), None
-    )
+    for contestant in contestants_in(connection, suite_id).values():
+        if contestant.is_recorded and wanted in (contestant.name.casefold(), contestant.full_id.casefold()):
+            return contestant
+    return None
 
 
 def record_answers(

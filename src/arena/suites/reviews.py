@@ -27,10 +27,10 @@ from arena.suites.answers import (
     read_written,
     stored_answers,
 )
-from arena.suites.dealing import DRAWN_AHEAD, Deal
 from arena.suites.deciding.sheet import Sheet
 from arena.suites.hidden_calls import reveal_calls
 from arena.suites.pair_sampler import AnswerPair
+from arena.suites.review_queue import DRAWN_AHEAD, NextPairs
 from arena.suites.storage import Suite
 from arena.tabular import storable
 from arena.voting import record_vote, reveal
@@ -75,7 +75,7 @@ def lock_review(connection: Connection, suite_id: str, voter_id: str) -> None:
 
 
 def add_to_queue(connection: Connection, suite_id: str, voter_id: str, pairs: Sequence[AnswerPair]) -> None:
-    """Another tab may have filled the queue since these were dealt. The sides are drawn here."""
+    """Another tab may have filled the queue since these were chosen. The sides are drawn here."""
     lock_review(connection, suite_id, voter_id)
     own = select(func.max(showings.c.position), func.count().filter(showings.c.choice.is_(None)))
     last, waiting = connection.execute(
@@ -89,7 +89,7 @@ def add_to_queue(connection: Connection, suite_id: str, voter_id: str, pairs: Se
 
 
 def read_review(
-    connection: Connection, sheet: Sheet, voter_id: str, dealt: Deal, held: Sequence[str]
+    connection: Connection, sheet: Sheet, voter_id: str, upcoming: NextPairs, held: Sequence[str]
 ) -> Review:
     rows = connection.execute(
         select(showings).where(in_review(sheet.suite_id, voter_id)).order_by(showings.c.position)
@@ -104,9 +104,9 @@ def read_review(
         [ReviewItem(row.id, written[row.a_id], written[row.b_id], row.reason or "") for row in fresh],
         sum(row.choice in BALLOTS for row in rows),
         any(row.choice for row in rows),
-        dealt.left - len(dealt.pairs) + len(waiting),
-        dealt.verdict_is_in,
-        dealt.outlook,
+        upcoming.left - len(upcoming.pairs) + len(waiting),
+        upcoming.verdict_is_in,
+        upcoming.outlook,
     )
 
 

@@ -51,7 +51,7 @@ class SuiteRuns:
         self._gate = gate
         self._database = gate.database
         self._generations = generations
-        # Two calls may share a turn, whose seats are dealt in order. One writer sees to that by itself.
+        # Two calls may share a turn, whose seats are taken in order. One writer sees to that by itself.
         self._in_order = nullcontext() if self._database.has_one_writer else asyncio.Lock()
         self._releasing: set[asyncio.Task[None]] = set()
         self._running: dict[asyncio.Task[Progress], Batch] = {}

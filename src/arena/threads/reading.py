@@ -86,7 +86,9 @@ def read_lineup(connection: Connection, user_id: str, thread_id: str) -> list[Co
         raise ConflictError(
             "Arena picked these contestants in secret. Vote or reveal first, then change them."
         )
-    return sorted((response.contestant for response in last.responses), key=lambda each: each.full_id)
+    return sorted(
+        (response.contestant for response in last.responses), key=lambda contestant: contestant.full_id
+    )
 
 
 def read_as_case(connection: Connection, user_id: str, turn_id: str) -> Case:
@@ -94,14 +96,14 @@ def read_as_case(connection: Connection, user_id: str, turn_id: str) -> Case:
     thread = read_thread(
         connection, user_id, load_thread(connection, thread_of_turn(connection, turn_id), user_id).id
     )
-    *earlier, turn = thread.turns[: [each.id for each in thread.turns].index(turn_id) + 1]
-    if any(each.hidden for each in earlier):
+    *earlier, turn = thread.turns[: [other.id for other in thread.turns].index(turn_id) + 1]
+    if any(past.hidden for past in earlier):
         raise ConflictError("This turn follows answers that are still hidden. Vote or reveal first.")
     history: list[Message] = []
-    for each in earlier:
-        finished = (answer for answer in each.answers if answer.status == "completed")
-        if answer := each.winner or next(finished, None):
-            history += [*each.case.messages, Message("assistant", answer.output.markdown)]
+    for past in earlier:
+        finished = (answer for answer in past.answers if answer.status == "completed")
+        if answer := past.winner or next(finished, None):
+            history += [*past.case.messages, Message("assistant", answer.output.markdown)]
     return turn.case.with_(messages=(*history, *turn.case.messages))
 
 

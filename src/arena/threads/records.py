@@ -87,8 +87,8 @@ class TurnRecord:
     @property
     def handicaps(self) -> dict[int, Handicap]:
         """By position, why an answer had no fair chance and so is not rated."""
-        limits = [each.max_tokens or self.max_tokens for each in self.responses]
-        finished = [at for at, each in enumerate(self.responses) if each.answer.status == "completed"]
+        limits = [response.max_tokens or self.max_tokens for response in self.responses]
+        finished = [at for at, response in enumerate(self.responses) if response.answer.status == "completed"]
         longest = max((limits[at] for at in finished), default=0)
         found: dict[int, Handicap] = {}
         for at in finished:
@@ -135,7 +135,9 @@ class ThreadRecord:
 
     def lacking_history(self, seats: Collection[int]) -> set[int]:
         """Those of the seats that missed a turn which another of them remembers."""
-        answered = [{each.seat for each in turn.responses if each.continues} for turn in self.turns]
+        answered = [
+            {response.seat for response in turn.responses if response.continues} for turn in self.turns
+        ]
         return {seat for some in answered if not some.isdisjoint(seats) for seat in seats if seat not in some}
 
     def masker(self, turn: TurnRecord) -> Masker | None:

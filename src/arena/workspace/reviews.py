@@ -20,7 +20,7 @@ class Reviews(Operations):
     async def resume(self, suite: Suite, voter_id: str, held: Sequence[str] = ()) -> Review:
         """Begins or resumes the review, and fills its queue. Items in `held` are not sent again."""
         sheet = await self._sheets.of(suite.id)
-        dealt = await self._database.read(suites.deal, sheet, suite, voter_id)
-        if dealt.pairs:
-            await self._database.write(suites.add_to_queue, suite.id, voter_id, dealt.pairs)
-        return await self._database.read(suites.read_review, sheet, voter_id, dealt, held)
+        upcoming = await self._database.read(suites.next_pairs, sheet, suite, voter_id)
+        if upcoming.pairs:
+            await self._database.write(suites.add_to_queue, suite.id, voter_id, upcoming.pairs)
+        return await self._database.read(suites.read_review, sheet, voter_id, upcoming, held)

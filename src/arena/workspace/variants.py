@@ -101,9 +101,9 @@ class Variants(Operations):
         if name.casefold() in self._declared:
             raise ConflictError(f'The settings already have a variant called "{name}".')
         names = {
-            each.casefold()
+            spelling.casefold()
             for model in await self._directory.models()
-            for each in (model.id, model.full_id, model.name)
+            for spelling in (model.id, model.full_id, model.name)
         }
         if name.casefold() in names:
             raise ConflictError(f'"{name}" is the name of a model. Give the variant another.')

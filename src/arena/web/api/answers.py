@@ -151,7 +151,7 @@ def _facts(answer: NamedAnswer) -> AnswerFactsJson:
 
 def _grid_json(grid: Grid, sheet: Sheet | None) -> GridJson:
     passes = sheet.kept(suites.pass_counts) if sheet else {}
-    columns = ((each.label, passes.get(key, (0, 0))) for key, each in grid.contestants.items())
+    columns = ((contestant.label, passes.get(key, (0, 0))) for key, contestant in grid.contestants.items())
     return GridJson(
         contestants=[
             ColumnJson(name=name, passed=passed, checked=checked) for name, (passed, checked) in columns

@@ -48,7 +48,7 @@ class ReviewJson(Json):
     can_undo: bool
     left: int
     verdict_is_in: bool
-    outlook: str = Field("", description="What more votes can show, or why nothing is dealt.")
+    outlook: str = Field("", description="What more votes can show, or why no pair is left.")
 
 
 class RevealedJson(Json):

@@ -137,8 +137,10 @@ def round_json(turn: Turn, *, html: bool) -> RoundJson:
         prompt=turn.case.prompt,
         system_prompt=turn.case.system,
         attachments=[
-            AttachmentJson(url=f"{ATTACHMENTS_PATH}/{each.hash}", name=getattr(each, "name", None))
-            for each in turn.case.attachments
+            AttachmentJson(
+                url=f"{ATTACHMENTS_PATH}/{attachment.hash}", name=getattr(attachment, "name", None)
+            )
+            for attachment in turn.case.attachments
         ],
         attachments_html=render_attachments(turn.case.attachments) if html else "",
         unrated={turn.answers[at].id: handicap for at, handicap in turn.handicaps.items()},

@@ -54,10 +54,10 @@ class SeatJson(Json):
 async def lineup(thread_id: Id, workspace: CurrentWorkspace, user_id: UserId) -> list[SeatJson]:
     """The last turn's `models`, by name and not by label. 409 while Arena's picks are secret."""
     return [
-        SeatJson(id=each.name, effort=None)
-        if each.variant
-        else SeatJson(id=f"{each.provider}:{each.model_id}", effort=each.effort)
-        for each in await workspace.threads.lineup(user_id, thread_id)
+        SeatJson(id=contestant.name, effort=None)
+        if contestant.variant
+        else SeatJson(id=f"{contestant.provider}:{contestant.model_id}", effort=contestant.effort)
+        for contestant in await workspace.threads.lineup(user_id, thread_id)
     ]
 
 

@@ -49,7 +49,9 @@ class VariantJson(Json):
 @router.get("")
 async def list_variants(workspace: CurrentWorkspace, viewer: Viewer) -> list[VariantJson]:
     """Those of the settings, your own and the shared ones. An admin sees everybody's."""
-    usable = {each.variant: each.full_id for each in await workspace.directory.variants(viewer.id)}
+    usable = {
+        contestant.variant: contestant.full_id for contestant in await workspace.directory.variants(viewer.id)
+    }
     declared = [
         VariantJson(
             id=None,

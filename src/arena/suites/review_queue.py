@@ -19,27 +19,27 @@ DRAWN_AHEAD = 3
 
 
 @dataclass(frozen=True)
-class Deal:
+class NextPairs:
     pairs: list[AnswerPair]  # to add to the voter's queue
-    left: int  # that could still be dealt, these included
+    left: int  # that could still be shown, these included
     verdict_is_in: bool
     outlook: str = ""
 
 
-def deal(connection: Connection, sheet: Sheet, suite: Suite, voter_id: str) -> Deal:
+def next_pairs(connection: Connection, sheet: Sheet, suite: Suite, voter_id: str) -> NextPairs:
     question, named = question_of(connection, suite), read_by_name(connection, voter_id)
     if question is None:
         return _freely(sheet, read_showings(connection, sheet), voter_id, named)
     trials = read_trials(connection, sheet, question)
     # Ended reviews alone choose the candidate, so that nothing moves during this one.
-    dealt = _for_trial(trials, trials.under_review or trials.focus, voter_id, named)
-    if dealt.left or not question.is_audition:
-        return dealt
+    upcoming = _for_trial(trials, trials.under_review or trials.focus, voter_id, named)
+    if upcoming.left or not question.is_audition:
+        return upcoming
     others = _freely(sheet, trials.shown, voter_id, named)
-    return Deal(others.pairs, others.left, dealt.verdict_is_in, dealt.outlook)
+    return NextPairs(others.pairs, others.left, upcoming.verdict_is_in, upcoming.outlook)
 
 
-def _for_trial(trials: Trials, trial: Trial, voter_id: str, named: set[str]) -> Deal:
+def _for_trial(trials: Trials, trial: Trial, voter_id: str, named: set[str]) -> NextPairs:
     question, pairing = trials.question, trial.pairing
     own = [showing for showing in trials.shown if showing.voter_id == voter_id]
     closed = {pair_key(showing.a.id, showing.b.id) for showing in own}
@@ -49,7 +49,7 @@ def _for_trial(trials: Trials, trial: Trial, voter_id: str, named: set[str]) -> 
     is_wanted = trial.conclusion != "no" or question.is_audition
     coming = (found for found in pairing.differences if is_wanted and found.key not in closed)
     with_own = Count(pairing, peoples_ballots(trials.shown, question.allows_named, voter_id), question.margin)
-    return Deal(
+    return NextPairs(
         [(found.current, found.candidate) for found in islice(coming, _room(own))],
         is_wanted * (len(pairing.differences) - sum(key in pairing.by_key for key in closed)),
         # With another criterion still open, the page shows this verdict in its column of people's votes.
@@ -58,7 +58,7 @@ def _for_trial(trials: Trials, trial: Trial, voter_id: str, named: set[str]) -> 
     )
 
 
-def _freely(sheet: Sheet, shown: list[Showing], voter_id: str, named: set[str]) -> Deal:
+def _freely(sheet: Sheet, shown: list[Showing], voter_id: str, named: set[str]) -> NextPairs:
     own = [showing for showing in shown if showing.voter_id == voter_id]
     counting = (showing for showing in shown if showing.ended_at or showing.voter_id == voter_id)
     votes = [showing.vote for showing in counting if showing.choice in BALLOTS]
@@ -67,7 +67,7 @@ def _freely(sheet: Sheet, shown: list[Showing], voter_id: str, named: set[str]) 
     left = sampler.left
     pairs = [pair for _ in range(_room(own)) if (pair := sampler.draw(board))]
     rated = (key for key, column in sheet.columns.items() if column.answers and column.contestant.rated)
-    return Deal(pairs, left, all(str(key) in board.index for key in rated) and bool(board.good_enough()))
+    return NextPairs(pairs, left, all(str(key) in board.index for key in rated) and bool(board.good_enough()))
 
 
 def _room(own: list[Showing]) -> int:
