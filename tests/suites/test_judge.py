@@ -6,8 +6,8 @@ import pytest
 
 from arena.core import Case, Contestant, Image, Message, Output, ToolCall, ToolDefinition
 from arena.suites import CaseAnswer
-from arena.suites.judge_diagnostics import relatives_of
-from arena.suites.judge_prompt import JudgePrompt
+from arena.suites.judging.judge_diagnostics import relatives_of
+from arena.suites.judging.judge_prompt import JudgePrompt
 from arena.voting import Answer as Shown
 from tests.support.server import priced
 from tests.support.stand_in import Answer

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from arena.suites import reviews
+from arena.suites.review import reviews
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import WORDS, SuiteApi, script_birds

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from arena.suites import batch
+from arena.suites.running import batch
 from tests.support.client import eventually
 from tests.support.server import priced
 from tests.support.stand_in import Answer

@@ -14,10 +14,10 @@ from arena.python_api.background import Background
 from arena.python_api.supervising import Caller
 from arena.python_api.values import plain
 from arena.suites import CheckFunction, RecordedAnswer
-from arena.suites.checks import Grade
 from arena.suites.files.contents import MAX_ANSWER_CHARACTERS
 from arena.suites.files.logs import read_output
 from arena.suites.files.values import cleaned
+from arena.suites.scoring.checks import Grade
 
 
 class OutputText(str):

@@ -21,7 +21,7 @@ from arena.python_api.values import DataFrame, plain, rows_of
 from arena.settings import load_settings
 from arena.store import LOCAL_USER
 from arena.suites import CheckFunction, RecordedAnswer, RunLimits
-from arena.suites.batch import DEFAULT_CONCURRENCY
+from arena.suites.running.batch import DEFAULT_CONCURRENCY
 from arena.workspace import CheckRequest, DecideRequest
 
 OneOrMoreNames = str | Iterable[str]

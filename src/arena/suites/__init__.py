@@ -13,10 +13,8 @@ from arena.suites.answer_grid import (
 )
 from arena.suites.answers import CaseAnswer, note_names_read
 from arena.suites.auditions import choose_current, queue_audition, suite_to_audition_on
-from arena.suites.batch import Batch, Job, Progress
 from arena.suites.cases import Added, add_cases, cases_of_threads, current_cases, remove_case
 from arena.suites.caveats import NOT_SENT, caveats
-from arena.suites.checks import CheckFunction, parse_checks
 from arena.suites.deciding.by_checks import CheckReport, check_report, nothing_to_check
 from arena.suites.deciding.ci_files import junit_file, markdown_summary
 from arena.suites.deciding.decision import SuiteDecision
@@ -50,11 +48,9 @@ from arena.suites.files import (
     read_upload,
     starter_cases,
 )
-from arena.suites.json_values import sameness_key
-from arena.suites.judge_diagnostics import JudgeDiagnostics, agreement_in_words
-from arena.suites.judges import tidy_criteria
-from arena.suites.judging import JUDGE_OUTPUT_LIMIT, JudgePass, JudgeRequest
-from arena.suites.opening import may_close, set_open_to_team
+from arena.suites.judging.judge_calls import JUDGE_OUTPUT_LIMIT, JudgePass, JudgeRequest
+from arena.suites.judging.judge_diagnostics import JudgeDiagnostics, agreement_in_words
+from arena.suites.judging.judges import tidy_criteria
 from arena.suites.outlines import (
     PAGE_SIZE,
     case_numbered,
@@ -64,12 +60,11 @@ from arena.suites.outlines import (
     page_of_cases,
     traits_of,
 )
-from arena.suites.planning import RunRequest, asked_before
-from arena.suites.quotes import Quote, RunLimits
 from arena.suites.recorded import priced, record_answers, recorded_contestant, unpriced_models
 from arena.suites.results import BoardResult, SuiteResults, read_results
-from arena.suites.review_queue import next_pairs
-from arena.suites.reviews import (
+from arena.suites.review.opening import may_close, set_open_to_team
+from arena.suites.review.review_queue import next_pairs
+from arena.suites.review.reviews import (
     MAX_REASON_CHARACTERS,
     Review,
     add_to_queue,
@@ -80,7 +75,12 @@ from arena.suites.reviews import (
     read_review,
     undo,
 )
-from arena.suites.running import BusyError, SuiteRuns, latest_run, request_stop
+from arena.suites.running.batch import Batch, Job, Progress
+from arena.suites.running.planning import RunRequest, asked_before
+from arena.suites.running.quotes import Quote, RunLimits
+from arena.suites.running.runs import BusyError, SuiteRuns, latest_run, request_stop
+from arena.suites.scoring.checks import CheckFunction, parse_checks
+from arena.suites.scoring.json_values import sameness_key
 from arena.suites.storage import (
     MAX_CONTESTANTS,
     Suite,

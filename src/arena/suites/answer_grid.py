@@ -21,9 +21,9 @@ from arena.store.contestants import all_contestants
 from arena.store.tables import calls, judgements, judges, responses, turns
 from arena.suites.answers import PairVote, StoredAnswer, peoples_votes, votes_among
 from arena.suites.caveats import NOT_SENT
-from arena.suites.checks import Grade
 from arena.suites.deciding.sheet import Sheet
 from arena.suites.outlines import PAGE_SIZE
+from arena.suites.scoring.checks import Grade
 from arena.suites.storage import is_answer_in, is_case_of
 
 Show = Literal["all", "differ", "failed", "lost"]

@@ -12,7 +12,7 @@ from arena.store.cases import with_attachments
 from arena.store.tables import responses, showings
 from arena.suites.answers import PairVote, StoredAnswer, note_names_read, pair_key, read_written
 from arena.suites.results import SuiteResults
-from arena.suites.reviews import in_review, lock_review
+from arena.suites.review.reviews import in_review, lock_review
 
 MAX_EXAMPLES = 4
 

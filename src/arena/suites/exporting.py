@@ -13,7 +13,7 @@ from arena.store.contestants import all_contestants
 from arena.suites.answer_grid import GridFilter, GridRow, NamedAnswer, all_rows
 from arena.suites.deciding.sheet import Sheet
 from arena.suites.files.values import as_text, cleaned
-from arena.suites.json_values import parsed_calls
+from arena.suites.scoring.json_values import parsed_calls
 
 EXPORT_FORMATS = ("csv", "jsonl")
 

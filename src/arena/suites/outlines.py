@@ -11,7 +11,7 @@ from arena.leaderboard.words import counted
 from arena.store.cases import CASE_COLUMNS, case_from
 from arena.store.tables import turns
 from arena.suites.files.values import as_text
-from arena.suites.json_values import parsed_calls
+from arena.suites.scoring.json_values import parsed_calls
 from arena.suites.storage import is_case_of
 
 PAGE_SIZE = 25

@@ -23,9 +23,9 @@ from arena.suites.deciding.sheet import Sheet
 from arena.suites.deciding.trials import Trials, read_trials
 from arena.suites.deciding.words import count_lines, explained
 from arena.suites.hidden_calls import hidden_comparisons_of
-from arena.suites.judge_diagnostics import JudgeDiagnostics, diagnose_judges, scores_of
-from arena.suites.judges import Judge
-from arena.suites.reviews import waiting_votes
+from arena.suites.judging.judge_diagnostics import JudgeDiagnostics, diagnose_judges, scores_of
+from arena.suites.judging.judges import Judge
+from arena.suites.review.reviews import waiting_votes
 from arena.suites.storage import Suite, suite_by_id
 
 

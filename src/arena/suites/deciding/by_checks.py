@@ -11,11 +11,11 @@ from arena.core import Contestant
 from arena.leaderboard.summaries import Summary
 from arena.ranking.betting import Conclusion
 from arena.ranking.pass_rates import PairedPasses, wilson_interval
-from arena.suites.checks import KINDS, Grade
 from arena.suites.deciding.attempts import Attempts
 from arena.suites.deciding.pairing import one_of_each_conversation, shared_cases
 from arena.suites.deciding.sheet import Sheet, SheetCase, SheetColumn
 from arena.suites.files.contents import MAX_CASES
+from arena.suites.scoring.checks import KINDS, Grade
 
 PLAUSIBLE_RATE = 0.1  # if neither passes this many, the checks are probably wrong
 

@@ -18,7 +18,7 @@ from arena.store.tables import named_answers, showings
 from arena.suites.answers import PairVote, StoredAnswer
 from arena.suites.deciding.pairing import Ballots, Count
 from arena.suites.deciding.sheet import Sheet
-from arena.suites.judges import Judgements, both_orders
+from arena.suites.judging.judges import Judgements, both_orders
 
 VotesReason = Literal["partial", "few_votes", "few_cases"]
 

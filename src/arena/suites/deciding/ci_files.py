@@ -10,11 +10,11 @@ from sqlalchemy import Connection
 from arena.core import Case
 from arena.leaderboard.words import excerpt
 from arena.suites.cases import current_cases
-from arena.suites.checks import Grade
 from arena.suites.deciding.by_checks import CheckReport
 from arena.suites.deciding.decision import SuiteDecision
 from arena.suites.deciding.sheet import Sheet, SheetColumn
 from arena.suites.deciding.words import Table, criterion_cell, criterion_titles
+from arena.suites.scoring.checks import Grade
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ACTIVE_IN_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&!#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")

@@ -13,8 +13,8 @@ from arena.store import upsert
 from arena.store.cases import OUTPUT_COLUMNS, output_from
 from arena.store.tables import calls, grades, responses, turns
 from arena.suites.cases import current_cases
-from arena.suites.checks import Check, Grade, UnusableCheckError, parse_check
 from arena.suites.deciding.remembered import CheckSet
+from arena.suites.scoring.checks import Check, Grade, UnusableCheckError, parse_check
 from arena.suites.storage import is_answer_in, touch
 from arena.tabular import storable
 

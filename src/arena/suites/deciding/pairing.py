@@ -12,8 +12,8 @@ from arena.core import Contestant
 from arena.ranking import Floats, betting
 from arena.ranking.betting import Conclusion
 from arena.suites.answers import SCORES, PairVote, StoredAnswer, pair_key
-from arena.suites.checks import Grade
 from arena.suites.deciding.sheet import Sheet, SheetCase, SheetCell, SheetColumn
+from arena.suites.scoring.checks import Grade
 
 
 class Difference(NamedTuple):

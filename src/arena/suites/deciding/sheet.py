@@ -21,12 +21,12 @@ from arena.store.contestants import all_contestants
 from arena.store.tables import calls, check_results, responses, suites, threads, turns
 from arena.suites.answers import StoredAnswer
 from arena.suites.caveats import NOT_SENT
-from arena.suites.checks import Check, Grade
 from arena.suites.deciding.conversations import conversations_of
 from arena.suites.deciding.grading import CaseChecks, Grader, Ungraded
 from arena.suites.deciding.remembered import CheckSet, checks_of, remember_checks
-from arena.suites.json_values import sameness_key
 from arena.suites.order import place_in_order
+from arena.suites.scoring.checks import Check, Grade
+from arena.suites.scoring.json_values import sameness_key
 from arena.suites.storage import is_answer_in, is_case_of
 from arena.tabular import storable
 

@@ -14,7 +14,7 @@ from arena.suites.deciding.by_votes import Showing, judges_ballots, peoples_ball
 from arena.suites.deciding.pairing import Count, Pairing, pairing_of
 from arena.suites.deciding.remembered import Criterion, Question, stored_contestants
 from arena.suites.deciding.sheet import Sheet
-from arena.suites.judges import Judge, judgements_of
+from arena.suites.judging.judges import Judge, judgements_of
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any
 from arena.core import Case, Message, Part
 from arena.core.contestant import PLACEHOLDER
 from arena.errors import InvalidInputError
-from arena.suites.checks import parse_checks
 from arena.suites.files import logs
 from arena.suites.files.attached import attachment_at
 from arena.suites.files.contents import (
@@ -23,6 +22,7 @@ from arena.suites.files.contents import (
 from arena.suites.files.promptfoo import CHECK_PREFIX, checks_in
 from arena.suites.files.requests import MESSAGE_KEYS, SETTING_KEYS, is_conversation, read_messages
 from arena.suites.files.values import as_list, as_text, decoded, first_of, is_blank, tidy_text
+from arena.suites.scoring.checks import parse_checks
 from arena.tabular import MissingColumnError, find_headings, plain_heading
 
 _NAMES: dict[str, tuple[str, ...]] = {

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from arena.rendering import render_case, render_pair
 from arena.suites import Review
-from arena.suites.reviews import ReviewItem
+from arena.suites.review.reviews import ReviewItem
 from arena.web.api.base import Body, Id, Json
 from arena.web.api.suites import ReviewableSuite
 from arena.web.context import CurrentWorkspace, UserId

@@ -17,12 +17,12 @@ from arena.routing.candidates import LIKELY_ANSWER
 from arena.store import new_id, now
 from arena.store.contestants import contestant_id
 from arena.store.tables import responses, suites, turns
-from arena.suites.batch import Batch, Job, Progress
 from arena.suites.caveats import note_not_sent
 from arena.suites.hidden_calls import hidden_comparison_for
-from arena.suites.planning import Plan, PlannedCall, RunRequest, asked_before, plan_run
-from arena.suites.quotes import Quote, check_sendable, quote_for
 from arena.suites.recorded import replace_answers
+from arena.suites.running.batch import Batch, Job, Progress
+from arena.suites.running.planning import Plan, PlannedCall, RunRequest, asked_before, plan_run
+from arena.suites.running.quotes import Quote, check_sendable, quote_for
 from arena.suites.storage import Suite, change_suite, touch
 from arena.threads import UNANSWERED, Generations
 

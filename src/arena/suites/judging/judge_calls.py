@@ -16,14 +16,21 @@ from arena.store import lock, upsert
 from arena.store.contestants import contestant_id
 from arena.store.tables import judgements, judges, responses
 from arena.suites.answers import BALLOTS, StoredAnswer, open_pair, pair_key, read_written
-from arena.suites.batch import Job
 from arena.suites.deciding.by_votes import judges_ballots
 from arena.suites.deciding.grading import StoredGrade, store_grades
 from arena.suites.deciding.pairing import Count, Difference, Pairing
 from arena.suites.deciding.sheet import LackingGrade, Sheet
-from arena.suites.judge_prompt import JudgePrompt
-from arena.suites.judges import Judge, Judgements, both_orders, judgements_of, short_digest, tidy_criteria
-from arena.suites.quotes import Quote, RunLimits, check_sendable, quote_for
+from arena.suites.judging.judge_prompt import JudgePrompt
+from arena.suites.judging.judges import (
+    Judge,
+    Judgements,
+    both_orders,
+    judgements_of,
+    short_digest,
+    tidy_criteria,
+)
+from arena.suites.running.batch import Job
+from arena.suites.running.quotes import Quote, RunLimits, check_sendable, quote_for
 from arena.voting import Signature, record_vote, reveal
 
 SOURCE = "judge"

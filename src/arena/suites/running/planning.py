@@ -16,7 +16,7 @@ from arena.store.cases import case_from
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, responses, turns
 from arena.suites.order import place_in_order
-from arena.suites.quotes import RunLimits
+from arena.suites.running.quotes import RunLimits
 from arena.suites.storage import MAX_CONTESTANTS, SOURCE, is_answer_in, is_case_of, suite_by_id
 
 

@@ -12,7 +12,7 @@ from arena.ranking.agreement import Agreement, Scores, Share, agreement_between,
 from arena.store.contestants import all_contestants
 from arena.store.tables import judgements, judges, responses, turns
 from arena.suites.answers import SCORES, PairVote, StoredAnswer, contestants_of, pair_key
-from arena.suites.judges import IS_CUT_OFF, Judge, both_orders, judgements_of
+from arena.suites.judging.judges import IS_CUT_OFF, Judge, both_orders, judgements_of
 
 _NOTABLY_LONGER = 1.1
 _FIRST_WORD = re.compile(r"o(?=\d)|[a-z]{2,}")

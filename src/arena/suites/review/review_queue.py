@@ -12,7 +12,7 @@ from arena.suites.deciding.remembered import question_of
 from arena.suites.deciding.sheet import Sheet
 from arena.suites.deciding.trials import Trial, Trials, read_trials
 from arena.suites.deciding.words import review_outlook
-from arena.suites.pair_sampler import AnswerPair, PairSampler, fit_votes
+from arena.suites.review.pair_sampler import AnswerPair, PairSampler, fit_votes
 from arena.suites.storage import Suite
 
 DRAWN_AHEAD = 3

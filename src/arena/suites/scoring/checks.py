@@ -16,7 +16,7 @@ import regex
 from arena.core import Case, JsonSchema, Output
 from arena.errors import InvalidInputError
 from arena.leaderboard.words import excerpt
-from arena.suites.json_values import (
+from arena.suites.scoring.json_values import (
     NotJsonError,
     ParsedCall,
     canonical,

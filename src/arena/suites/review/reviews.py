@@ -29,8 +29,8 @@ from arena.suites.answers import (
 )
 from arena.suites.deciding.sheet import Sheet
 from arena.suites.hidden_calls import reveal_calls
-from arena.suites.pair_sampler import AnswerPair
-from arena.suites.review_queue import DRAWN_AHEAD, NextPairs
+from arena.suites.review.pair_sampler import AnswerPair
+from arena.suites.review.review_queue import DRAWN_AHEAD, NextPairs
 from arena.suites.storage import Suite
 from arena.tabular import storable
 from arena.voting import record_vote, reveal

@@ -10,7 +10,7 @@ from arena.errors import InvalidInputError
 from arena.leaderboard.words import counted
 from arena.money import dollars
 from arena.providers import Usage
-from arena.suites.batch import DEFAULT_CONCURRENCY
+from arena.suites.running.batch import DEFAULT_CONCURRENCY
 
 
 @dataclass(frozen=True)

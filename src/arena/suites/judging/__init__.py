@@ -1,0 +1,1 @@
+"""A model's votes and grades on a suite's stored answers."""

@@ -1,0 +1,1 @@
+"""People's blind votes on a suite's stored answers."""

@@ -1,0 +1,1 @@
+"""Having contestants answer a suite: the plan, its cost, and the calls."""

@@ -1,0 +1,1 @@
+"""Rules that pass or fail an output, with no voter."""
