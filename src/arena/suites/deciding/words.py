@@ -176,12 +176,16 @@ def _names_were_read(cases: int) -> str:
 @lru_cache(maxsize=64)
 def what_votes_can_show(same: int, differing: int) -> str:
     planned = [votes for votes in _PLANNED_VOTES if votes <= differing] or [differing]
-    worst = [betting.worst_share_if_equal(votes, same / (same + differing)) for votes in planned]
-    shares, counts = listed([_rounded(share, "at worst") for share in worst]), listed(list(map(str, planned)))
-    return (
-        f"If the two are equal, {counts} vote{'s' * (differing > 1)} would show that the candidate is "
-        f"preferred at worst {shares} of the time."
+    (fewest, share), *more = (
+        (votes, _rounded(betting.worst_share_if_equal(votes, same / (same + differing)), "at worst"))
+        for votes in planned
     )
+    first = (
+        f"If the two are equal, {counted(fewest, 'vote')} would show that at worst the candidate is "
+        f"preferred {share} of the time."
+    )
+    later = listed([f"{share} after {votes} votes" for votes, share in more]) if more else ""
+    return f"{first} That rises to {later}." if later else first
 
 
 def count_lines(verdict: VotesVerdict) -> list[str]:
