@@ -140,14 +140,15 @@ def test_a_key_or_quota_failure_ends_the_run(provider, serve, refusal):
 
 def test_a_dead_model_is_given_up_and_retried_by_the_next_run(provider, serve):
     provider.script("heron", Answer(status=404))
-    suite = SuiteApi.made(serve(), prompts=12)
+    suite = SuiteApi.made(serve(), prompts=60)  # more than one page of the plan
 
     first = suite.run("kestrel", "heron")
     script_birds(provider)
 
-    assert first.startswith("12 of 24 calls done")
+    assert first.startswith("60 of 120 calls done")
     assert "asked no more" in first
-    assert suite.run("kestrel", "heron").startswith("12 of 12 calls done")
+    assert len(provider.requests) < 60 + batch.MAX_FAILURES_IN_A_ROW + batch.DEFAULT_CONCURRENCY
+    assert suite.run("kestrel", "heron").startswith("60 of 60 calls done")
 
 
 def test_all_share_one_output_limit_even_if_added_later(provider, serve):

@@ -1,14 +1,14 @@
 """Where a contestant was not asked what the others were: cases beyond it, and parameters that it lacks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from arena.calls import CallSpec
-from arena.core import name_all
+from arena.core import Contestant, name_all
 from arena.leaderboard.words import counted
 from arena.providers import UnsupportedError
-from arena.store.contestants import contestant_id
+from arena.store.contestants import contestant_ids
 from arena.store.tables import responses, turns
 from arena.suites.recorded import contestants_in, insert_responses
 from arena.suites.storage import is_answer_in
@@ -16,22 +16,24 @@ from arena.suites.storage import is_answer_in
 NOT_SENT = UnsupportedError.code
 
 
-def note_not_sent(connection: Connection, suite_id: str, unable: Iterable[tuple[str, CallSpec]]) -> None:
-    """As failures without a call. `unable` has the id of each turn, and the call that it cannot have."""
+class NotSent(NamedTuple):
+    turn_id: str
+    contestant: Contestant
+    reason: str
+
+
+def note_not_sent(connection: Connection, suite_id: str, unable: Sequence[NotSent]) -> None:
+    """As failures without a call."""
     rows = connection.execute(
         select(responses.c.turn_id, responses.c.contestant_id).join(turns).where(is_answer_in(suite_id))
     )
     noted = {tuple(row) for row in rows}
-    wanted = list(unable)
-    ids = {
-        contestant: contestant_id(connection, contestant)
-        for contestant in {spec.contestant for _, spec in wanted}
-    }
+    ids = contestant_ids(connection, {call.contestant for call in unable})
     failures = [
-        {"turn_id": turn_id, "contestant_id": ids[spec.contestant], "status": "failed"}
-        | {"error_code": NOT_SENT, "error": spec.obstacle and spec.obstacle.message}
-        for turn_id, spec in wanted
-        if (turn_id, ids[spec.contestant]) not in noted
+        {"turn_id": turn_id, "contestant_id": ids[contestant], "status": "failed"}
+        | {"error_code": NOT_SENT, "error": reason}
+        for turn_id, contestant, reason in unable
+        if (turn_id, ids[contestant]) not in noted
     ]
     insert_responses(connection, suite_id, failures)
 

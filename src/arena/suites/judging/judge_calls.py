@@ -77,7 +77,8 @@ class JudgePass:
 
     @property
     def jobs(self) -> list[Job]:
-        check_sendable(job.spec for job in self._jobs)
+        for job in self._jobs:
+            check_sendable(job.spec)
         return self._jobs
 
     def plan_all_pairs(self, connection: Connection) -> None:

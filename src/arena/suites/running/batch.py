@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from time import monotonic
@@ -58,11 +58,18 @@ class Progress:
 
 
 class Batch:
-    """`cap` bounds what has been settled plus the worst case of all that is in flight."""
+    """`cap` bounds what has been settled plus the worst case of all that is in flight.
 
-    def __init__(self, jobs: Sequence[Job], cap: Decimal, concurrency: int) -> None:
-        self.progress = Progress(len(jobs))
-        self._waiting = deque(jobs)
+    The `total` jobs come in pages, each read when it is needed, so a long batch holds few cases at a time.
+    """
+
+    def __init__(
+        self, pages: AsyncIterator[Sequence[Job]], total: int, cap: Decimal, concurrency: int
+    ) -> None:
+        self.progress = Progress(total)
+        self._pages = pages
+        self._waiting = deque[Job]()
+        self._given_up: set[str] = set()  # models
         self._running: dict[asyncio.Task[Outcome], tuple[Job, Call, float]] = {}
         self._cap = cap
         self._most = concurrency
@@ -79,10 +86,21 @@ class Batch:
 
     async def run(self) -> Progress:
         """Ends only when every call is booked. Use `stop`, and do not cancel it."""
+        await self._read_ahead()
         while self._running or self._may_go_on:
             await self._start_what_fits()
             await self._wait()
+            await self._read_ahead()
         return self.progress
+
+    async def _read_ahead(self) -> None:
+        try:
+            while len(self._waiting) < self._most and self.progress.ending == "finished":
+                if (page := await anext(self._pages, None)) is None:
+                    return
+                self._waiting += (job for job in page if job.model not in self._given_up)
+        except ArenaError as error:
+            self._end("failed", error.message)
 
     @property
     def _may_go_on(self) -> bool:
@@ -113,11 +131,9 @@ class Batch:
         while self._waiting and len(jobs) < (min(room, 1) if self._is_short_of_money else room):
             job = self._waiting[0]
             if not job.is_needed():
-                self._waiting = deque(
-                    other for other in self._waiting if other.is_needed is not job.is_needed
-                )
-                ended = self.progress.done + self.progress.failed
-                self.progress.total = ended + len(self._running) + len(jobs) + len(self._waiting)
+                needed = deque(other for other in self._waiting if other.is_needed is not job.is_needed)
+                self.progress.total -= len(self._waiting) - len(needed)
+                self._waiting = needed
                 continue
             worst_case = job.spec.worst_case
             committed += worst_case
@@ -168,6 +184,7 @@ class Batch:
         refusal = call.error if isinstance(call.error, ProviderError) else None
         if outcome.failure is None:
             self.progress.done += 1
+            self._refusals.pop(job, None)
             self._failures_in_a_row[job.model] = 0
             self._allowed = min(self._allowed + 1 / self._allowed, self._most)
         elif outcome.failure == STOPPED:
@@ -197,6 +214,7 @@ class Batch:
         elif refusal and refusal.kind in ("connection", "timeout", "server", "model_not_found"):
             self._failures_in_a_row[job.model] += 1
             if self._failures_in_a_row[job.model] >= MAX_FAILURES_IN_A_ROW:
+                self._given_up.add(job.model)
                 self._waiting = deque(waiting for waiting in self._waiting if waiting.model != job.model)
                 self.progress.why = self.progress.why or (
                     f"{job.model} failed {MAX_FAILURES_IN_A_ROW} times in a row, and was asked no more."

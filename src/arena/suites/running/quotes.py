@@ -1,9 +1,8 @@
 """What a batch of calls will cost, told before any is made."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import accumulate
 
 from arena.calls import CallSpec, Gate, fitted_in_words
 from arena.errors import InvalidInputError
@@ -82,34 +81,43 @@ class Quote:
 
 
 def quote_for(
-    gate: Gate, specs: Sequence[CallSpec], kept: int, likely_tokens: int, limits: RunLimits, is_fitted: bool
+    gate: Gate, specs: Iterable[CallSpec], kept: int, likely_tokens: int, limits: RunLimits, is_fitted: bool
 ) -> Quote:
-    """Refuses calls that could never be sent."""
+    """Refuses calls that could never be sent. It keeps none of the specs, which may hold large cases."""
+    calls = unable = max_tokens = 0
+    likely = at_most = next_reserves = Decimal(0)
+    affordable, is_bounded, cap = None, True, limits.max_cost
     for spec in specs:
+        if spec.is_beyond_its_model:
+            unable += 1
+            continue
         gate.ledger.check_ceiling(spec, spec.worst_case)
-    likely = [_likely_cost(spec, likely_tokens) for spec in specs]
-    spent = accumulate(likely, initial=Decimal(0))
-    needed = (before + spec.worst_case for before, spec in zip(spent, specs, strict=False))
-    cap = limits.max_cost
-    stop = None if cap is None else next((at for at, amount in enumerate(needed) if amount > cap), None)
+        if affordable is None and cap is not None and likely + spec.worst_case > cap:
+            affordable, next_reserves = calls, spec.worst_case
+        calls += 1
+        likely += _likely_cost(spec, likely_tokens)
+        at_most += spec.worst_case
+        max_tokens = max(max_tokens, spec.request.max_tokens)
+        is_bounded &= spec.is_bounded
+    fitted_to = gate.ledger.ceiling if is_fitted else None
     return Quote(
-        len(specs),
+        calls,
         kept,
-        sum(likely, Decimal(0)),
-        sum((spec.worst_case for spec in specs), Decimal(0)),
-        max((spec.request.max_tokens for spec in specs), default=0),
-        limits.max_cost,
-        gate.ledger.ceiling if is_fitted else None,
-        is_bounded=all(spec.is_bounded for spec in specs),
-        affordable=stop,
-        next_reserves=Decimal(0) if stop is None else specs[stop].worst_case,
+        likely,
+        at_most,
+        max_tokens,
+        cap,
+        fitted_to,
+        unable,
+        affordable,
+        next_reserves,
+        is_bounded,
     )
 
 
-def check_sendable(specs: Iterable[CallSpec]) -> None:
-    for spec in specs:
-        if spec.obstacle:
-            raise InvalidInputError(f"{spec.model.id}: {spec.obstacle.message}")
+def check_sendable(spec: CallSpec) -> None:
+    if spec.obstacle:
+        raise InvalidInputError(f"{spec.model.id}: {spec.obstacle.message}")
 
 
 def _likely_cost(spec: CallSpec, output_tokens: int) -> Decimal:

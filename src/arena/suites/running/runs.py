@@ -1,7 +1,7 @@
 """Has contestants answer a suite. One run at a time works on it, whichever process that is."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -17,11 +17,11 @@ from arena.routing.candidates import LIKELY_ANSWER
 from arena.store import new_id, now
 from arena.store.contestants import contestant_id
 from arena.store.tables import responses, suites, turns
-from arena.suites.caveats import note_not_sent
+from arena.suites.caveats import NotSent, note_not_sent
 from arena.suites.hidden_calls import hidden_comparison_for
 from arena.suites.recorded import replace_answers
 from arena.suites.running.batch import Batch, Job, Progress
-from arena.suites.running.planning import Plan, PlannedCall, RunRequest, asked_before, plan_run
+from arena.suites.running.planning import Gap, Plan, PlannedCall, RunRequest, asked_before, plan_run
 from arena.suites.running.quotes import Quote, check_sendable, quote_for
 from arena.suites.storage import Suite, change_suite, touch
 from arena.threads import UNANSWERED, Generations
@@ -57,23 +57,22 @@ class SuiteRuns:
         self._running: dict[asyncio.Task[Progress], Batch] = {}
 
     async def quote(self, request: RunRequest) -> Quote:
-        plan = await self._plan(request)
-        specs = [call.spec for call in plan.wanted]
-        likely = LIKELY_ANSWER["medium"]
-        quote = await asyncio.to_thread(
-            quote_for, self._gate, specs, plan.kept, likely, request.limits, plan.limit.is_fitted
-        )
-        return replace(quote, unable=len(plan.unable), earlier_cap=plan.earlier_cap)
+        plan, likely = await self._plan(request), LIKELY_ANSWER["medium"]
+
+        def total(connection: Connection) -> Quote:
+            specs = (call.spec for call in plan.calls(connection))
+            return quote_for(self._gate, specs, plan.kept, likely, request.limits, plan.limit.is_fitted)
+
+        return replace(await self._database.read(total), earlier_cap=plan.earlier_cap)
 
     async def start(self, request: RunRequest, cap: Decimal) -> tuple[Batch, asyncio.Task[Progress]]:
         """The run goes on by itself. It plans afresh, since another may have ended after the quote."""
 
         async def planned() -> Batch:
             plan = await self._plan(request)
-            check_sendable(call.spec for call in plan.wanted)
-            jobs = [Job(call.spec, partial(self._launch, call)) for call in plan.wanted]
-            batch = Batch(jobs, cap, request.limits.concurrency)
-            await self._database.write(_take_over, request, plan, batch.progress)
+            total, unable = await self._database.read(_survey, plan)
+            batch = Batch(self._pages(plan), total, cap, request.limits.concurrency)
+            await self._database.write(_take_over, plan, unable, batch.progress)
             return batch
 
         return await self._start(request.suite_id, planned)
@@ -84,7 +83,8 @@ class SuiteRuns:
         """A judge's calls are a run like any other: one at a time, shown on the page, and stopped there."""
 
         async def planned() -> Batch:
-            batch = Batch(await plan(), cap, concurrency)
+            jobs = await plan()
+            batch = Batch(_one_page(jobs), len(jobs), cap, concurrency)
             await self._database.write(_begin_judging, suite_id, batch.progress)
             return batch
 
@@ -123,6 +123,14 @@ class SuiteRuns:
         catalog = await self._gate.directory.snapshot(request.contestants)
         return await self._database.read(plan_run, request, catalog)
 
+    async def _pages(self, plan: Plan) -> AsyncIterator[list[Job]]:
+        def jobs(connection: Connection, page: Sequence[Gap]) -> list[Job]:
+            wanted = (call for call in plan.calls(connection, page) if not call.spec.is_beyond_its_model)
+            return [Job(call.spec, partial(self._launch, call)) for call in wanted]
+
+        for page in plan.pages:
+            yield await self._database.read(jobs, page)
+
     async def _launch(self, wanted: PlannedCall) -> Call:
         async with self._in_order:
             return await self._generations.launch(partial(_add_response, wanted=wanted), wanted.spec)
@@ -160,6 +168,22 @@ def request_stop(connection: Connection, suite_id: str) -> None:
     change_suite(connection, suite_id, {"stop_requested": True})
 
 
+async def _one_page(jobs: list[Job]) -> AsyncIterator[list[Job]]:
+    yield jobs
+
+
+def _survey(connection: Connection, plan: Plan) -> tuple[int, list[NotSent]]:
+    """Counts the calls to make, and lists those that are beyond their model. Refuses what cannot be sent."""
+    total, unable = 0, []
+    for turn_id, spec in plan.calls(connection):
+        if spec.obstacle and spec.is_beyond_its_model:
+            unable.append(NotSent(turn_id, spec.contestant, spec.obstacle.message))
+        else:
+            check_sendable(spec)
+            total += 1
+    return total, unable
+
+
 def _as_json(progress: Progress, has_ended: bool) -> dict[str, object]:
     return {
         "done": progress.done + progress.failed,
@@ -182,9 +206,9 @@ def _begin_judging(connection: Connection, suite_id: str, progress: Progress) ->
     _publish(connection, suite_id, _as_json(progress, has_ended=False))
 
 
-def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress: Progress) -> None:
+def _take_over(connection: Connection, plan: Plan, unable: list[NotSent], progress: Progress) -> None:
     """The lock is ours, so whoever holds a lease on one of these responses is dead."""
-    suite_id = request.suite_id
+    request, suite_id = plan.request, plan.request.suite_id
     its_turns = select(turns.c.id).where(turns.c.thread_id == suite_id)
     abandoned = update(responses).where(responses.c.turn_id.in_(its_turns), responses.c.status == "streaming")
     connection.execute(abandoned.values(status="pending", attempt=None, lease_until=None))
@@ -197,7 +221,7 @@ def _take_over(connection: Connection, request: RunRequest, plan: Plan, progress
     ):
         # With a newcomer, the suite's verdict is no longer about the last audition.
         change_suite(connection, suite_id, {"current_id": None, "candidate_id": None})
-    note_not_sent(connection, suite_id, plan.unable)
+    note_not_sent(connection, suite_id, unable)
     touch(connection, suite_id)
     _publish(connection, suite_id, _as_json(progress, has_ended=False))
 
@@ -207,7 +231,7 @@ def _add_response(connection: Connection, wanted: PlannedCall) -> tuple[str, int
     turn_id, spec = wanted
     rows = connection.execute(_SEATED, {"turn_id": turn_id}).all()
     if not rows:
-        raise NotFoundError("The suite has been deleted.")
+        raise NotFoundError("The suite, or one of its cases, has been deleted.")
     if rows[0].max_tokens != spec.request.max_tokens:
         connection.execute(_SET_LIMIT, {"turn_id": turn_id, "max_tokens": spec.request.max_tokens})
     who = contestant_id(connection, spec.contestant)
