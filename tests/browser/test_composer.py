@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from arena.settings import load_settings
 from tests.support.attachments import data_url, pdf, png
-from tests.support.browser import accessibility_faults, scrolls_sideways, sign_in
+from tests.support.browser import accessibility_faults, held_requests, scrolls_sideways, sign_in
 from tests.support.compare_page import choose, send, wait_for
 from tests.support.server import in_thread, priced
 from tests.support.stand_in import Answer
@@ -110,10 +110,18 @@ def test_arenas_secret_picks_cannot_be_unfolded(arena, page):
     page.goto(f"{arena.url}/?pool=kestrel&pool=heron&pool=tern&pick=2")
     expect(page.locator(".chip")).to_have_count(3)
     wait_for(send(page, "Why?"), 2)
+    error, estimate = page.locator("#composer-error"), page.locator("#estimate")
 
-    page.get_by_role("button", name="Same contestants").click()
+    with page.expect_response("**/estimates"), held_requests(page, "**/estimates") as held:
+        page.get_by_role("textbox", name="Prompt", exact=True).fill("And?")
+        page.get_by_role("button", name="Same contestants").click()
+        expect(error).to_be_visible()
+        estimate.evaluate("element => element.textContent = ''")
+        while not held:
+            page.wait_for_timeout(50)
 
-    expect(page.locator("#composer-error")).to_contain_text("picked these contestants in secret")
+    expect(estimate).not_to_be_empty()  # a late estimate leaves the reason standing
+    expect(error).to_contain_text("picked these contestants in secret")
 
 
 def test_a_cut_just_after_the_first_send_mends_itself(arena, page):

@@ -25,6 +25,8 @@ export class Composer {
   /** Why Send has to wait, by cause. @type {Map<string, string>} */
   #waits = new Map();
   #isSending = false;
+  /** A press has failed. Its reason stays until the next edit, whatever estimate arrives meanwhile. */
+  #hasFailed = false;
   #estimates = 0;
   #estimateSoon = debounced(() => this.#estimate(), 250);
   #onTurn;
@@ -117,6 +119,7 @@ export class Composer {
       event.preventDefault();
       form.requestSubmit();
     };
+    form.oninput = () => (this.#hasFailed = false);
     prompt.oninput = systemPrompt.oninput = () => {
       keepDraft(this.#thread?.id ?? null, { prompt: prompt.value, systemPrompt: systemPrompt.value });
       this.#changed();
@@ -138,16 +141,24 @@ export class Composer {
   #lineupEdited() {
     // A thread's contestants are its own, and the next comparison still starts from the saved ones.
     if (!this.#thread) remember({ choices: this.#lineup.choices, pick: this.#lineup.pick });
+    this.#hasFailed = false;
     this.#changed();
   }
 
   async #unfoldLineup() {
     try {
       this.#lineup.unfold(await api("GET", `/api/arena/threads/${this.#thread?.id}/lineup`));
+      this.#hasFailed = false;
       this.#changed();
     } catch (problem) {
-      say(error, problem);
+      this.#fail(problem);
     }
+  }
+
+  /** @param {unknown} problem */
+  #fail(problem) {
+    this.#hasFailed = true;
+    say(error, problem);
   }
 
   #filesChanged() {
@@ -219,7 +230,7 @@ export class Composer {
       find("#estimate").textContent = atMostUsd ? `at most ${dollars(atMostUsd, true)}` : isFree ? "no cost" : "";
       say(find("#fitted"), fittedTokens ? `Answers are limited to ${fittedTokens.toLocaleString("en")} tokens, to fit the ceiling for one call.` : undefined);
       find("#uneven").hidden = !unevenHistory;
-      say(error, refusal?.error);
+      if (!this.#hasFailed) say(error, refusal?.error);
       find("#lift").hidden = lift.disabled || (!lift.checked && !fittedTokens && refusal?.code !== "OVER_CEILING");
     }
     return !refusal;
@@ -231,6 +242,7 @@ export class Composer {
     // As in any chat, what is typed next is the follow-up. On a phone, the keyboard would cover the answers.
     if (!matchMedia("(pointer: coarse)").matches) prompt.focus();
     this.#isSending = true;
+    this.#hasFailed = false;
     const body = this.#body(prompt.value);
     try {
       // An open turn is checked call by call, so without this a budget could let only some of them through.
@@ -245,7 +257,7 @@ export class Composer {
       this.#lineup.keepsSeats = true;
       await this.#onTurn(turn.threadId);
     } catch (problem) {
-      say(error, problem);
+      this.#fail(problem);
     } finally {
       this.#isSending = false;
     }
