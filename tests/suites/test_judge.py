@@ -13,6 +13,7 @@ from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi, asked, judge_preferring, script_birds
 from tests.support.terminal import arena, arena_json
+from tests.support.voting import command
 
 JUDGE = ("suite", "judge", "birds", "--judge", "owl", "--yes")
 CODE = "0123456789abcdef"
@@ -227,3 +228,13 @@ def test_an_audition_and_its_judge_share_one_cap(provider, suite):
     )
 
     assert (done["done"], done["cost_usd"]) == (10, 0.12)
+
+
+def test_a_judge_of_its_own_family_is_named_even_if_every_reply_was_cut_off(provider, serve):
+    script_birds(provider)
+    SuiteApi.made(serve(), 1).run("kestrel", "heron")
+    provider.script("kestrel", Answer("Let me weigh", finish="length"))
+
+    judged = command("suite", "judge", "birds", "--judge", "kestrel", "--yes", "--json")
+
+    assert "own family" in judged["warnings"][0]

@@ -125,14 +125,15 @@ def diagnose_judges(
         }
         votes = [PairVote(answers[a], answers[b], both_orders(*said)) for (a, b), said in read.items()]
         keys = {pair_key(*pair) for pair in read}
-        judged = contestants_of(connection, (answers[a] for a, _ in made)).values()
+        cut_off = judgements_of(connection, suite_id, row.id, IS_CUT_OFF)
+        judged = contestants_of(connection, (answers[a] for a, _ in made | cut_off if a in answers)).values()
         found.append(
             JudgeDiagnostics(
                 judge,
                 votes,
                 sum(both_orders(*said) == "tie" and said != ("tie", "tie") for said in read.values()),
                 len({pair_key(*pair) for pair, choice in made.items() if choice is None}),
-                len(judgements_of(connection, suite_id, row.id, IS_CUT_OFF)),
+                len(cut_off),
                 agreement_between(scores_of(votes), scores_of(peoples)),
                 _chose_longer(votes, lengths),
                 _chose_longer((vote for vote in peoples if pair_key(vote.a.id, vote.b.id) in keys), lengths),
