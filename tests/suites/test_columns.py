@@ -175,3 +175,26 @@ def test_a_template_may_be_a_conversation():
     (case,) = read('language,text\nFrench,"Say ""hi"""\n', template=template).cases
 
     assert [message.text for message in case.messages] == ["Speak French.", 'Say "hi"']
+
+
+def test_promptfoos_shared_test_is_read_from_its_file():
+    Path("shared.yaml").write_text("assert: [{type: contains, value: Hi}]\nthreshold: 0.5")
+    Path("a.yaml").write_text(
+        "prompts: ['Say {{x}}']\ndefaultTest: file://shared.yaml\ntests: [vars: {x: a}]"
+    )
+
+    found = read_file(Path("a.yaml"))
+
+    assert found.cases[0].checks == ("contains:Hi",)
+    assert "defaultTest.threshold" in found.in_words[-1]
+
+
+def test_an_assertion_on_a_transformed_output_is_refused():
+    test = {"prompt": "Hi", "assert": [{"type": "equals", "value": "a", "transform": "output.trim()"}]}
+
+    with pytest.raises(InvalidInputError, match="transform is code"):
+        read_records([test])
+
+
+def test_a_column_of_prose_called_assert_is_ignored():
+    assert read("prompt,assert\nHi,is polite\n").ignored == ["assert"]

@@ -169,7 +169,11 @@ def test_a_capped_run_gives_no_verdict_and_nothing_is_paid_twice(provider, clien
     assert (capped["verdict"], capped["checks"]["reason"]) == ("undecided", "partial")
     assert (len(provider.requests), again["calls"]) == (16, 0)
     (candidate,) = whole["candidates"]
-    assert (candidate["checks"]["passed"], candidate["failures"], candidate["saving"]) == (7, 1, 0.8)
+    assert (candidate["checks"]["passed"], candidate["failures"], round(candidate["saving"], 2)) == (
+        7,
+        1,
+        0.8,
+    )
 
 
 def test_a_call_that_failed_on_our_key_is_reported_and_not_counted(provider, client):
@@ -388,3 +392,107 @@ def test_the_example_gets_a_verdict_from_the_embedded_models():
     found = arena_json("decide", example, "--local", *question, "--max-tokens", "48", "--yes")
 
     assert (found["candidates"][0]["verdict"], found["choice"], found["cost_usd"]) == ("no", None, 0)
+
+
+def test_two_that_answer_nothing_are_not_shown_equal():
+    write_cases(40, old=lambda _: "", new=lambda _: "")
+
+    decision, candidate = decide()
+
+    assert (candidate["verdict"], candidate["people"]["both_failed"]) == ("undecided", 40)
+    assert "more case" not in decision["headline"]
+    assert "nor the current one answered 40 cases" in " ".join(decision["notes"])
+
+
+def test_a_yes_without_votes_credits_no_voter():
+    write_cases(40)
+
+    decision, _ = decide()
+
+    assert decision["choice"] == "new"
+    assert "No vote was needed" in decision["sentences"][-1]
+
+
+def test_the_decision_says_that_one_conversation_counts_once():
+    write_cases(200, session_id=lambda _: "batch")
+
+    assert "leaves out 199 cases" in " ".join(decide()[0]["notes"])
+
+
+def test_a_minimum_is_not_passed_on_a_few_of_the_cases():
+    write_cases(3, expected=lambda _: "Plain")
+    command("suite", "add", "few", "cases.csv", "--answers", "old")
+    write_cases(100, expected=lambda _: "Plain")
+    command("suite", "add", "few", "cases.csv")
+
+    report = command("suite", "check", "few", "--check", "exact", "--min", 95, "--json", code=4)
+
+    assert (report["choice"], report["contestants"][0]["not_run"]) == (None, 97)
+
+
+def test_a_variant_is_asked_again_when_a_field_of_its_template_changes(provider, configure):
+    provider.script("heron", Answer(asked))
+    configure(variants=[{"name": "rag", "model": "heron", "template": "{{context}}"}])
+    question = ("--answers", "old", "--current", "old", "--candidates", "rag", "--check", "exact", "--yes")
+
+    def passed(context, author):
+        write_cases(4, expected=lambda _: "Plain", context=context, author=lambda _: author)
+        found = command("decide", "cases.csv", *question, "--json")
+        return found["candidates"][0]["checks"]["passed"], len(provider.requests)
+
+    assert passed(lambda _: "Plain", "Ann") == (4, 4)
+    assert passed(lambda at: "Plain" if at else "Other", "Bo") == (3, 5)
+
+
+def test_paid_calls_that_gave_nothing_count_in_the_saving(provider, client):
+    provider.script("kestrel", Answer("Plain", usage=(0, 100)))
+    empty = Answer("", reasoning="Hm", finish="length", usage=(0, 1000))
+    provider.script(
+        "heron", lambda body: empty if asked(body) == "Question 1" else Answer("Plain", usage=(0, 10))
+    )
+    suite = SuiteApi.made(client, 4)
+    suite.run("kestrel", "heron", quotedUsd=10)
+
+    decision = client.put(f"{suite.address}/decision", json={"current": "kestrel", "candidates": ["heron"]})
+
+    assert decision.json()["candidates"][0]["saving"] == pytest.approx(1 - (1030 * 50 / 3) / (100 * 10))
+
+
+def test_a_case_that_is_too_long_for_a_model_is_its_loss(provider, client):
+    too_long = Answer(status=400, error="This model's maximum context length is 8192 tokens")
+    provider.script("kestrel", Answer("Plain"))
+    provider.script("heron", lambda body: too_long if asked(body) == "Question 1" else Answer("Plain"))
+    suite = SuiteApi.made(client, 4)
+    suite.run("kestrel", "heron", quotedUsd=10)
+    question = {"current": "kestrel", "candidates": ["heron"], "checks": ["exact:Plain"]}
+
+    checks = client.put(f"{suite.address}/decision", json=question).json()["candidates"][0]["checks"]
+
+    assert (checks["passed"], checks["total"], checks["notRun"]) == (3, 4, 0)
+
+
+def test_the_decision_quotes_no_answer_that_is_the_expected_value(provider, client):
+    provider.script("kestrel", Answer(lambda body: "Sorry" if asked(body) == "Question 3" else "{}"))
+    provider.script("heron", Answer("{}"))
+    suite = SuiteApi.made(client, 6)
+    suite.run("kestrel", "heron", quotedUsd=10)
+    question = {"current": "kestrel", "candidates": ["heron"], "checks": ["json"], "expectedFrom": "kestrel"}
+
+    decision = client.put(f"{suite.address}/decision", json=question)
+
+    assert "Sorry" not in decision.text
+    assert decision.json()["candidates"][0]["checks"]["leftOut"] == 1
+
+
+def test_votes_on_an_answer_that_an_earlier_review_named_are_reported(provider, client):
+    script_birds(provider)
+    suite = SuiteApi.made(client, 40)
+    suite.run("kestrel", "heron", "tern", quotedUsd=10)
+    client.put(f"{suite.address}/decision", json={"current": "kestrel", "candidates": ["heron", "tern"]})
+    vote_until_told_to_stop(suite, "Swift")
+    suite.vote_for("Swift", 3)
+    suite.sitting("/end")
+
+    notes = client.get(f"{suite.address}/decision").json()["notes"]
+
+    assert sum("3 of the 3 votes" in note and "earlier review" in note for note in notes) == 1

@@ -240,3 +240,44 @@ def test_a_log_with_any_value_anywhere_is_read_or_refused(data):
         except InvalidInputError:
             continue
         assert len(found.cases[0].key) == 32
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"question": "Which?", "choices": [{"text": "Paris"}, {"text": "Rome"}], "correct": 0},
+        {"choices": ["Paris", "Rome"]},
+        {"answer": "Paris", "tool_calls": []},
+        [{"type": "text", "label": "Name"}],
+        [{"role": "user", "name": "Ann"}],
+        [{"role": "admin"}],
+        [{"role": "assistant", "salary": 1}],
+    ],
+)
+def test_an_answer_that_only_resembles_a_reply_stays_whole(answer):
+    rows = [{"prompt": "Write JSON.", "app": cell} for cell in (answer, json.dumps(answer))]
+
+    found = read_records(rows, ReadOptions(answers={"app": "app"}))
+
+    assert [json.loads(row.answers["app"].output.text) for row in found.rows] == [answer, answer]
+
+
+def test_a_prefill_joins_its_reply_and_what_is_not_sent_is_named():
+    messages = [{"role": "user", "content": "List"}, {"role": "assistant", "content": "["}]
+    request = {"messages": messages, "output_config": {"effort": "high"}}
+    reply = {"role": "assistant", "content": [{"type": "text", "text": "1]"}]}
+
+    found = read_records([{"request": request, "response": reply}])
+
+    assert found.rows[0].answers["logged"].output.text == "[1]"
+    assert "not sent: a last message of the assistant, output_config.effort." in found.in_words[-1]
+
+
+def test_a_failed_tool_stays_failed():
+    call = {"type": "tool_use", "id": "t", "name": "look_up", "input": {}}
+    result = {"type": "tool_result", "tool_use_id": "t", "content": "404", "is_error": True}
+    said = zip(("user", "assistant", "user"), ("Go", [call], [result]), strict=True)
+
+    (case,) = read_records([{"messages": [{"role": role, "content": parts} for role, parts in said]}]).cases
+
+    assert case.messages[-1].is_error

@@ -155,3 +155,43 @@ def test_an_upload_is_previewed_without_storing_and_a_taken_name_asks(serve):
     assert client.get("/api/suites").json() == []
     address = "/api/suite-files?column=prompt=text&suite=Ours&onlyNew=true"
     assert [client.post(address, content=file).status_code for _ in range(2)] == [201, 409]
+
+
+def test_the_route_without_a_choice_of_columns_ignores_paths(serve):
+    file = {"name": "a.csv", "text": "prompt,file\nSummarise,report.pdf\n"}
+
+    assert serve().post("/api/suites", json={"name": "Ours", "file": file}).json()["ignored"] == ["file"]
+
+
+def test_thinking_leaves_a_recorded_answer_as_it_does_a_live_one(serve):
+    serve()
+    said = "<thinking>Hm.</thinking>Blue"
+    rows = [{"prompt": prompt, "app": said} for prompt in ("Sky?", "Sky? Use <thinking> tags.")]
+    command("suite", "add", "Shop", json_lines(rows), "--answers", "app")
+
+    answers = stored(select(responses.c.content, responses.c.reasoning).order_by(responses.c.reasoning))
+
+    assert answers == [(said, ""), ("Blue", "Hm.")]
+
+
+def test_a_filtered_reply_fails_even_at_an_unknown_cost(serve):
+    serve()
+    choice = {
+        "message": {"role": "assistant", "content": "The first step"},
+        "finish_reason": "content_filter",
+    }
+    record = {"messages": [{"role": "user", "content": "How?"}], "response": {"choices": [choice]}}
+    command("suite", "add", "Shop", json_lines([record]))
+
+    (logged,) = command("suite", "check", "Shop", "--check", "contains:step", "--json")["contestants"]
+
+    assert (logged["passed"], logged["total"], logged["cost_per_1000_usd"]) == (0, 1, None)
+
+
+def test_a_repeat_with_another_check_is_reported(serve):
+    serve()
+    command("suite", "add", "Shop", json_lines([{"prompt": "Hi", "__expected": "contains:a"}]))
+
+    again = command("suite", "add", "Shop", json_lines([{"prompt": "Hi", "__expected": "contains:b"}]))
+
+    assert "or check in 1 place" in again

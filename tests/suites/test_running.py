@@ -190,3 +190,16 @@ def test_a_suite_is_no_thread_but_can_be_made_of_threads(provider, serve):
     assert [each["id"] for each in client.get("/api/arena/threads").json()] == [turn["threadId"]]
     assert client.get("/api/arena/threads", params={"id": suite_id}).status_code == 404
     assert client.try_turn("heron", threadId=suite_id).status_code == 404
+
+
+@pytest.mark.parametrize(("daily_usd", "cap"), [(10, 0.001), (0.025, None)])
+def test_a_fresh_run_that_can_afford_no_call_keeps_the_answers(provider, serve, daily_usd, cap):
+    script_birds(provider, usage=(0, 1000))
+    client = serve(**PRICED, budget={"daily_usd": daily_usd})
+    suite = SuiteApi.made(client, prompts=2)
+    suite.run("kestrel", quotedUsd=1)
+
+    refusal = suite.start("kestrel", fresh=True, maxCostUsd=cap, quotedUsd=1)
+
+    assert refusal.status_code == 402
+    assert client.post(f"{suite.address}/quote", json={"models": ["kestrel"]}).json()["calls"] == 0

@@ -96,7 +96,7 @@ class ModelDirectory:
         """Those that everybody may use, and that need no field which a request would lack."""
         common = await self.variants("" if self._team else LOCAL_USER)
         return frozenset(
-            contestant for contestant in common if contestant.variant and not contestant.variant.names_fields
+            contestant for contestant in common if contestant.variant and not contestant.variant.named_fields
         )
 
     async def _saved_variants(self, user_id: str) -> list[SavedVariant]:

@@ -15,6 +15,7 @@ from arena.store.tables import calls
 # A call's `error_code` tells whose fault its failure was. Any code in neither set is the provider's.
 CONTESTANT_FAULTS = frozenset({"EMPTY_RESPONSE", "INVALID_OUTPUT"})
 OUR_FAULTS = frozenset({"ACCOUNT_ERROR", "PROVIDER_PAUSED", "ABORTED"})
+TOO_LONG = "CONTEXT_LENGTH"  # the case is beyond the model
 IS_OUR_FAULT = func.coalesce(calls.c.error_code, "").in_(OUR_FAULTS)
 
 
@@ -46,6 +47,8 @@ _SAFE_REFUSALS = {
 def cause_of(error: ArenaError) -> str | None:
     if isinstance(error, PausedError):
         return "PROVIDER_PAUSED"
+    if isinstance(error, ProviderError) and error.kind == "context_length":
+        return TOO_LONG
     is_ours = isinstance(error, ProviderError) and error.kind in ("auth", "credits", "missing_key")
     return "ACCOUNT_ERROR" if is_ours else None
 

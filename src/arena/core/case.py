@@ -172,6 +172,9 @@ class Case(Data, frozen=True, dict=True):
     def conversation(self) -> tuple[Message, ...]:
         return (Message("system", self.system), *self.messages) if self.system else self.messages
 
+    def mentions(self, text: str) -> bool:
+        return any(text in message.text for message in self.conversation)
+
     @property
     def attachments(self) -> list[Image | Document]:
         return [part for message in self.messages for part in message.parts if not isinstance(part, str)]

@@ -29,9 +29,9 @@ class Variant(Data, frozen=True):
         return hash(self.name)
 
     @property
-    def names_fields(self) -> bool:
-        """Its template needs more of a case than the prompt."""
-        return any(name.strip() != "prompt" for name in PLACEHOLDER.findall(self.template or ""))
+    def named_fields(self) -> set[str]:
+        """What its template needs of a case, besides the prompt."""
+        return {name.strip() for name in PLACEHOLDER.findall(self.template or "")} - {"prompt"}
 
     def applied_to(self, case: Case) -> Case:
         """It differs from the case by what the variant declares, and by nothing else."""

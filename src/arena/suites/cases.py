@@ -21,7 +21,7 @@ from arena.store.tables import comparisons, threads, turns
 from arena.suites.files.contents import MAX_CASES, CaseFile, CaseRow, RecordedAnswer, check_case
 from arena.suites.files.requests import with_system_apart
 from arena.suites.files.values import tidy_text
-from arena.suites.recorded import record_answers, withdraw_stale_pairs
+from arena.suites.recorded import record_answers, replace_templated_answers, withdraw_stale_pairs
 from arena.suites.storage import SOURCE, Suite, change_suite, is_case_of, suite_by_id, suite_to_add_to, touch
 from arena.threads import IS_SUITE
 
@@ -55,8 +55,8 @@ class Added(NamedTuple):
             f"Recorded answers: {answers}.": len(answers),
             f"The file replaced what was stored in {counted(self.changed, 'place')}.": self.changed,
             f"Retired {counted(self.retired, 'case')} that the file no longer has.": self.retired,
-            f"Repeats had another answer or expected value in {counted(self.conflicts, 'place')}, and the "
-            "first was kept. To compare new answers with the old, give them another name.": self.conflicts,
+            f"Repeats had another answer, expected value or check in {counted(self.conflicts, 'place')}, and "
+            "the first was kept. To compare new answers with old, give them another name.": self.conflicts,
         }
         return [sentence for sentence, count in said.items() if count]
 
@@ -94,8 +94,10 @@ def add_cases(
     turn_ids = {key: its.turn_id for key, its in held.items()}
     turn_ids |= _insert(connection, suite.id, [row.case for key, row in rows.items() if key not in held])
     known = [(held[key], row.case) for key, row in rows.items() if key in held]
-    changed = _annotate(connection, known, mirror)
-    conflicts += sum(_disagree(its.case, case) for its, case in known if not mirror)
+    changed = _annotate(connection, suite.id, known, mirror)
+    conflicts += sum(
+        _disagree(its.case, case) or _has_other_checks(its.case, case) for its, case in known if not mirror
+    )
     if absent:
         connection.execute(_CHANGE, [{"turn_id": turn_id, "retired": True} for turn_id in absent])
         withdraw_stale_pairs(connection, suite.id)
@@ -144,6 +146,10 @@ def _disagree(kept: Case, other: Case) -> bool:
     return kept.expected is not None and other.expected not in (None, kept.expected)
 
 
+def _has_other_checks(kept: Case, other: Case) -> bool:
+    return bool(kept.checks) and not set(other.checks) <= set(kept.checks)
+
+
 def _completed(kept: Case, other: Case) -> Case:
     lacking = (name for name in _ANNOTATIONS if getattr(kept, name) in (None, (), {}))
     return kept.with_(**{name: getattr(other, name) for name in lacking})
@@ -182,9 +188,11 @@ def _turn(suite_id: str, position: int, case: Case) -> dict[str, Any]:
     }
 
 
-def _annotate(connection: Connection, known: Iterable[tuple[_Held, Case]], replace: bool) -> int:
+def _annotate(
+    connection: Connection, suite_id: str, known: Iterable[tuple[_Held, Case]], replace: bool
+) -> int:
     """Also brings retired cases back. Gives how many of the others changed."""
-    changes, changed = [], 0
+    changes, changed, changed_fields = [], 0, {}
     for held, given in known:
         case = given if replace or held.is_retired else _completed(held.case, given)
         differs = any(getattr(case, name) != getattr(held.case, name) for name in _ANNOTATIONS)
@@ -193,8 +201,12 @@ def _annotate(connection: Connection, known: Iterable[tuple[_Held, Case]], repla
             kept = {name: values[name] for name in ("category", "annotations")}
             changes.append({"turn_id": held.turn_id, "retired": False, **kept})
             changed += not held.is_retired
+            changed_fields[held.turn_id] = {
+                name for name, _ in case.fields.items() ^ held.case.fields.items()
+            }
     if changes:
         connection.execute(_CHANGE, changes)
+        replace_templated_answers(connection, suite_id, changed_fields)
     return changed
 
 

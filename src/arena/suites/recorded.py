@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace as with_changes
+from decimal import Decimal
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from arena.core import Contestant, Output
 from arena.errors import InvalidInputError
-from arena.providers import Model, Price
+from arena.providers import Model, Price, Reply
 from arena.providers.published_prices import published_prices, undated
+from arena.providers.wire.think_tags import ThinkTags
 from arena.settings import Provider
 from arena.settings.hosts import HOSTS
 from arena.store import lock, new_id, now
-from arena.store.cases import OUTPUT_COLUMNS, output_from, output_values
+from arena.store.cases import OUTPUT_COLUMNS, output_from, output_values, read_case
 from arena.store.contestants import all_contestants, contestant_id
 from arena.store.tables import calls, responses, showings, turns
 from arena.suites.files.contents import MAX_ANSWER_CHARACTERS, CaseFile, CaseRow, RecordedAnswer
@@ -51,6 +53,9 @@ def record_answers(
     """`answers` goes by the ids of turns, and None takes one away. Gives how many differ from stored ones."""
     lock(connection, "suite names")
     who = _contestant_id(connection, suite_id, name)
+    answers = {
+        turn_id: answer and _as_if_live(connection, turn_id, answer) for turn_id, answer in answers.items()
+    }
     among = [turns.c.id.in_(list(answers))] if len(answers) == 1 else []  # live traffic comes one by one
     rows = connection.execute(
         select(*responses.c["id", "turn_id", "call_id", "status", "error"], *OUTPUT_COLUMNS)
@@ -103,6 +108,22 @@ def replace_answers(connection: Connection, suite_id: str, contestants: Sequence
     withdraw_stale_pairs(connection, suite_id)
 
 
+def replace_templated_answers(connection: Connection, suite_id: str, changed: Mapping[str, set[str]]) -> None:
+    """`changed` names each turn's changed fields. A variant that was sent one answered another case."""
+    stale = [
+        {"turn": turn_id, "who": who}
+        for who, contestant in contestants_in(connection, suite_id).items()
+        for turn_id, fields in changed.items()
+        if contestant.variant and fields & contestant.variant.named_fields
+    ]
+    if stale:
+        is_stale = (responses.c.turn_id == bindparam("turn")) & (
+            responses.c.contestant_id == bindparam("who")
+        )
+        connection.execute(update(responses).where(is_stale).values(replaced=True), stale)
+        withdraw_stale_pairs(connection, suite_id)
+
+
 def withdraw_stale_pairs(connection: Connection, suite_id: str) -> None:
     """Nobody is asked about an answer that is no longer current."""
     current = select(responses.c.id).join(turns).where(is_answer_in(suite_id))
@@ -117,6 +138,16 @@ def _contestant_id(connection: Connection, suite_id: str, name: str) -> int:
     if contestant is None and len(contestants_in(connection, suite_id)) >= MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
     return contestant_id(connection, contestant or Contestant.recorded(tidy_name(name), suite_id))
+
+
+def _as_if_live(connection: Connection, turn_id: str, answer: RecordedAnswer) -> RecordedAnswer:
+    """A live answer has its thinking taken out, so tags in this one would show which side was recorded."""
+    reply = Reply()
+    tags = ThinkTags(reply, lambda tag: read_case(connection, turn_id).mentions(tag))
+    tags.feed(answer.output.text)
+    tags.flush()
+    reasoning = storable(answer.output.reasoning + reply.reasoning)
+    return with_changes(answer, output=answer.output.with_(text=reply.text, reasoning=reasoning))
 
 
 def _answer_values(answer: RecordedAnswer) -> dict[str, Any]:
@@ -139,17 +170,17 @@ def _is_stored(answer: RecordedAnswer | None, row: Row[*tuple[Any, ...]]) -> boo
 
 def _book(connection: Connection, turn_id: str, who: int, answer: RecordedAnswer) -> str | None:
     """Another program paid, so the call has no day, and no budget counts it."""
-    if answer.cost is None:
-        return None
+    if answer.cost is None and answer.output.finish in (None, "stop"):
+        return None  # any other ending is kept with its call, even at an unknown cost
     values = {
         "id": (call_id := new_id()),
         "contestant_id": who,
         "comparison_id": hidden_comparison_for(connection, turn_id),
         "source": "import",
         "state": "completed",
-        "worst_case": answer.cost,
-        "cost": answer.cost,
-        "cost_is_bound": False,
+        "worst_case": answer.cost or Decimal(0),
+        "cost": answer.cost or Decimal(0),
+        "cost_is_bound": answer.cost is None,
         "input_tokens": answer.usage.input_tokens,
         "output_tokens": answer.usage.output_tokens,
         "duration_ms": answer.duration_ms,

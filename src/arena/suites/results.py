@@ -10,6 +10,7 @@ from arena.leaderboard import Leaderboard, Switch, VoteKind, board_of, judge_swi
 from arena.leaderboard.figures import Figures, read_figures
 from arena.leaderboard.selection import Selection
 from arena.leaderboard.switch import switch_of
+from arena.leaderboard.words import counted
 from arena.ranking import DEFAULT_MARGIN
 from arena.ranking.agreement import Agreement, agreement_within
 from arena.store.tables import changes, judgements, votes
@@ -124,12 +125,22 @@ def counted_switch(
 
 def _decision(trials: Trials, suite: Suite, named: set[str], boards: _Boards) -> SuiteDecision:
     notes = [trials.sheet.problem or "", *boards.caveats]
+    if further := len(trials.sheet.cases) - trials.sheet.kept(_conversations):
+        notes.append(
+            "A verdict counts one case of each conversation, which leaves out "
+            f"{counted(further, 'case')}. Cases are of one conversation if they share a trace or session id, "
+            "or if one continues another."
+        )
     if suite.model_written:
         notes.append("This suite holds model-written cases, which may not be like yours.")
     for diagnostics, _ in boards.judges:
         if diagnostics.judge == trials.judge:
             notes += [f"About the judge: {line}" for line in (*diagnostics.faults, *diagnostics.warnings)]
     return explained(summarise_trials(trials, suite.name, named), list(filter(None, notes)))
+
+
+def _conversations(sheet: Sheet) -> int:
+    return len({case.conversation for case in sheet.cases})
 
 
 def _kept_boards(connection: Connection, sheet: Sheet) -> _Boards:

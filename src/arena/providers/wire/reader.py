@@ -39,7 +39,7 @@ class StreamReader(ABC):
         """Takes one event, or a whole answer. False if it is neither."""
 
     def text_filter(self, case: Case) -> TextFilter | None:
-        return ThinkTags(self.reply, lambda tag: any(tag in message.text for message in case.conversation))
+        return ThinkTags(self.reply, case.mentions)
 
     def feed(self, data: bytes) -> None:
         if not self._has_begun:

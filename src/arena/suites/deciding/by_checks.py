@@ -110,7 +110,7 @@ def check_report(sheet: Sheet, among: Sequence[Contestant], minimum: float | Non
 
 
 def _pass_rate(sheet: Sheet, column: SheetColumn) -> PassRate:
-    checked = shared_cases((case for case in sheet.cases if case.is_checked), column, only_answered=False)
+    checked = [case for case in sheet.cases if case.is_checked]
     passes = [passed for case in checked if (passed := _passed(column, case)) is not None]
     lower, upper = wilson_interval(sum(passes), len(passes))
     return PassRate(

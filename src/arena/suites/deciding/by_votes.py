@@ -20,7 +20,7 @@ from arena.suites.deciding.pairing import Ballots, Count
 from arena.suites.deciding.sheet import Sheet
 from arena.suites.judging.judges import Judgements, both_orders
 
-VotesReason = Literal["partial", "few_votes", "few_cases"]
+VotesReason = Literal["partial", "no_answers", "few_votes", "few_cases"]
 
 _PRIOR_VOTES = 10  # the usual tie rate weighs as much as this many of the pair's own votes
 
@@ -36,6 +36,7 @@ class Showing(NamedTuple):
     choice: str | None
     reason: str | None
     names_read: bool
+    after_reveal: bool
     ended_at: datetime | None
 
     @property
@@ -59,6 +60,10 @@ class VotesVerdict(Summary):
     skipped: int
     same: int = Field(description="Ties that nobody was asked about, since the outputs are the same.")
     forfeits: int = Field(description="Cases that one of the two, or both, failed through its own fault.")
+    both_failed: int = Field(description="Cases that both failed. They count against a yes and against a no.")
+    after_reveal: int = Field(
+        default=0, description="Votes cast after an earlier review had named one of the answers."
+    )
     votes_ahead: int = Field(description="Votes on cases that the count has not reached.")
     not_run: int
     more_votes: int | None
@@ -70,7 +75,7 @@ class VotesVerdict(Summary):
 
 def read_showings(connection: Connection, sheet: Sheet) -> list[Showing]:
     """In the order in which they became votes, and open reviews last."""
-    names = ("voter_id", "position", "choice", "reason", "names_read", "ended_at")
+    names = ("voter_id", "position", "choice", "reason", "names_read", "after_reveal", "ended_at")
     rows = connection.execute(
         select(*showings.c["id", "a_id", "b_id"], *(showings.c[name] for name in names))
         .where(showings.c.suite_id == sheet.suite_id)
@@ -122,10 +127,15 @@ def votes_verdict(count: Count, attempt: int, blind: bool = True) -> VotesVerdic
     pairing, found = count.pairing, verdict_on_scores(count.scores, count.margin, count.conclusion)
     scores = Counter(-1 if math.isnan(score) else score for _, score in count.voted)
     same = sum(at < len(count.scores) for at in pairing.same)
-    more_votes, more_cases = (
-        _what_it_takes(count, scores[0.5]) if found.answer == "undecided" else (None, None)
-    )
-    reason: VotesReason = "partial" if pairing.not_run else "few_cases" if more_cases else "few_votes"
+    is_hopeless = 0 < pairing.both_failed == len(pairing.cases)
+    is_open = found.answer == "undecided" and not is_hopeless
+    more_votes, more_cases = _what_it_takes(count, scores[0.5]) if is_open else (None, None)
+    reasons: dict[VotesReason, object] = {
+        "partial": pairing.not_run,
+        "no_answers": is_hopeless,
+        "few_cases": more_cases,
+    }
+    reason: VotesReason = next(filter(reasons.get, reasons), "few_votes")
     return VotesVerdict(
         verdict=found.answer,
         reason=reason if found.answer == "undecided" else None,
@@ -140,6 +150,7 @@ def votes_verdict(count: Count, attempt: int, blind: bool = True) -> VotesVerdic
         skipped=scores[-1],
         same=same,
         forfeits=len(count.scores) - len(count.voted) - same,
+        both_failed=pairing.both_failed,
         votes_ahead=len(pairing.differences) - count.lacking - len(count.voted),
         not_run=pairing.not_run,
         more_votes=more_votes,

@@ -72,7 +72,7 @@ class SuiteDecision(Summary):
     check_margin: float
     judge: str | None
     queue: list[str] = Field(description="The candidates that are still open, the next one first.")
-    under_review: str | None = Field(description="The candidate that a review now deals for.")
+    under_review: str | None = Field(description="The candidate that a review now asks about.")
     waiting_votes: int = Field(description="In reviews that are still open, and not yet counted.")
     headline: str = ""
     sentences: list[str] = Field(default_factory=list)
@@ -104,9 +104,11 @@ def summarise_trials(trials: Trials, suite_name: str, named: Collection[str]) ->
 
 
 def peoples_verdict(trials: Trials, trial: Trial) -> VotesVerdict:
-    voted = (trial.people.ballots.first[difference.key] for difference, _ in trial.people.voted)
-    not_blind = {shown.vote for shown in trials.shown if shown.names_read}
-    return _verdict(trials, trial, trial.people, "people", blind=not_blind.isdisjoint(voted))
+    voted = {trial.people.ballots.first[difference.key] for difference, _ in trial.people.voted}
+    counted = [shown for shown in trials.shown if shown.choice not in (None, "skip") and shown.vote in voted]
+    verdict = _verdict(trials, trial, trial.people, "people", not any(shown.names_read for shown in counted))
+    after_reveal = sum(shown.after_reveal and not shown.names_read for shown in counted)
+    return verdict.model_copy(update={"after_reveal": after_reveal})
 
 
 def _verdict(trials: Trials, trial: Trial, count: Count, voter: str, blind: bool = True) -> VotesVerdict:

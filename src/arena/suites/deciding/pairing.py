@@ -36,6 +36,10 @@ class Pairing:
     not_run: int
 
     @property
+    def both_failed(self) -> int:
+        return int(np.isnan(self.free_scores).sum())
+
+    @property
     def same_share(self) -> float:
         return len(self.same) / max(len(self.cases) - self.not_run, 1)
 
@@ -93,8 +97,10 @@ def pairing_of(
         theirs, its = old.ran(case), new.ran(case)
         if theirs is None or its is None:
             unrun.append(at)
+        elif theirs.state == its.state == "at_fault":
+            scores[at] = betting.SKIPPED  # as a tie, two that answer nothing would be shown equal
         elif "at_fault" in (theirs.state, its.state):
-            scores[at] = (1 + (theirs.state == "at_fault") - (its.state == "at_fault")) / 2
+            scores[at] = theirs.state == "at_fault"
         elif theirs.sameness == its.sameness or (agreeing_is_same and has_passed(its)):
             scores[at] = 0.5
             same.append(at)

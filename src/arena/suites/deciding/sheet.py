@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from sqlalchemy import Connection, Row, bindparam, delete, select
 
-from arena.calls import CONTESTANT_FAULTS, OUR_FAULTS
+from arena.calls import CONTESTANT_FAULTS, OUR_FAULTS, TOO_LONG
 from arena.core import Case, Contestant, Output, name_all
 from arena.errors import InvalidInputError, NotFoundError
 from arena.store import Database, now, upsert
@@ -70,6 +70,7 @@ class SheetColumn:
     answers: int = 0
     failures: int = 0  # the contestant's or its provider's, never ours
     costs: list[Decimal] = field(default_factory=list)
+    wasted: Decimal = Decimal(0)  # paid for calls that gave no answer, through its own fault
     durations_ms: list[int] = field(default_factory=list)
     lacking_grades: list[LackingGrade] = field(default_factory=list)
 
@@ -82,7 +83,7 @@ class SheetColumn:
 
     @cached_property
     def cost_per_1000(self) -> Decimal | None:
-        return 1000 * sum(self.costs, Decimal(0)) / len(self.costs) if self.costs else None
+        return 1000 * sum(self.costs, self.wasted) / len(self.costs) if self.costs else None
 
     @cached_property
     def p95_ms(self) -> int | None:
@@ -221,6 +222,7 @@ def _read_sheet(connection: Connection, suite_id: str, check_set: CheckSet) -> S
         select(
             *responses.c["id", "turn_id", "contestant_id", "status", "error_code"],
             *calls.c["cost", "cost_is_bound", "duration_ms"],
+            calls.c.error_code.label("cause"),
             *OUTPUT_COLUMNS,
             turns.c.position,
         )
@@ -282,6 +284,8 @@ def _add_case(
         if output:
             sheet.answers[row.id] = column.answer_to(row.turn_id)
             _measure(column, row)
+        elif state == "at_fault" and row.cost and not row.cost_is_bound:
+            column.wasted += row.cost
     return of_case
 
 
@@ -301,6 +305,8 @@ def _state(row: Row[*tuple[Any, ...]], output: Output | None) -> tuple[CellState
             if output.finish in ("refusal", "filtered")
             else ("answered", None)
         )
+    if row.status == "failed" and row.cause == TOO_LONG:
+        return "at_fault", "the case is too long for this model"
     if row.status != "failed" or row.error_code not in _FAULTS:
         return "not_run", None
     is_unable = row.error_code == NOT_SENT

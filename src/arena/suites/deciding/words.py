@@ -104,8 +104,13 @@ def _findings(candidate: CandidateVerdict) -> Iterator[str]:
         yield f"It {listed(known)}."
     for criterion, voter in (("people", "People"), ("judge", "The judge (model-labelled)")):
         verdict = getattr(candidate, criterion) if criterion in candidate.decided_by else None
-        if verdict and verdict.share is not None and (verdict.votes or verdict.verdict != "undecided"):
+        if verdict and verdict.share is not None and verdict.votes:
             yield f"{voter} preferred it {percent(verdict.share)} of the time. {_bound(verdict)}"
+        elif verdict and verdict.share is not None and verdict.verdict != "undecided":
+            yield (
+                "No vote was needed: with the same answer as a tie and a failure as a loss, it wins "
+                f"{percent(verdict.share)} of the time. {_bound(verdict)}"
+            )
 
 
 def _bound(verdict: VotesVerdict) -> str:
@@ -204,6 +209,7 @@ def count_lines(verdict: VotesVerdict) -> list[str]:
             _not_run(verdict.not_run) if verdict.not_run else needs and f"About {needs} should settle it."
         )
         lines += [_ahead(verdict.votes_ahead, "them")] * bool(verdict.votes_ahead)
+    lines += _vote_notes(verdict, "the candidate")
     lines += [f"This is attempt {verdict.attempt}."] * (verdict.attempt > 1)
     return lines + ["These votes were not blind."] * (not verdict.blind)
 
@@ -249,6 +255,22 @@ def _notes(decision: SuiteDecision) -> Iterator[str]:
             yield "Cases were added after an earlier look at these answers, so the checks ask for more proof."
         if candidate.people and candidate.people.votes_ahead and candidate.people.verdict == "undecided":
             yield _ahead(candidate.people.votes_ahead, candidate.label)
+        for verdict in verdicts:
+            if isinstance(verdict, VotesVerdict):
+                yield from _vote_notes(verdict, candidate.label)
+
+
+def _vote_notes(verdict: VotesVerdict, candidate: str) -> Iterator[str]:
+    if verdict.both_failed:
+        yield (
+            f"Neither {candidate} nor the current one answered {counted(verdict.both_failed, 'case')}. "
+            "Those count against a yes and against a no, so mend or remove them."
+        )
+    if verdict.after_reveal:
+        yield (
+            f"{verdict.after_reveal:,} of the {counted(verdict.votes, 'vote')} on {candidate} came after an "
+            "earlier review had named one of the two answers, which the voter may have recognised."
+        )
 
 
 def _check_notes(left_out: int, model_labelled: bool) -> Iterator[str]:

@@ -20,10 +20,11 @@ from arena.suites.files.requests import (
     SETTING_KEYS,
     case_from_body,
     is_conversation,
+    is_from_assistant,
     is_message,
     read_messages,
 )
-from arena.suites.files.values import as_object, as_text, cleaned, decoded, first_of, is_blank
+from arena.suites.files.values import as_list, as_object, as_text, cleaned, decoded, first_of, is_blank
 
 WRAPPER_KEYS = ("body", "request", "proxy_server_request", "params", "input")
 REPLY_KEYS = ("response", "output", "completion", "reply")
@@ -57,6 +58,7 @@ _FINISHES: dict[str, Finish] = {
     **dict.fromkeys(("length", "max_tokens"), "length"),
     **dict.fromkeys(("content_filter", "refusal"), "refusal"),
 }
+_BLOCK_KEYS = {"text": "text", "tool_use": "input", "thinking": "thinking"}  # by the block's type
 _MOST_TOKENS = 100_000_000
 _MOST_DOLLARS = 10_000
 _LONGEST_CALL_MS = 86_400_000
@@ -84,6 +86,8 @@ def find_request(record: dict[str, Any], columns: Iterable[str], unsent: set[str
             parameters = as_object(first_of(record, *PARAMETER_KEYS))
             known = (*SETTING_KEYS, *MESSAGE_KEYS, *_LABELS)
             unsent.update(key for key, given in (parameters | inner).items() if key not in known and given)
+            for key in ("text", "output_config"):
+                unsent.update(f"{key}.{name}" for name in as_object(inner.get(key)) if name != "format")
             case = case_from_body(record | parameters | inner, messages, unsent)
             return _split(column, case, as_text(inner.get("model")) or None)
     return None
@@ -134,20 +138,24 @@ def _output_of(replies: list[Message]) -> Output:
 
 
 def read_output(value: Any) -> Output:
-    """Text, a message, a conversation that ends in one, or a provider's whole reply."""
+    """Text, a message, a conversation that ends in one, or a provider's whole reply.
+
+    An answer may itself be JSON with such keys as `choices`, `role` or `type`, and then stays whole.
+    """
     given = _reply_body(value)
-    if isinstance(given, dict) and isinstance(choices := given.get("choices"), list) and choices:
-        choice = as_object(choices[0])
-        output = read_output(first_of(choice, "message", "text"))
+    choice = as_object(next(iter(as_list(as_object(given).get("choices"))), None))
+    if "finish_reason" in choice or {"content", "tool_calls"} & as_object(choice.get("message")).keys():
+        message = as_object(choice.get("message")) or {"content": choice.get("text")}
+        output = _output_of(read_messages([message | {"role": "assistant"}], set()))
         return output.with_(finish=_FINISHES.get(as_text(choice.get("finish_reason"))))
     if isinstance(given, dict) and given.get("object") == "response":
-        given = given.get("output")
+        return _output_of(read_messages(list(filter(is_message, as_list(given.get("output")))), set()))
     if _is_reply(given):
         finish = _FINISHES.get(as_text(given.get("stop_reason")))
         return _output_of(read_messages([{"role": "assistant"} | given], set())).with_(finish=finish)
     if _is_content(given):
         given = [{"role": "assistant", "content": given}]
-    if not is_conversation(given):
+    if not (is_conversation(given) and is_from_assistant(given[-1])):
         return Output(as_text(value))
     spoken = read_messages(given, set())
     start = max((at + 1 for at, message in enumerate(spoken) if message.role != "assistant"), default=0)
@@ -155,16 +163,17 @@ def read_output(value: Any) -> Output:
 
 
 def _is_reply(value: Any) -> bool:
-    """An answer may itself be JSON with a role in it."""
     if not isinstance(value, dict):
         return False
     said = {"content", "tool_calls", "function_call"} & value.keys()
-    return bool(said and value.get("role") == "assistant") or (not is_message(value) and "tool_calls" in said)
+    return bool(said) and (
+        value.get("role") == "assistant" or ("tool_calls" in said and said == value.keys())
+    )
 
 
 def _is_content(value: Any) -> bool:
-    kinds = [as_object(block).get("type") for block in value] if isinstance(value, list) else []
-    return bool(kinds) and all(kind in ("text", "tool_use", "thinking") for kind in kinds)
+    blocks = map(as_object, value) if isinstance(value, list) and value else [{}]
+    return all(_BLOCK_KEYS.get(as_text(block.get("type"))) in block for block in blocks)
 
 
 def _reply_body(value: Any) -> Any:
@@ -172,7 +181,9 @@ def _reply_body(value: Any) -> Any:
     return given["body"] if isinstance(given, dict) and {"status_code", "body"} <= given.keys() else given
 
 
-def logged_answer(record: dict[str, Any], reply: Any, request: LoggedRequest | None) -> RecordedAnswer | None:
+def logged_answer(
+    record: dict[str, Any], reply: Any, request: LoggedRequest | None, unsent: set[str]
+) -> RecordedAnswer | None:
     """None where the call failed, which says nothing about the model."""
     body = as_object(_reply_body(reply))
     if record.get("status") == "failure" or record.get("level") == "ERROR" or _is_error(body):
@@ -180,6 +191,11 @@ def logged_answer(record: dict[str, Any], reply: Any, request: LoggedRequest | N
     output = request and request.last_reply if is_blank(decoded(reply)) else read_output(reply)
     if output is None:
         return None
+    prefill = request.last_reply.text if request and request.last_reply else ""
+    if not output.text.startswith(prefill):
+        unsent.add("a last message of the assistant")
+        if isinstance(body.get("content"), list):  # Anthropic's reply continues that message
+            output = output.with_(text=prefill + output.text)
     is_envelope = "usage" in body or "choices" in body
     body = body if is_envelope else {}
     model = body.get("model") or first_of(record, *_MODEL_KEYS) or (request and request.model)

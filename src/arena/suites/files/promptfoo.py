@@ -33,8 +33,16 @@ def checks_in(record: dict[str, Any]) -> Iterator[str]:
         if column.startswith(CHECK_PREFIX) and (text := as_text(cell).strip()):
             kind, colon, value = text.partition(":") if _KIND.match(text) else ("equals", ":", text)
             yield from _spelt(kind, value.strip() if colon else None)
-    for assertion in map(as_object, as_list(record.get("assert"))):
+    for assertion in assertions_in(record):
+        if assertion.get("transform"):
+            raise InvalidInputError("an assertion's transform is code, and Arena runs none")
         yield from _spelt(as_text(assertion.get("type")), assertion.get("value"))
+
+
+def assertions_in(record: dict[str, Any]) -> list[dict[str, Any]]:
+    """A column called assert may as well hold prose."""
+    listed = list(map(as_object, as_list(record.get("assert"))))
+    return listed if any(listed) else []
 
 
 def _spelt(kind: str, value: Any) -> Iterator[str]:
@@ -86,9 +94,12 @@ def read_tests(document: Any, folder: Path | None) -> Tests:
         raise InvalidInputError("The prompt has {% tags %}. Arena's templates only fill {{name}}.")
     notes = [f"Took the first of {len(prompts)} prompts. Each other one can be a variant's template."]
     notes *= len(prompts) > 1
-    if unread := [key for key in config if key not in ("tests", "prompts", "defaultTest", "description")]:
+    shared = _loaded(config.get("defaultTest"), folder)
+    defaults = as_object(load_yaml(shared) if isinstance(shared, str) else shared)
+    unread = [key for key in config if key not in ("tests", "prompts", "defaultTest", "description")]
+    unread += [f"defaultTest.{key}" for key in defaults if key not in ("vars", "assert", "description")]
+    if unread:
         notes.append(f"Not read from the configuration: {listed_names(unread)}.")
-    defaults = as_object(config.get("defaultTest"))
     records = (record for test in tests for record in records_of(test, defaults, folder))
     return Tests(records, as_text(template) or None, notes)
 

@@ -198,7 +198,9 @@ def _check_chosen_columns(reader: RowReader, options: ReadOptions) -> None:
 
 def _refuse_false_repeats(rows: Sequence[CaseRow], ignored: Sequence[str], columns: Sequence[str]) -> None:
     telling = [column for column in ignored if not _BOOKKEEPING.search(re.sub("(?<=[a-z])I", "_I", column))]
-    flag = _either("--template", "the template")
+    flag = by_place(
+        terminal="--template", page="the template", program="POST /api/suite-files and the template"
+    )
     firsts: dict[str, Case] = {}
     for case, _ in rows:
         first = firsts.setdefault(case.key, case)

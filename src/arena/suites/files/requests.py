@@ -38,6 +38,13 @@ def is_message(value: Any) -> bool:
     return "role" in value or {"from", "value"} <= value.keys() or value.get("type") in _ITEM_TYPES
 
 
+def is_from_assistant(item: dict[str, Any]) -> bool:
+    speaker = as_text(first_of(item, "role", "from")).lower()
+    if {"function_call", "reasoning"} & {speaker, as_text(item.get("type"))}:
+        return True
+    return _ROLES.get(speaker) == "assistant" and not {"content", "value", "tool_calls"}.isdisjoint(item)
+
+
 def case_from_body(body: dict[str, Any], messages: list[Any], unsent: set[str]) -> Case:
     spoken = read_messages(messages, unsent)
     system = first_of(body, "system", "instructions")
@@ -104,7 +111,8 @@ def _spoken(role: _Role, item: dict[str, Any], content: Any, unsent: set[str]) -
     for block in blocks:
         kind = block.get("type") if isinstance(block, dict) else None
         if kind == "tool_result":
-            yield _tool_result(block.get("content"), block.get("tool_use_id"), unsent)
+            result = _tool_result(block.get("content"), block.get("tool_use_id"), unsent)
+            yield result.with_(is_error=block.get("is_error") is True)
         elif kind == "tool_use":
             calls = [*calls, block]
         else:

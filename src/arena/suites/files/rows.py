@@ -19,7 +19,7 @@ from arena.suites.files.contents import (
     RecordedAnswer,
     check_case,
 )
-from arena.suites.files.promptfoo import CHECK_PREFIX, checks_in
+from arena.suites.files.promptfoo import CHECK_PREFIX, assertions_in, checks_in
 from arena.suites.files.requests import MESSAGE_KEYS, SETTING_KEYS, is_conversation, read_messages
 from arena.suites.files.values import as_list, as_text, decoded, first_of, is_blank, tidy_text
 from arena.suites.scoring.checks import parse_checks
@@ -201,7 +201,7 @@ class RowReader:
                 case, lambda message: message.with_(content=(*filter(None, message.parts), *attachments))
             )
         for column in record:
-            if column == "assert" or column.startswith(CHECK_PREFIX):
+            if (column == "assert" and assertions_in(record)) or column.startswith(CHECK_PREFIX):
                 self._use("checks", column, taken)
         trace = next((key for key in logs.TRACE_KEYS if not is_blank(record.get(key))), None)
         self._use("trace", trace, taken)
@@ -226,7 +226,7 @@ class RowReader:
         self, record: dict[str, Any], request: logs.LoggedRequest | None, taken: set[str]
     ) -> dict[str, RecordedAnswer]:
         column = next((key for key in logs.REPLY_KEYS if not is_blank(record.get(key))), None)
-        answer = logs.logged_answer(record, first_of(record, *logs.REPLY_KEYS), request)
+        answer = logs.logged_answer(record, first_of(record, *logs.REPLY_KEYS), request, self.unsent)
         self._use(LOGGED, column, taken)
         if answer is None:
             return {}

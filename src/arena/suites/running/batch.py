@@ -135,16 +135,10 @@ class Batch:
                 self.progress.total -= len(self._waiting) - len(needed)
                 self._waiting = needed
                 continue
-            worst_case = job.spec.worst_case
-            committed += worst_case
+            committed += job.spec.worst_case
             if committed > self._cap:
                 if not jobs:
-                    self._note_refusal(
-                        BudgetError(
-                            f"The next call could cost {dollars(worst_case, at_most=True)}, "
-                            f"which would pass the cap of {dollars(self._cap)}."
-                        )
-                    )
+                    self._note_refusal(BudgetError(past_the_cap(job.spec, self._cap)))
                 break
             jobs.append(self._waiting.popleft())
         return jobs
@@ -223,6 +217,11 @@ class Batch:
     def _end(self, ending: Ending, why: str) -> None:
         if self.progress.ending == "finished":
             self.progress.ending, self.progress.why = ending, why
+
+
+def past_the_cap(spec: CallSpec, cap: Decimal) -> str:
+    most = dollars(spec.worst_case, at_most=True)
+    return f"The next call could cost {most}, which would pass the cap of {dollars(cap)}."
 
 
 def _asks_to_slow_down(refusal: ProviderError) -> bool:

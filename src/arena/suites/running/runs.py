@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from arena.calls import Call, Gate
-from arena.errors import ConflictError, NotFoundError, StorageError
+from arena.calls import Call, CallSpec, Gate
+from arena.errors import BudgetError, ConflictError, NotFoundError, StorageError
 from arena.routing.candidates import LIKELY_ANSWER
 from arena.store import new_id, now
 from arena.store.contestants import contestant_id
@@ -20,7 +20,7 @@ from arena.store.tables import responses, suites, turns
 from arena.suites.caveats import NotSent, note_not_sent
 from arena.suites.hidden_calls import hidden_comparison_for
 from arena.suites.recorded import replace_answers
-from arena.suites.running.batch import Batch, Job, Progress
+from arena.suites.running.batch import Batch, Job, Progress, past_the_cap
 from arena.suites.running.planning import Gap, Plan, PlannedCall, RunRequest, asked_before, plan_run
 from arena.suites.running.quotes import Quote, check_sendable, quote_for
 from arena.suites.storage import Suite, change_suite, touch
@@ -70,7 +70,9 @@ class SuiteRuns:
 
         async def planned() -> Batch:
             plan = await self._plan(request)
-            total, unable = await self._database.read(_survey, plan)
+            total, unable, first = await self._database.read(_survey, plan)
+            if request.fresh and first:
+                await self._check_affordable(first, cap)
             batch = Batch(self._pages(plan), total, cap, request.limits.concurrency)
             await self._database.write(_take_over, plan, unable, batch.progress)
             return batch
@@ -123,6 +125,12 @@ class SuiteRuns:
         catalog = await self._gate.directory.snapshot(request.contestants)
         return await self._database.read(plan_run, request, catalog)
 
+    async def _check_affordable(self, spec: CallSpec, cap: Decimal) -> None:
+        """Or a fresh run would put paid answers aside, and get nothing in their place."""
+        if spec.worst_case > cap:
+            raise BudgetError(f"{past_the_cap(spec, cap)} The answers that you have stay as they are.")
+        await self._database.write(self._gate.ledger.check, [spec], [spec.worst_case])
+
     async def _pages(self, plan: Plan) -> AsyncIterator[list[Job]]:
         def jobs(connection: Connection, page: Sequence[Gap]) -> list[Job]:
             wanted = (call for call in plan.calls(connection, page) if not call.spec.is_beyond_its_model)
@@ -172,16 +180,16 @@ async def _one_page(jobs: list[Job]) -> AsyncIterator[list[Job]]:
     yield jobs
 
 
-def _survey(connection: Connection, plan: Plan) -> tuple[int, list[NotSent]]:
-    """Counts the calls to make, and lists those that are beyond their model. Refuses what cannot be sent."""
-    total, unable = 0, []
+def _survey(connection: Connection, plan: Plan) -> tuple[int, list[NotSent], CallSpec | None]:
+    """How many calls there are, those beyond their model, and the first. Refuses what cannot be sent."""
+    total, unable, first = 0, [], None
     for turn_id, spec in plan.calls(connection):
         if spec.obstacle and spec.is_beyond_its_model:
             unable.append(NotSent(turn_id, spec.contestant, spec.obstacle.message))
         else:
             check_sendable(spec)
-            total += 1
-    return total, unable
+            total, first = total + 1, first or spec
+    return total, unable, first
 
 
 def _as_json(progress: Progress, has_ended: bool) -> dict[str, object]:

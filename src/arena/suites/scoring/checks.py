@@ -102,6 +102,8 @@ class Check:
             return json.dumps(own or {})
         if self.kind == "number" and expected is not None and _last_number(_as_text(expected)) is None:
             return None
+        if self.kind == "json" and isinstance(expected, Output) and not _is_json(expected.text):
+            return None
         if isinstance(expected, Output) and self.kind not in ("tool-call", "exact"):
             expected = expected.text
         return None if isinstance(expected, str) and not expected.strip() else expected
@@ -155,6 +157,14 @@ def _as_text(value: Any) -> str:
     if isinstance(value, Output):
         return value.text
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json_in(text)
+    except NotJsonError:
+        return False
+    return True
 
 
 def _exact(output: Output, wanted: Any) -> _Finding:

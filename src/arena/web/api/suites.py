@@ -17,6 +17,9 @@ from arena.workspace import Workspace
 
 router = APIRouter(prefix="/api/suites", tags=["suites"])
 
+# This route has no choice of columns, so it could not get past one that holds paths.
+_TEXT_ONLY = suites.ReadOptions({"image": "", "file": ""})
+
 
 async def _reviewable(suite_id: Id, workspace: CurrentWorkspace, viewer: Viewer) -> Suite:
     return await workspace.suites.one_to_review(suite_id, viewer)
@@ -128,7 +131,7 @@ async def list_suites(workspace: CurrentWorkspace, viewer: Viewer) -> list[Suite
 async def add(body: AddBody, workspace: CurrentWorkspace, viewer: Viewer) -> AddedJson:
     def read() -> CaseFile:
         if body.file:
-            return suites.read_upload(body.file.name, body.file.text.encode(errors="replace"))
+            return suites.read_upload(body.file.name, body.file.text.encode(errors="replace"), _TEXT_ONLY)
         return suites.read_pasted(body.text) if body.text else suites.starter_cases()
 
     if body.thread_ids:
