@@ -116,11 +116,11 @@ def test_arenas_secret_picks_cannot_be_unfolded(arena, page):
         page.get_by_role("textbox", name="Prompt", exact=True).fill("And?")
         page.get_by_role("button", name="Same contestants").click()
         expect(error).to_be_visible()
-        estimate.evaluate("element => element.textContent = ''")
+        estimate.evaluate("element => element.textContent = 'waiting'")
         while not held:
             page.wait_for_timeout(50)
 
-    expect(estimate).not_to_be_empty()  # a late estimate leaves the reason standing
+    expect(estimate).not_to_have_text("waiting")  # a late estimate leaves the reason standing
     expect(error).to_contain_text("picked these contestants in secret")
 
 
