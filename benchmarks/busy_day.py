@@ -25,6 +25,7 @@ from benchmarks.relay.upstream import MODELS, prompt
 TOKENS, CONCURRENCY = 300, 16
 SHORT_CALLS, PACED_CALLS, EARLIER_CALLS = 300, 48, 100_000
 CASES, VOTES = 1_000, 100_000
+KEY = f"sk-{os.urandom(32).hex()}"  # for a gateway that wants one
 
 _COUNTING = """
 import atexit, itertools, sys
@@ -99,7 +100,8 @@ def milliseconds_a_call(server: servers.Running, count: int, *, at_once: bool) -
                 sys.exit("An answer did not arrive whole.")
 
     async def ask_all() -> None:
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=CONCURRENCY)) as session:
+        connector, headers = aiohttp.TCPConnector(limit=CONCURRENCY), {"Authorization": f"Bearer {KEY}"}
+        async with aiohttp.ClientSession(connector=connector, headers=headers) as session:
             await asyncio.gather(*(ask(session) for _ in range(count)))
 
     before = server.cpu_seconds()

@@ -14,6 +14,7 @@ from benchmarks import servers
 from benchmarks.busy_day import (
     CASES,
     CONCURRENCY,
+    KEY,
     Bench,
     Used,
     measure,
@@ -36,7 +37,7 @@ def litellm_gateway(program: str, port: int) -> float:
     command = [program, "--config", "litellm.yaml", "--host", "127.0.0.1", "--port", "{port}"]
     with servers.scratch() as home:
         (home / "litellm.yaml").write_text(json.dumps(settings))
-        environment = {"HOME": str(home), "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+        environment = {"HOME": str(home), "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MASTER_KEY": KEY}
         with servers.running(command, environment, home) as server:
             return milliseconds_a_paced_call(server)
 
