@@ -50,9 +50,22 @@ def test_a_request_fee_is_booked_and_then_reserved(asker):
     assert ledger("cost") == [(Decimal("0.005015"),)] * 3
 
 
-@pytest.mark.parametrize("status", [502, 504, 524])
-def test_a_status_that_leaves_the_bill_in_doubt_is_booked_and_not_retried(asker, provider, status):
-    ask = asker(Answer(status=status), budget={"daily_usd": 0.025})
+def test_another_process_reserves_a_fee_that_was_met(each_engine, asker):
+    answer = answered(usage=counts(cost={"request_cost": 0.005, "total_cost": 0.005015}))
+    asker(answer)(max_tokens=10)
+    asker(answer)(max_tokens=10)
+
+    assert sorted(ledger("worst_case")) == [(Decimal("0.0001"),), (Decimal("0.0051"),)]
+
+
+TIMED_OUT_IN_THE_STREAM = Answer(raw=b": keep-alive\n\n" + data_line({"error": {"code": 504}}))
+
+
+@pytest.mark.parametrize(
+    "answer", [*(Answer(status=status) for status in (408, 502, 504, 524)), TIMED_OUT_IN_THE_STREAM]
+)
+def test_a_status_that_leaves_the_bill_in_doubt_is_booked_and_not_retried(asker, provider, answer):
+    ask = asker(answer, budget={"daily_usd": 0.025})
     assert [ask().status_code == 402 for _ in range(3)] == [False, False, True]
     assert (len(provider.requests), ledger("cost", "cost_is_bound")) == (2, [(Decimal("0.01"), True)] * 2)
 

@@ -14,7 +14,7 @@ from arena.web.v1.messages_body import BlockBody, MessagesBody
 from arena.web.v1.responses_body import ItemBody, ResponsesBody
 from tests.support.endpoint import HI, PNG, ledger
 from tests.support.server import priced
-from tests.support.stand_in import Answer
+from tests.support.stand_in import Answer, data_line
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 OBJECT = {"type": "object", "properties": {}}
@@ -317,3 +317,26 @@ def test_any_json_gets_an_answer_or_a_clear_refusal(connect):
             assert reply.status_code == 200 or (reply.status_code < 500 and reply.json()["error"]["message"])
 
     check()
+
+
+def test_commentary_stays_out_of_the_answer_and_a_phase_is_passed_on(provider, serve):
+    def event(name, **fields):
+        return data_line({"type": f"response.{name}", **fields})
+
+    def message(phase, text):
+        item = {"type": "message", "phase": phase}
+        return (
+            event("output_item.added", item=item)
+            + event("output_text.delta", delta=text)
+            + event("output_item.done", item=item)
+        )
+
+    said = message("commentary", "Let me see.") + message("final_answer", "{}")
+    provider.script("kestrel", Answer(raw=said + event("completed", response={"status": "completed"})))
+    arena = serve(providers={"lab": {"kind": "openai-responses", "base_url": provider.url, "free": True}})
+    history = [*HI, {"role": "assistant", "content": "Looking.", "phase": "commentary"}, *HI]
+
+    reply = arena.post("/v1/responses", json={"model": "kestrel", "input": history}).json()
+
+    assert [part["text"] for part in reply["output"][-1]["content"]] == ["{}"]
+    assert provider.requests[0].body["input"] == history

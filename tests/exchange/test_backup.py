@@ -1,12 +1,15 @@
 import json
+from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 
 from arena.errors import InvalidInputError
 from arena.exchange.backup import backed_up_tables
-from arena.store.tables import comparisons, threads, votes
+from arena.store.tables import comparisons, decisions, responses, threads, turns, votes
 from tests.support.exchange import HEADER, Place, council_folder
 from tests.support.server import priced
+from tests.support.voting import command
 
 pytestmark = pytest.mark.usefixtures("lab")
 
@@ -123,3 +126,39 @@ def test_a_backup_from_before_a_column_existed(here, elsewhere):
 def test_what_an_export_may_not_replace(here, name, cause):
     with pytest.raises(InvalidInputError, match=cause):
         here.export(name)
+
+
+def test_a_newer_backup_brings_a_suites_changes_and_an_older_one_undoes_none(serve, here, elsewhere):
+    serve()
+
+    def decide_and_back_up(name, rows, check):
+        Path("cases.csv").write_text("prompt,expected,old,new\n" + rows)
+        question = ("--answers", "old", "--answers", "new", "--current", "old", "--candidates", "new")
+        command("decide", "cases.csv", *question, "--check", check)
+        return here.export(name)
+
+    older = decide_and_back_up("older.jsonl", "One,a,a,a\nTwo,b,b,b\n", "exact")
+    newer = decide_and_back_up("newer.jsonl", "One,c,a,d\n", "icontains")
+    for backup in (older, newer, older):
+        elsewhere.take(backup)
+
+    for columns in (
+        turns.c["id", "retired", "annotations"],
+        responses.c["id", "replaced"],
+        decisions.c["suite_id", "checks"],
+    ):
+        query = select(columns).order_by(next(iter(columns)))
+        assert elsewhere.rows(query) == here.rows(query)
+
+
+def test_a_newer_backup_brings_a_variants_edit_and_an_older_one_undoes_none(provider, serve, here, elsewhere):
+    provider.script("kestrel")
+    arena, variant = serve(), {"name": "terse", "model": "kestrel"}
+    made = arena.post("/api/variants", json=variant | {"system": "Old"}).json()
+    older = here.export("older.jsonl")
+    arena.put(f"/api/variants/{made['id']}", json=variant | {"system": "New"})
+
+    for backup in (older, here.export("newer.jsonl"), older):
+        elsewhere.take(backup)
+
+    assert elsewhere._run(lambda workspace: workspace.directory.find("terse")).variant.system == "New"

@@ -6,6 +6,7 @@ from arena.errors import InvalidInputError
 from tests.support.exchange import council_folder, council_round, edited_json, files_in
 from tests.support.server import in_process
 from tests.support.shared import shared_path
+from tests.support.stand_in import Answer
 
 pytestmark = pytest.mark.usefixtures("lab")
 
@@ -163,3 +164,18 @@ def test_reading_an_export_back_keeps_efforts_apart(here, configure, tmp_path):
 
     assert here.take(here.export("out", "council")).updated == 0
     assert here.orders() == before
+
+
+def test_a_variant_keeps_its_name_and_an_unrated_loss_stays_out(provider, serve, here, elsewhere):
+    provider.script("kestrel", Answer("Swift"))
+    provider.script("heron", Answer("Patient"))
+    provider.script("tern", Answer("Brisk"))
+    arena = serve(variants=[{"name": "terse", "model": "kestrel", "system": "Be brief."}])
+    first = arena.answered_turn("terse", "heron", blind=True)
+    arena.vote(first, responseId=first["responses"][0]["id"])
+    with_newcomer = arena.answered_turn("terse", "tern", blind=True, threadId=first["threadId"])
+    arena.vote(with_newcomer, responseId=with_newcomer["responses"][0]["id"])
+
+    elsewhere.take(here.export("folder", "council"))
+
+    assert [sorted(order) for order in elsewhere.orders()] == [["lab:heron", "terse"]]

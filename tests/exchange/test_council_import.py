@@ -2,6 +2,7 @@ import json
 import shutil
 from collections import Counter
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -115,3 +116,17 @@ def test_a_round_id_cannot_name_a_path(here, tmp_path):
 def test_another_folder_is_refused(here, tmp_path):
     with pytest.raises(InvalidInputError, match=r"no votes\.json"):
         here.take(tmp_path)
+
+
+def test_a_label_that_came_with_the_answers_can_be_undone(here, tmp_path):
+    root, bare = tmp_path / "whole", tmp_path / "bare"
+    root.mkdir()
+    bare.mkdir()
+    council_folder(root, {}, {})
+    here.take(Path(shutil.copy(root / "votes.json", bare)))
+
+    report = here.take(root, model_labelled=True)
+    assert [vote.by_model for vote in here.votes()] == [True, True]
+    here._run(lambda workspace: workspace.importer.remove(report.import_id))
+
+    assert [vote.by_model for vote in here.votes()] == [False, False]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from arena.core import Case, Document, Image, JsonSchema, Message, Source, ToolCall, ToolDefinition
 from arena.errors import SettingsError
-from arena.providers import Reply, wire_of
+from arena.providers import Model, Reply, Request, on_an_able_wire, wire_of
 from arena.providers.errors import read_error
 from arena.providers.overrides import models_of
 from arena.providers.published_prices import published_prices
@@ -21,6 +21,7 @@ from arena.providers.wire.chat_completions import ChatCompletionsReader
 from arena.providers.wire.json_only import JsonOnly
 from arena.providers.wire.listings import read_listing
 from arena.settings import Provider, load_settings
+from arena.settings.hosts import HOSTS
 from tests.support.endpoint import PNG
 from tests.support.requests import asking
 from tests.support.stand_in import Answer, data_line
@@ -294,3 +295,20 @@ def test_a_reply_is_freed_without_the_garbage_collector():
         assert reply() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    ("case", "path"),
+    [
+        (Case.of("Hi"), "/responses"),
+        (Case((Message("user", "Hi", "ann"),)), "/chat/completions"),
+        (Case.of("Hi").with_(sampling={"stop": ["END"]}), "/chat/completions"),
+    ],
+)
+def test_openai_gets_by_chat_completions_what_responses_cannot_say(case, path):
+    """Nothing is sent."""
+    openai = Provider("openai", "openai", HOSTS["openai"].base_url)
+
+    request = on_an_able_wire(openai, Request(Model("openai", "gpt-5-chat-latest", "Chat"), case, 100))
+
+    assert wire_of(openai, request.model).chat_path == path

@@ -1,7 +1,13 @@
+import asyncio
+
 import pytest
 
+from arena.calls import ModelDirectory
 from arena.errors import InvalidInputError
 from arena.providers import Model, find_contestant, short_names
+from arena.providers.catalog import Catalog
+from arena.providers.embedded import EmbeddedModels
+from arena.settings import load_settings
 
 MODELS = [
     Model("router", "openai/gpt-5", "GPT-5", efforts=("low", "high")),
@@ -57,3 +63,17 @@ def test_short_names_find_their_models():
     assert [find_contestant(names[model.full_id], MODELS) for model in MODELS] == [
         model.contestant for model in MODELS
     ]
+
+
+def test_a_key_for_another_vendor_makes_no_name_ambiguous():
+    """The catalog is made here, so nothing is fetched."""
+    settings = load_settings(environment={"OPENROUTER_API_KEY": "one", "GROQ_API_KEY": "two"})
+
+    async def listed(provider):
+        return [Model(provider.name, "maker/otter", "Otter")]
+
+    async def providers_of(*names):
+        directory = ModelDirectory(settings, Catalog(settings, listed), EmbeddedModels(()), None)
+        return [(await directory.find_model(name)).provider for name in names]
+
+    assert asyncio.run(providers_of("maker/otter", "groq:maker/otter")) == ["openrouter", "groq"]

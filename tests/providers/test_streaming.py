@@ -105,7 +105,7 @@ async def test_endless_signs_of_life_end_too(ask, monkeypatch):
 
 @pytest.mark.parametrize(
     "refusal",
-    [*(Answer(status=status) for status in (408, 409, 429, 500, 503, 529)), Answer(error="Host failed")],
+    [*(Answer(status=status) for status in (409, 429, 500, 503, 529)), Answer(error="Host failed")],
 )
 async def test_a_passing_refusal_is_retried(ask, stand_in, refusal):
     reply, error = await ask(refusal, refusal, Answer("One"))

@@ -174,7 +174,7 @@ def openai_stream(answer, model, chunks):
             for argument in arguments
         ]
     if answer.error:
-        return opening, pieces, data_line({"error": {"code": 502, "message": answer.error}})
+        return opening, pieces, data_line({"error": {"code": 500, "message": answer.error}})
     usage = dict(zip(("prompt_tokens", "completion_tokens"), answer.usage or (), strict=False))
     if answer.cost is not None:
         usage["cost"] = float(answer.cost)

@@ -132,3 +132,17 @@ def test_turns_and_deletions_take_their_locks_in_one_order(postgres, provider, s
     event.remove(Engine, "handle_error", note)
 
     assert deadlocks == []
+
+
+def test_an_answer_is_not_rated_against_one_that_a_retry_gave_more_history(provider, arena):
+    provider.script("kestrel", Answer(status=400), Answer("Without"))
+    provider.script("heron", Answer(status=400), Answer(status=400), Answer("With"))
+    first = arena.answered_turn("kestrel", "heron", blind=False)
+    second = arena.answered_turn(threadId=first["threadId"], prompt="And?", blind=True)
+    by_text = {response["content"]: response for response in arena.thread(second)["rounds"][1]["responses"]}
+
+    arena.answer(first["responses"][1])
+    arena.answer(by_text[""])
+    voted = arena.vote(second, responseId=by_text[""]["id"]).json()
+
+    assert voted["round"]["unrated"] == {by_text["Without"]["id"]: "history"}

@@ -188,3 +188,27 @@ def test_the_router_takes_only_current_variants_that_everybody_may_use(serve_tea
     assert is_a_candidate()
     team.admin.put(address, json=TERSE | {"system": "Be short."})
     assert not is_a_candidate()
+
+
+def test_the_estimate_of_a_follow_up_does_not_tell_which_answer_is_the_variants(provider, serve):
+    arena = serve(
+        models=[priced("kestrel", 3, 10)],
+        variants=[{"name": "ruled", "model": "kestrel", "system": "Rule. " * 100}],
+    )
+
+    def estimate(variants_text, other_text):
+        provider.script(
+            "kestrel", Answer(lambda body: variants_text if len(body["messages"]) > 1 else other_text)
+        )
+        turn = arena.answered_turn("ruled", "kestrel", blind=True)
+        body = {"prompt": "More", "threadId": turn["threadId"], "blind": True}
+        return arena.post("/api/arena/estimates", json=body).json()["atMostUsd"]
+
+    assert estimate("word " * 400, "Yes.") == estimate("Yes.", "word " * 400)
+
+
+def test_a_template_cannot_multiply_a_prompt_past_the_limit(provider, serve):
+    provider.script("kestrel")
+    arena = serve(variants=[{"name": "many", "model": "kestrel", "template": "{{prompt}}" * 20}])
+
+    assert "passes 2,000,000 characters" in arena.try_turn("many", prompt="x" * 200_000).json()["error"]

@@ -26,7 +26,7 @@ from arena.providers.embedded import EmbeddedModels
 from arena.settings import Provider, Settings
 from arena.settings.advice import advise, change_setting
 from arena.store import LOCAL_USER, Database, upsert
-from arena.store.tables import prices
+from arena.store.tables import prices, request_fees
 from arena.store.variants import SavedVariant, current_variants
 
 
@@ -117,7 +117,7 @@ class ModelDirectory:
 
     async def find_model(self, name: str, effort: Effort | None = None) -> Contestant:
         try:
-            return find_contestant(name, await self._listed(), effort)
+            return find_contestant(name, self._meant_by(name, await self._listed()), effort)
         except InvalidInputError as error:
             await self._refuse_if_barred(name)
             if not self.problems:
@@ -128,6 +128,12 @@ class ModelDirectory:
                 f"The catalog of {provider} cannot be read: {why}" for provider, why in self.problems.items()
             )
             raise type(error)(f"{error.message} {outages}", code=error.code) from None
+
+    def _meant_by(self, name: str, models: list[Model]) -> list[Model]:
+        named = name.strip().casefold().partition(":")[0]
+        yielding = {key for key, provider in self._providers.items() if provider.yields_ids and key != named}
+        taken = {model.id for model in models if model.provider not in yielding} if yielding else ()
+        return [model for model in models if model.provider not in yielding or model.id not in taken]
 
     async def snapshot(self, contestants: Iterable[Contestant]) -> CatalogSnapshot:
         wanted = {(contestant.provider, contestant.model_id) for contestant in contestants}
@@ -150,7 +156,14 @@ class ModelDirectory:
         return self._catalog.provider_for(model)
 
     def note_fee(self, model: Model, fee: Decimal) -> None:
-        self._catalog.note_fee(model, fee)
+        self._catalog.note_fee(model.full_id, fee)
+
+    async def recall_fees(self) -> None:
+        """Those that earlier processes met."""
+        for full_id, fee in await self._database.read(
+            lambda connection: connection.execute(select(request_fees)).all()
+        ):
+            self._catalog.note_fee(full_id, fee)
 
     async def unpriced_ids(self) -> set[str]:
         """Models whose price, if they have one, was given by hand."""
@@ -207,6 +220,14 @@ class ModelDirectory:
                 model = Model(provider, model_id, model_id, FREE)
                 return model if self._is_allowed(model) else None
         return None
+
+
+def save_fee(connection: Connection, model: Model, fee: Decimal) -> None:
+    statement = upsert(connection, request_fees).values(model=model.full_id, fee=fee)
+    is_higher = request_fees.c.fee < statement.excluded.fee
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=["model"], set_={"fee": fee}, where=is_higher)
+    )
 
 
 def _given_prices(connection: Connection) -> dict[str, Price]:

@@ -11,7 +11,7 @@ from time import monotonic
 from sqlalchemy import Connection
 
 from arena.calls.breaker import Breaker
-from arena.calls.directory import ModelDirectory
+from arena.calls.directory import ModelDirectory, save_fee
 from arena.calls.ledger import Ledger, Reservation
 from arena.calls.outcome import STOPPED, Failure, Outcome, cause_of, conclude, for_a_team
 from arena.errors import ArenaError, StorageError
@@ -206,6 +206,8 @@ class Call:
     async def _book(self, outcome: Outcome) -> None:
         def record(connection: Connection) -> None:
             self._gate.ledger.settle(connection, self.reservation.call_id, outcome)
+            if self.reply.request_fee:
+                save_fee(connection, self.reservation.spec.model, self.reply.request_fee)
             if self._save:
                 self._save(connection, self.reply, outcome)
 

@@ -16,9 +16,9 @@ from arena.providers import (
     Price,
     Request,
     UnsupportedError,
-    check_abilities,
     lacking,
     missing_key_error,
+    on_an_able_wire,
     wire_of,
 )
 from arena.settings.advice import advise, by_place, reader
@@ -119,9 +119,7 @@ def prepare(
         contestant.variant.applied_to(its_case) if contestant.variant else its_case
         for contestant, its_case in zip(contestants, asked, strict=False)
     ]
-    sizes = _sizes([*cases, *asked[len(cases) :]])
-    if terms.secret:
-        sizes = [InputSize.covering(sizes)] * len(sizes)
+    sizes = [_covering_size(contestants, asked)] * len(cases) if terms.secret else _sizes(cases)
     limit = fit_output_limit(list(zip(models, sizes, strict=False)), terms.limits, catalog.settings)
     specs = [
         _spec(contestant, Request(model, its_case, limit.tokens, contestant.effort), size, catalog, terms)
@@ -135,6 +133,13 @@ def _model_of(contestant: Contestant, catalog: CatalogSnapshot, terms: Terms) ->
         return model
     who = "A contestant" if terms.secret else contestant.short_id
     raise InvalidInputError(f"{who} is no longer available. Choose the models again.")
+
+
+def _covering_size(contestants: Sequence[Contestant], asked: Sequence[Case]) -> InputSize:
+    """Of any contestant in any seat, or the size would tell which history is a variant's."""
+    variants = {contestant.variant for contestant in contestants}
+    possible = [variant.applied_to(case) if variant else case for variant in variants for case in asked]
+    return InputSize.covering(_sizes(possible))
 
 
 def _sizes(cases: Sequence[Case]) -> list[InputSize]:
@@ -156,7 +161,7 @@ def _spec(
         request = replace(request, case=case.with_(sampling=sampling))
     obstacle: ArenaError | None = missing_key_error(provider) if provider and provider.lacks_key else None
     try:
-        check_abilities(wire, request)
+        request = on_an_able_wire(provider, request)
     except UnsupportedError as error:
         obstacle = error.with_traceback(None)
     return CallSpec(contestant, request, terms, size, obstacle, dropped)

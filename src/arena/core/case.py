@@ -92,6 +92,7 @@ class MessageHints(Data, frozen=True):
 
     cache_marks: dict[int, CacheLifetime] = {}  # by the part that a cached prefix ends with; -1 is its end
     thoughts: Thoughts = Thoughts()
+    phase: str | None = None  # OpenAI's word for whether an assistant's message was its final answer
 
 
 class CaseHints(Data, frozen=True):

@@ -13,6 +13,7 @@ Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 PLACEHOLDER = re.compile(r"\{\{([^{}]{1,200})\}\}")
+MAX_FILLED_CHARACTERS = 2_000_000
 
 
 class Variant(Data, frozen=True):
@@ -46,11 +47,17 @@ class Variant(Data, frozen=True):
 
     def _templated(self, template: str, case: Case) -> tuple[Message, ...]:
         values = case.fields | {"prompt": case.prompt}
+        size = len(template)
 
         def fill(match: re.Match[str]) -> str:
+            nonlocal size
             if (name := match[1].strip()) not in values:
                 raise InvalidInputError(
                     f'The template of {self.name} names the field "{name}", which this case lacks.'
+                )
+            if (size := size + len(values[name])) > MAX_FILLED_CHARACTERS:
+                raise InvalidInputError(
+                    f"Filled in, the template of {self.name} passes {MAX_FILLED_CHARACTERS:,} characters."
                 )
             return values[name]
 

@@ -23,8 +23,8 @@ from arena.voting import IS_PUBLISHED_VOTE
 Format = Literal["jsonl", "csv", "council"]
 
 COUNCIL_HOLDS = (
-    "The Council's files hold only votes that people cast in a thread. Those from suites and vote files are "
-    "in the CSV export."
+    "The Council's files hold only votes that people cast in a thread, with every answer rated. Those from "
+    "suites and vote files are in the CSV export."
 )
 
 

@@ -1,8 +1,8 @@
-"""Merges a backup into a database, empty or not. What is already there stays, and no rule is switched off."""
+"""Merges a backup into a database, empty or not. Nothing there is lost, and no rule is switched off."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -21,13 +21,18 @@ from arena.store.tables import (
     calls,
     comparisons,
     contestants,
+    decisions,
     entries,
     placings,
     responses,
+    suites,
     threads,
+    turns,
     users,
+    variants,
     votes,
 )
+from arena.store.variants import current_variants
 
 _Identity = tuple[Any, ...]
 
@@ -52,6 +57,7 @@ def restore(connection: Connection, path: Path, user_id: str, progress: OnProgre
             for batch in batches(values for _, values in rows):
                 merge.take(table, batch, stored)
         merge.reveal()
+        merge.retire_edited_variants()
         _drop_copies(connection)
         backfill(connection)
         record_earlier_imports(connection)
@@ -92,6 +98,8 @@ class _Merge:
         # For each table, what the ids in the file are in this database. None marks a vote that is skipped.
         self._ids: dict[Table, dict[Any, Any]] = defaultdict(dict, {users: {LOCAL_USER: user_id}})
         self._to_reveal: list[int] = []
+        self._newer_threads: set[str] = set()  # in the backup
+        self._retired_variants: dict[int, datetime] = {}  # in the backup
         revealed = select(comparisons.c.id).where(~comparisons.c.hidden, comparisons.c.source != SOURCE)
         self._revealed = set(connection.execute(revealed).scalars())
         self._catch_up: dict[Table, Callable[[Values, Any], None]] = {
@@ -100,6 +108,10 @@ class _Merge:
             comparisons: self._reattach_turn,
             calls: self._settle_call,
             responses: self._finish_response,
+            turns: self._follow_case,
+            decisions: self._follow_decision,
+            suites: self._follow_output_limit,
+            variants: self._note_retirement,
         }
 
     def identities_in(self, table: Table) -> dict[_Identity, Any]:
@@ -134,6 +146,17 @@ class _Merge:
             self._connection.execute(
                 update(comparisons).where(comparisons.c.id.in_(ids)).values(hidden=False)
             )
+
+    def retire_edited_variants(self) -> None:
+        """Only where a name now has two versions, since an older backup may undo no later edit."""
+        current = {
+            saved.id: (saved.owner_id, saved.variant.name) for saved in current_variants(self._connection)
+        }
+        versions = Counter(current.values())
+        for key, retired_at in self._retired_variants.items():
+            if key in current and versions[current[key]] > 1:
+                versions[current[key]] -= 1
+                self._update(variants, key, true(), {"retired_at": retired_at})
 
     def _set_copies_aside(self, originals: list[Values], stored: dict[_Identity, Any]) -> None:
         """A vote that came in a CSV export has its original's key, but not its voter, answers or suite."""
@@ -199,7 +222,7 @@ class _Merge:
                 self._to_reveal.append(added[0])
 
     def _update(self, table: Table, row_id: Any, condition: Any, values: Values) -> bool:
-        statement = update(table).where(table.c.id == row_id, condition).values(values)
+        statement = update(table).where(next(iter(table.primary_key)) == row_id, condition).values(values)
         return bool(self._connection.execute(statement).rowcount)
 
     def _keep_earlier_start(self, user: Values, row_id: str) -> None:
@@ -212,6 +235,8 @@ class _Merge:
         ours = self._connection.execute(
             select(threads.c.updated_at).where(threads.c.id == row_id)
         ).scalar_one()
+        if used > ours:
+            self._newer_threads.add(row_id)
         if ours != used:
             # It must move even if the backup is the older, or a server would keep its old copy of a suite.
             self._update(threads, row_id, true(), {"updated_at": max(used, ours + timedelta.resolution)})
@@ -230,4 +255,24 @@ class _Merge:
 
     def _finish_response(self, response: Values, row_id: str) -> None:
         if response["status"] == "completed":
-            self._update(responses, row_id, responses.c.status != "completed", response)
+            unfinished = (responses.c.status != "completed") & ~responses.c.replaced
+            self._update(responses, row_id, unfinished, response)
+        if response["replaced"]:
+            self._update(responses, row_id, ~responses.c.replaced, {"replaced": True})
+
+    def _follow_case(self, turn: Values, row_id: str) -> None:
+        if turn["thread_id"] in self._newer_threads:
+            changing = ("retired", "annotations", "category", "max_tokens")
+            self._update(turns, row_id, true(), {name: turn[name] for name in changing})
+
+    def _follow_decision(self, decision: Values, suite_id: str) -> None:
+        if suite_id in self._newer_threads:
+            self._update(decisions, suite_id, true(), decision)
+
+    def _follow_output_limit(self, suite: Values, suite_id: str) -> None:
+        if suite_id in self._newer_threads:
+            self._update(suites, suite_id, true(), {"max_tokens": suite["max_tokens"]})
+
+    def _note_retirement(self, variant: Values, key: int) -> None:
+        if variant["retired_at"]:
+            self._retired_variants[key] = variant["retired_at"]

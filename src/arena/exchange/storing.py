@@ -171,10 +171,11 @@ def _revise(inserter: Inserter, again: Sequence[tuple[Incoming, _Stored]], movab
     """Gives the ids of the comparisons that changed."""
     connection = inserter.connection
     fuller: dict[str, dict[int, Incoming]] = defaultdict(dict)  # they stay their first import's
-    moved, relabelled = {}, []
+    moved, relabelled, relabelled_keys = {}, [], []
     for vote, old in again:
         if vote.answers and old.lacks_answers:
-            fuller[old.import_id][old.id] = vote
+            fuller[old.import_id][old.id] = replace(vote, by_model=old.by_model)
+            relabelled_keys += [vote.key] * (vote.by_model and not old.by_model)
             continue
         wanted = [
             inserter.contestants[name] if name in movable else number
@@ -190,6 +191,9 @@ def _revise(inserter: Inserter, again: Sequence[tuple[Incoming, _Stored]], movab
             replace(inserter, import_id=import_id).add([its_votes[number] for number in ids])
     change_contestants(connection, moved)
     relabel(connection, relabelled, inserter.import_id)
+    for keys in batches(relabelled_keys):  # these have new ids by now
+        stored_anew = select(comparisons.c.id).where(comparisons.c.key.in_(keys))
+        relabel(connection, connection.execute(stored_anew).scalars().all(), inserter.import_id)
     return {*moved, *relabelled}.union(*fuller.values())
 
 

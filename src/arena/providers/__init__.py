@@ -7,7 +7,7 @@ from arena.providers.prices import FREE, Price
 from arena.providers.reply import Reply, ToolPiece, Usage
 from arena.providers.sizes import InputSize, estimate_tokens
 from arena.providers.wire.chat_completions import tool_call_json
-from arena.providers.wire.formats import check_abilities, lacking, needs, wire_of
+from arena.providers.wire.formats import lacking, needs, on_an_able_wire, wire_of
 from arena.providers.wire.spelling import arguments_object, given
 
 __all__ = [
@@ -23,7 +23,6 @@ __all__ = [
     "UnsupportedError",
     "Usage",
     "arguments_object",
-    "check_abilities",
     "estimate_tokens",
     "find_contestant",
     "given",
@@ -33,6 +32,7 @@ __all__ = [
     "name_of",
     "needs",
     "offline_models",
+    "on_an_able_wire",
     "short_names",
     "tool_call_json",
     "wire_of",

@@ -59,10 +59,10 @@ class Catalog:
     def provider_for(self, model: Model) -> Provider:
         return self._settings.providers[model.provider]
 
-    def note_fee(self, model: Model, fee: Decimal) -> None:
+    def note_fee(self, full_id: str, fee: Decimal) -> None:
         """A fee for each request, which no price list gave. Later calls reserve it."""
-        if fee > self._fees.get(model.full_id, 0):
-            self._fees[model.full_id] = fee
+        if fee > self._fees.get(full_id, 0):
+            self._fees[full_id] = fee
             for held in self._catalogs:
                 held.models = self._with_fees(held.models)
 

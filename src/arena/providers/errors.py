@@ -25,7 +25,7 @@ ErrorKind = Literal[
 
 MAX_MESSAGE_LENGTH = 1000
 # A proxy sends these when it has lost sight of a request that the model may have taken.
-_DOUBTFUL_STATUSES = (502, 504, 520, 524)
+_DOUBTFUL_STATUSES = (408, 502, 504, 520, 524)
 _PASSING_KINDS = ("connection", "overloaded", "rate_limit", "server", "timeout")
 _KIND_BY_STATUS: dict[int, ErrorKind] = {
     401: "auth",
@@ -134,12 +134,16 @@ def missing_key_error(provider: Provider) -> ProviderError:
     )
 
 
+def leaves_bill_in_doubt(provider: Provider, status: int | None, is_its_own_body: bool = True) -> bool:
+    is_unbilled = is_its_own_body and status in provider.host.unbilled_statuses
+    return status in _DOUBTFUL_STATUSES and not is_unbilled
+
+
 def read_error(
     provider: Provider, body: object, status: int | None = None, retry_after: float | None = None
 ) -> ProviderError:
     """`body` is decoded JSON or plain text. `status` is None for an error inside a stream."""
-    is_unbilled = isinstance(body, dict) and status in provider.host.unbilled_statuses
-    is_in_doubt = status is None or (status in _DOUBTFUL_STATUSES and not is_unbilled)
+    is_in_doubt = status is None or leaves_bill_in_doubt(provider, status, isinstance(body, dict))
     family = ProviderError if is_in_doubt else RefusedError
     error = _error_object(body)
     metadata, details = as_object(error.get("metadata")), as_object(error.get("details"))

@@ -68,6 +68,7 @@ class Host:
     other_hostnames: str | None = None  # a regular expression for more addresses of the same service
     base_path: str = ""  # added to an address that lacks it
     fallback_wire: WireName | None = None  # for a server that turns out to be another program
+    spare_wire: WireName | None = None  # for a request that the usual one has no way to say
     serves_only_its_own: bool = False  # so its list prices hold at any address, as behind a gateway
     quirks: tuple[Quirk, ...] = ()
 
@@ -151,7 +152,9 @@ _OPENAI = Host(
 )
 # Older models take more through Chat Completions: stop, seed and the penalties.
 _OPENAI_ITSELF = replace(
-    _OPENAI, quirks=(*_OPENAI.quirks, Quirk(r"^(?:ft:)?(?:gpt-[34]|chatgpt-4)", wire="chat_completions"))
+    _OPENAI,
+    spare_wire="chat_completions",
+    quirks=(*_OPENAI.quirks, Quirk(r"^(?:ft:)?(?:gpt-[34]|chatgpt-4)", wire="chat_completions")),
 )
 
 

@@ -1,6 +1,7 @@
 """Which providers exist, from the `providers` table or else from well-known variables."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -30,7 +31,12 @@ def resolve_providers(file: SettingsFile, environment: Mapping[str, str]) -> dic
                 f'The model "{model.name}" belongs to the provider "{model.provider}", which is not '
                 f'configured. Set its "provider" to one of: {", ".join(table) or "(none configured)"}.'
             )
-    return {name: _resolve(name, entry, environment) for name, entry in table.items()}
+    # A key that is there for another program must not make the names in someone's scripts ambiguous.
+    yielding = (*_FOUND_BY_KEY, "azure") if file.providers is None else ()
+    return {
+        name: replace(_resolve(name, entry, environment), yields_ids=name in yielding)
+        for name, entry in table.items()
+    }
 
 
 def _from_environment(file: SettingsFile, environment: Mapping[str, str]) -> dict[str, ProviderSettings]:

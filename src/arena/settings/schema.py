@@ -262,6 +262,7 @@ class Provider:
     output_limit_field: OutputLimitField = "max_tokens"
     omit_fields: tuple[str, ...] = ()  # besides those of its host
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # their values are secrets
+    yields_ids: bool = False  # an id that another provider shares means the other's model
 
     @cached_property
     def host(self) -> Host:

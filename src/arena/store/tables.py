@@ -115,6 +115,14 @@ prices = Table(
     _required("output", Money),
 )
 
+# Fees for each request that providers have charged, and that no price list gave.
+request_fees = Table(
+    "request_fees",
+    metadata,
+    Column("model", Text, nullable=False, unique=True),  # as provider:id
+    _required("fee", Money),
+)
+
 threads = Table(
     "threads",
     metadata,

@@ -92,6 +92,10 @@ class Generations:
                 connection.execute(
                     update(responses).where(responses.c.id == response_id), {"max_tokens": lowered}
                 )
+            if outpaced := thread.asked_with_less(turn, response.seat):
+                connection.execute(
+                    update(responses).where(responses.c.id.in_(outpaced)), {"lacks_history": True}
+                )
             return response_id, turn.comparison_id
 
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ Handicap = Literal["history", "limit"]
 
 IS_SUITE = exists().where(suites.c.id == threads.c.id)
 
+_NEVER = datetime.max.replace(tzinfo=UTC)
 _THREAD = select(threads).where(threads.c.id == bindparam("id"), ~IS_SUITE)
 _THREAD_OF_TURN = select(turns.c.thread_id).where(turns.c.id == bindparam("id"))
 _TURN_OF_RESPONSE = select(responses.c.turn_id).where(responses.c.id == bindparam("id"))
@@ -33,8 +34,17 @@ _TURNS = (
     .where(turns.c.thread_id == bindparam("id"))
     .order_by(turns.c.position)
 )
+_ASKED_AT = calls.c.created_at.label("asked_at")
 _RESPONSES = (
-    select(responses, entries.c.position, calls.c.finish, calls.c.state, *CONTESTANT_COLUMNS, *METRIC_COLUMNS)
+    select(
+        responses,
+        entries.c.position,
+        calls.c.finish,
+        calls.c.state,
+        _ASKED_AT,
+        *CONTESTANT_COLUMNS,
+        *METRIC_COLUMNS,
+    )
     .select_from(turns)
     .join(responses)
     .join(contestants, contestants.c.id == responses.c.contestant_id)
@@ -58,6 +68,7 @@ class ResponseRecord:
     seat: int
     lacks_history: bool
     max_tokens: int | None  # if a retry lowered the turn's
+    asked_at: datetime | None  # of its latest call
 
     @property
     def continues(self) -> bool:
@@ -140,6 +151,23 @@ class ThreadRecord:
         ]
         return {seat for some in answered if not some.isdisjoint(seats) for seat in seats if seat not in some}
 
+    def asked_with_less(self, turn: TurnRecord, seat: int) -> list[str]:
+        """The ids of rivals that were sent without an earlier turn which this seat has answered since."""
+
+        def had(earlier: TurnRecord, its_seat: int, by: datetime) -> bool:
+            return any(
+                response.seat == its_seat and response.continues and (response.asked_at or by) <= by
+                for response in earlier.responses
+            )
+
+        remembered = [earlier for earlier in self.turns[: turn.position - 1] if had(earlier, seat, _NEVER)]
+        return [
+            rival.answer.id
+            for rival in turn.responses
+            if rival.seat != seat and rival.asked_at and rival.answer.status != "pending"
+            if not all(had(earlier, rival.seat, rival.asked_at) for earlier in remembered)
+        ]
+
     def masker(self, turn: TurnRecord) -> Masker | None:
         if not turn.hidden:
             return None
@@ -214,4 +242,4 @@ def _response(row: Row[*tuple[Any, ...]]) -> ResponseRecord:
     contestant = contestant_from(row)
     identity = Authorship(contestant, Metrics.from_row(row) if has_ended else None)
     answer = Answer(row.id, LABELS[row.position], status, output_from(row), failure, identity)
-    return ResponseRecord(answer, contestant, row.seat, row.lacks_history, row.max_tokens)
+    return ResponseRecord(answer, contestant, row.seat, row.lacks_history, row.max_tokens, row.asked_at)

@@ -80,6 +80,7 @@ async def open_workspace(settings: Settings, local_models: Sequence[str] = ()) -
         catalog = Catalog(settings, client.list_models)
         closing.push_async_callback(catalog.close)
         directory = ModelDirectory(settings, catalog, embedded, database)
+        await directory.recall_fees()
         gate = Gate(Ledger(settings), directory, client, database, Events(), settings.is_team)
         generations = Generations(gate)
         closing.callback(generations.close)

@@ -44,7 +44,7 @@ def add_rounds(
     count = 0
     for vote in voted_comparisons(connection, wanted, ~votes.c.by_model, *only):
         round_id = round_id_of(vote.key)
-        if round_id is None:
+        if round_id is None or vote.unrated:  # the format would make a rated loss of it
             continue
         old, folder = logged.records.get(round_id), folders.get(round_id)
         if (old and not _replaces(vote, old)) or (folder and vote.key.startswith(KEY_PREFIX)):

@@ -37,7 +37,7 @@ class Round:
             {
                 "response_label": f"Response {LABELS[at]}",
                 "selection_slot": sorted(seats).index(seats[at]),
-                "model_id": contestant.model_id,
+                "model_id": contestant.variant.name if contestant.variant else contestant.model_id,
                 "model_label": contestant.name,
                 "provider_key": contestant.model_id.partition("/")[0],
             }

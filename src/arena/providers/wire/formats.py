@@ -118,6 +118,18 @@ def lacking(wire: WireFormat, model: Model) -> set[str]:
     return {*model.lacks, *wire.lacks}
 
 
+def on_an_able_wire(provider: Provider | None, request: Request) -> Request:
+    """Its model's usual wire format, or else its host's spare one. Refuses what neither can say."""
+    try:
+        check_abilities(wire_of(provider, request.model), request)
+    except UnsupportedError:
+        if not (spare := provider and provider.host.spare_wire):
+            raise
+        request = replace(request, model=replace(request.model, wire=spare))
+        check_abilities(_FORMATS[spare], request)
+    return request
+
+
 def check_abilities(wire: WireFormat, request: Request) -> None:
     """What no catalog rules out is passed on, for the provider to accept or refuse."""
     model, lacks = request.model, lacking(wire, request.model)

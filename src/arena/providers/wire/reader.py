@@ -7,7 +7,7 @@ from decimal import Decimal
 from msgspec import DecodeError
 
 from arena.core import Case
-from arena.providers.errors import ProviderError, read_error
+from arena.providers.errors import ProviderError, leaves_bill_in_doubt, read_error
 from arena.providers.reply import Reply, Usage
 from arena.providers.wire.decoding import MAX_LINE_BYTES, Lines, read_json, too_large
 from arena.providers.wire.reply_writer import ReplyWriter, TextFilter
@@ -106,15 +106,17 @@ class StreamReader(ABC):
             raise ProviderError("The provider's answer ended before it was complete.", kind="connection")
 
     def fail(self, body: object) -> ProviderError:
-        """The provider reported an error. Before any output or billed usage, that is a refusal."""
+        """The provider reported an error. Before any output or billed usage, that is mostly a refusal."""
         self.has_failed = True
         reply, usage = self.reply, self.reply.usage
         counted = usage is not None and bool(usage.input_tokens or usage.output_tokens)
         billed = counted if reply.cost_usd is None else reply.cost_usd > 0
-        if not billed and not self.output.meter.characters:
+        error = read_error(self.provider, body)
+        is_in_doubt = reply.cost_usd is None and leaves_bill_in_doubt(self.provider, error.status)
+        if not (billed or is_in_doubt or self.output.meter.characters):
             reply.may_be_billed = reply.usage_is_final = False
             reply.usage = reply.cost_usd = reply.finish_reason = None
-        return read_error(self.provider, body)
+        return error
 
     def close_usage(self, usage: Usage, cost: Decimal | None = None) -> None:
         """Takes the closing counts. A server that cannot count sends zeros, which must not look free."""

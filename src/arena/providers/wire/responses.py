@@ -41,7 +41,8 @@ def _items(message: Message) -> list[dict[str, Any]]:
         return [{"type": "function_call_output", "call_id": message.tool_call_id, "output": content}]
     if message.role != "assistant":
         return [{"role": message.role, "content": content}]
-    said = [{"role": "assistant", "content": message.text}] if message.text or not message.tool_calls else []
+    words = given(role="assistant", content=message.text, phase=message.hints.phase)
+    said = [words] if message.text or not message.tool_calls else []
     calls = [
         {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
         for call in message.tool_calls
@@ -105,6 +106,7 @@ class ResponsesReader(StreamReader):
         super().__init__(provider, reply, max_tokens, case)
         self._has_open_deltas = False
         self._has_items = False
+        self._is_commentary = False  # words on the way to the answer, which would break its JSON
 
     def read_event(self, data: bytes) -> bool:
         event = decode(data, _DECODER)
@@ -126,7 +128,7 @@ class ResponsesReader(StreamReader):
         self._has_open_deltas = self._has_items = True
         match event.type:
             case "response.output_text.delta":
-                self.output.text(delta)
+                (self.output.reasoning if self._is_commentary else self.output.text)(delta)
             case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
                 self.output.reasoning(delta)
             case "response.refusal.delta":
@@ -136,6 +138,8 @@ class ResponsesReader(StreamReader):
 
     def _read_boundary(self, event: _ResponseEvent) -> None:
         item, index = as_object(event.item), token_count(event.output_index)
+        if event.type == "response.output_item.added":
+            self._is_commentary = item.get("phase") == "commentary"
         if event.type == "response.output_item.added" and item.get("type") == "function_call":
             self.output.tool_call(index, item.get("call_id"), item.get("name"), None)
             self._has_open_deltas = False
@@ -147,6 +151,7 @@ class ResponsesReader(StreamReader):
 
     def _read_item(self, item: dict[str, Any], index: int | None, *, is_new: bool) -> None:
         kind = item.get("type")
+        is_thought = kind == "reasoning" or item.get("phase") == "commentary"
         if kind == "reasoning" and item.get("encrypted_content"):
             kept = ("type", "id", "summary", "encrypted_content")
             self.output.thought_block({name: item[name] for name in kept if name in item})
@@ -156,7 +161,7 @@ class ResponsesReader(StreamReader):
             for cited in map(as_object, as_list(part.get("annotations"))):
                 self.output.source(cited.get("url"), cited.get("title"))
             if is_new and isinstance(text := part.get("text"), str):
-                (self.output.reasoning if kind == "reasoning" else self.output.text)(text)
+                (self.output.reasoning if is_thought else self.output.text)(text)
             elif is_new and isinstance(refusal := part.get("refusal"), str):
                 self.output.refusal(refusal)
 

@@ -97,8 +97,10 @@ def tool_cache_marks(marks: dict[str, "CacheControl | None"]) -> dict[str, Cache
     return {name: mark.ttl for name, mark in marks.items() if mark}
 
 
-def hints_of(cache_marks: dict[int, CacheLifetime], thoughts: Thoughts | None = None) -> MessageHints:
-    hints = MessageHints(cache_marks, thoughts or Thoughts())
+def hints_of(
+    cache_marks: dict[int, CacheLifetime], thoughts: Thoughts | None = None, phase: str | None = None
+) -> MessageHints:
+    hints = MessageHints(cache_marks, thoughts or Thoughts(), phase)
     return NO_MESSAGE_HINTS if hints == NO_MESSAGE_HINTS else hints
 
 

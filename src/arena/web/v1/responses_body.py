@@ -153,6 +153,7 @@ class ItemBody(OpenFields):
     ] = "message"
     id: str | None = None
     role: Literal["system", "developer", "user", "assistant"] | None = None
+    phase: Literal["commentary", "final_answer"] | None = None
     content: Contents = []
     call_id: str = ""
     name: str = ""
@@ -206,9 +207,13 @@ def _models_turn(items: list[ItemBody]) -> Iterator[Message]:
             if item.encrypted_content
         ),
     )
+    phase = next((item.phase for item in reversed(items) if item.phase), None)
     if said or calls:
         yield Message(
-            "assistant", content_of(said), tool_calls=calls, hints=hints_of({}, thoughts if calls else None)
+            "assistant",
+            content_of(said),
+            tool_calls=calls,
+            hints=hints_of({}, thoughts if calls else None, phase),
         )
 
 

@@ -1,4 +1,4 @@
-"""Imports that can be undone, running totals of the ledger, and locks that outlast a restart."""
+"""Imports that can be undone, running totals of the ledger, request fees, and lasting locks."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,6 +16,11 @@ def upgrade() -> None:
     _record_imports()
     _total_spend()
     _index_where_set("hidden_by_voter", "comparisons", ["voter_id", "hidden"], "voter_id")
+    op.create_table(
+        "request_fees",
+        sa.Column("model", sa.Text, nullable=False, unique=True),
+        sa.Column("fee", sa.BigInteger, nullable=False),
+    )
     op.create_table(
         "locks",
         sa.Column("name", sa.Text, nullable=False, unique=True),
