@@ -52,8 +52,8 @@ def waits_ms(page: Page, address: str) -> list[float]:
 
 def main() -> None:
     with StandIn() as provider, tempfile.TemporaryDirectory() as home:
-        for model in MODELS:
-            provider.script(model, Answer(chunks=[ANSWER]))
+        for number, model in enumerate(MODELS):  # nobody is asked about answers that are the same
+            provider.script(model, Answer(chunks=[f"{ANSWER}Ending {number}."]))
         config = Path(home) / "config.json"
         config.write_text(json.dumps(lab_config(provider)))
         environment = {"PATH": os.environ["PATH"], "ARENA_HOME": home, "ARENA_CONFIG": str(config)}
