@@ -51,7 +51,7 @@ def hidden_costs(connection: Connection, voter_id: str | None, since: date | Non
     return {day: cost for day, cost in by_day.items() if since is None or day >= since}
 
 
-@cache  # it runs before every paid call
+@cache
 def _hidden_calls(of_everyone: bool) -> Select[*tuple[Any, ...]]:
     called = select(calls.c.id).where(
         calls.c.comparison_id == comparisons.c.id, calls.c.day >= bindparam("since")
@@ -67,6 +67,19 @@ def _hidden_calls(of_everyone: bool) -> Select[*tuple[Any, ...]]:
 def hidden_today(connection: Connection, voter_id: str) -> HiddenCost:
     today = now().date()
     return hidden_costs(connection, voter_id, today).get(today, HiddenCost())
+
+
+def most_padding_today(connection: Connection, voter_id: str) -> Decimal:
+    """Never less than today's padding, and far quicker to find among many turns."""
+    count, dearest = connection.execute(_padding_bound(), {"voter": voter_id, "since": now().date()}).one()
+    return Decimal(count * dearest if count else 0)
+
+
+@cache  # it runs before every paid call
+def _padding_bound() -> Select[*tuple[Any, ...]]:
+    """A call counts at most once for each seat of its contestant, and once more as a retry."""
+    count = func.sum(_SEATS.scalar_subquery() + 1)
+    return _hidden_calls(False).with_only_columns(count, func.max(calls.c.worst_case)).order_by(None)
 
 
 def _add_turn(by_day: dict[date, HiddenCost], its_calls: Sequence[Row[*tuple[Any, ...]]]) -> None:

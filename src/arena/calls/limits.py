@@ -6,7 +6,7 @@ from decimal import ROUND_FLOOR, Decimal
 
 from sqlalchemy import Connection, bindparam, func, select, union_all
 
-from arena.calls.hidden_costs import hidden_today
+from arena.calls.hidden_costs import hidden_today, most_padding_today
 from arena.calls.preparing import Terms
 from arena.errors import BudgetError, RateLimitError
 from arena.money import CENT, dollars
@@ -68,8 +68,14 @@ class DailyLimits:
         lock(connection, "budget")
         moment = now()
         keys = {"today": moment.date(), "now": moment, "user": terms.user_id}
-        sums, hidden = connection.execute(_COMMITTED, keys).one(), hidden_today(connection, terms.user_id)
-        everyones, own = ((amount or 0) + hidden.padding for amount in sums)
+        everyones, own = (amount or 0 for amount in connection.execute(_COMMITTED, keys).one())
+        room = budget.daily_usd - everyones
+        if self._is_team:
+            room = min(room, budget.user_daily_usd - own)
+        if total + most_padding_today(connection, terms.user_id) <= room:
+            return
+        hidden = hidden_today(connection, terms.user_id)
+        everyones, own = everyones + hidden.padding, own + hidden.padding
         reveal_frees = _REVEAL_FREES * bool(hidden.at_most)
         if self._is_team and own + total > budget.user_daily_usd:
             raise BudgetError(
