@@ -36,7 +36,8 @@ ADD_VOTES = """
     SELECT new.*, side, id || side AS side_id,
         1 + (i + side * (1 + i * 7919 % ({models} - 1))) % {models} AS who
     FROM new CROSS JOIN (SELECT 0 AS side UNION SELECT 1);
-    INSERT INTO threads SELECT id, 'local', 'Question ' || i, 0, at, at FROM new;
+    INSERT INTO threads (id, owner_id, title, shared, created_at, updated_at)
+    SELECT id, 'local', 'Question ' || i, 0, at, at FROM new;
     INSERT INTO turns (id, thread_id, position, prompt, max_tokens, lifts_ceiling, picked, source, created_at)
     SELECT id, id, 1, 'Question ' || i, 1000, 0, 0, 'page', at FROM new;
     INSERT INTO comparisons
@@ -50,10 +51,12 @@ ADD_VOTES = """
     INSERT INTO responses (id, turn_id, seat, contestant_id, status, content, reasoning,
         error_is_neutral, stop_requested, call_id)
     SELECT side_id, id, side, who, 'completed', 'An answer.', '', 0, 0, side_id FROM sides;
-    INSERT INTO entries SELECT i, side, who, side_id FROM sides;
+    INSERT INTO entries (comparison_id, position, contestant_id, response_id)
+    SELECT i, side, who, side_id FROM sides;
     INSERT INTO votes (id, comparison_id, voter_id, by_model, blind, all_bad, created_at)
     SELECT i, i, 'local', 0, 1, 0, at FROM new WHERE {voted};
-    INSERT INTO placings SELECT i, side, 1 + (i % 7 + side) % 3 FROM sides WHERE {voted};
+    INSERT INTO placings (vote_id, position, place)
+    SELECT i, side, 1 + (i % 7 + side) % 3 FROM sides WHERE {voted};
     UPDATE comparisons SET hidden = 0 WHERE id >= {first} AND {voted};
     DROP VIEW sides;
     DROP TABLE new;
