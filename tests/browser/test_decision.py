@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import lived_in
 from tests.support.browser import accessibility_faults, scrolls_sideways
 from tests.support.server import priced
 from tests.support.stand_in import Answer
@@ -84,3 +85,17 @@ def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provide
     download.value.save_as("report.html")
     page.goto(Path("report.html").resolve().as_uri())
     expect(page.locator("main")).to_contain_text("can tern or kestrel replace heron?")
+
+
+def test_a_wide_range_is_drawn_whole(page, client):
+    lived_in.fill_decision(client)
+    (suite,) = client.get("/api/suites").json()
+    page.goto(f"{client.url}/suites/{suite['id']}")
+    expect(page.locator(".decision-table")).to_contain_text("33% pass, -93 to +13 points")
+
+    lower, upper, middle = (
+        float(page.locator(f".interval-bar {shape}").get_attribute(name))
+        for shape, name in ((".span", "x1"), (".span", "x2"), ("circle", "cx"))
+    )
+
+    assert (middle - lower) / (upper - lower) == pytest.approx((93 - 67) / (93 + 13), abs=0.01)

@@ -228,7 +228,7 @@ def review_outlook(trial: Trial, read_by_name: int) -> str:
     if trial.conclusion != "undecided" or people.conclusion != "undecided":
         return "The suite's question needs no more votes. Its Decision tab has the answer."
     if not trial.goes_by_people:
-        return "The suite's question does not go by people's votes. They are shown beside its verdict."
+        return "People's votes do not decide this suite's question. They are shown beside its verdict."
     if read_by_name:
         return f"{_names_were_read(read_by_name)} The Decision tab offers that."
     if not people.lacking:
