@@ -18,7 +18,7 @@ from benchmarks import servers
 from tests.support.client import Client
 
 MODELS = 100
-SIZES = (1_000, 1_000_000)
+SIZES = (1_000, 100_000)
 UNVOTED = 10  # turns that are still hidden
 WARM_RUNS = 9
 PAGES = ("/leaderboard", "/api/arena/threads", "/api/usage/today", "/usage")
