@@ -1,54 +1,139 @@
-"""How many votes a decision takes, and how often it is wrong: python -m benchmarks.verdicts
+"""How often a decision is wrong, and how many votes it takes: python -m benchmarks.verdicts [RUNS]
 
-Simulated voters call 31% of the differing cases a tie. The rule looks after every vote.
+Every figure comes from the rule that ships, on simulated evidence. Voters call 31% of the open cases a tie,
+and the rule looks after every vote.
 """
+
+import sys
+from dataclasses import replace
 
 import numpy as np
 
-from arena.ranking.betting import SKIPPED, first_crossing, more_cases, share_needed
-from arena.ranking.pass_rates import PairedPasses
+from arena.deciding import Assessment, Question
+from arena.deciding.comparison import margin_for_votes
+from tests.support.evidence import assessed, evidence_of, question_of, with_column
 
-NEEDED = share_needed(50)
-
-
-def decisions(share, same=0.0, ties=0.31, skips=0.0, cases=2000, runs=4000):
-    """Gives each run's answer and the votes that people cast. `share` is the true one, over all cases."""
-    rng = np.random.default_rng(0)
-    wins = (share - same / 2) / (1 - same) - ties / 2
-    answers, votes = [], []
-    for _ in range(runs):
-        differs = rng.random(cases) >= same
-        voted = rng.choice([1, 0.5, 0], cases, p=[wins, ties, 1 - wins - ties])
-        voted[(voted == 0) & (rng.random(cases) < skips)] = SKIPPED
-        answer, counted = first_crossing(np.where(differs, voted, 0.5), NEEDED)
-        answers.append(answer)
-        votes.append(differs[:counted].sum())
-    return np.array(answers), np.array(votes)
+TIES = 0.31
+RUNS = int(sys.argv[1]) if sys.argv[1:] and __name__ == "__main__" else 2000
+rng = np.random.default_rng(0)
 
 
-def wrong_yes_by_checks(cases, differing, runs=20_000):
-    counts = np.random.default_rng(0).multinomial(
-        cases, [(differing - 0.05) / 2, (differing + 0.05) / 2, 1 - differing], runs
+def drawn(count, **shares):
+    """Random letters, as tests/support/evidence.py reads them. The rest are equal answers."""
+    letters = [{"better": "+", "worse": "-"}.get(name, name) for name in shares]
+    return "".join(rng.choice([*letters, "="], count, p=[*shares.values(), max(1 - sum(shares.values()), 0)]))
+
+
+def review(letters, **of_cases):
+    """Votes as the letters say, in the order dealt, until told to stop. Gives the verdict and the votes."""
+    unvoted = letters.translate(str.maketrans("WTL", "???"))
+    comparison, votes = assessed(unvoted, "people", **of_cases).trials[0].people, 0
+    while comparison.wants_votes:
+        scores, at = comparison.scores.copy(), comparison.dealing_order[0]
+        scores[at] = "LTW".index(letters[at]) / 2
+        comparison, votes = replace(comparison, scores=scores), votes + 1
+    return comparison.verdict == "yes", votes
+
+
+def votes_row(units, share_open, runs):
+    decisive, margin = share_open * (1 - TIES), margin_for_votes(Question("", ()), share_open)
+
+    def reviews(loss):
+        shares = {"W": (decisive - loss) / 2, "L": (decisive + loss) / 2, "T": share_open * TIES}
+        return np.array([review(drawn(units, **shares)) for _ in range(runs)])
+
+    equal, at_margin = reviews(0), reviews(margin)
+    loser = np.mean([review(drawn(units, L=share_open))[0] for _ in range(runs)])
+    votes = np.median(equal[equal[:, 0] == 1, 1])
+    return (
+        f"equal {equal[:, 0].mean():.0%} after {votes:.0f} votes; at the margin {at_margin[:, 0].mean():.1%}; "
+        f"loses every vote {loser:.1%}"
     )
-    return np.mean([PairedPasses(cases, gained, lost).answer(0.05) == "yes" for gained, lost, _ in counts])
+
+
+def graded(cases, loss=0.0, differing=0.06):
+    return drawn(cases, better=(differing - loss) / 2, worse=(differing + loss) / 2)
+
+
+def yes_at_level(cases, level, runs):
+    comparisons = (assessed(graded(cases)).trials[0].comparisons["checks"] for _ in range(runs))
+    return np.mean([replace(found, level=level).verdict == "yes" for found in comparisons])
+
+
+def rivals(cases, count, right=0.9, differing=0.1):
+    """Candidates that all lose exactly the margin, against one current contestant."""
+    passes = rng.random(cases) < right
+    lose, win = (differing + 0.05) / 2 / right, (differing - 0.05) / 2 / (1 - right)
+    draws = rng.random((count, cases))
+    rows = np.where(passes, np.where(draws < lose, "-", "="), np.where(draws < win, "+", "x"))
+    return {f"new {number}": "".join(row) for number, row in enumerate(rows)}
+
+
+def yes_among_ten(cases):
+    return assessed(rivals(cases, 10)).choice is not None
+
+
+def yes_in_ten_tries(cases):
+    tries = []
+    for name, letters in rivals(cases, 10).items():
+        assessment = assessed({name: letters}, tries=tuple(tries))
+        if assessment.choice:
+            return True
+        tries += assessment.new_shares
+    return False
+
+
+def rare_label(misses):
+    """Whether a group is lost, where 4% of 300 cases have one label and the candidate misses this share."""
+    letters = drawn(12, worse=misses) if misses else graded(12)
+    found = assessed(letters + graded(288), label=lambda at: "rare" if at < 12 else str(at % 4)).trials[0]
+    return bool(found.comparisons["checks"].lost_groups)
+
+
+def small_group_that_always_loses():
+    letters = np.array(list(drawn(500, W=(1 - TIES) / 2, L=(1 - TIES) / 2, T=TIES)))
+    letters[members := rng.choice(500, 12, replace=False)] = "L"
+    return review("".join(letters), category=lambda at: "rare" if at in members else str(at % 4))[0]
+
+
+def skewed_traffic():
+    """Equal but for the most frequent request, which it gets wrong."""
+    weights = np.maximum(400 // np.arange(1, 301), 1)
+    return assessed("-" + graded(299), weight=lambda at: int(weights[at])).choice is not None
+
+
+def handicapped_current():
+    """A 95% model that is cut off on a fifth of 300 cases, against an 85% one."""
+    old, new, is_cut_off = (rng.random(300) < share for share in (0.95, 0.85, 0.2))
+    old &= ~is_cut_off
+    evidence = evidence_of("".join(np.where(old, np.where(new, "=", "-"), np.where(new, "+", "x"))))
+    answers = evidence.columns["old"].answers
+    marked = {key: answer._replace(is_cut_off=bool(is_cut_off[int(key)])) for key, answer in answers.items()}
+    return Assessment(with_column(evidence, "old", answers=marked), question_of(evidence)).choice is not None
+
+
+def rate(trial, *arguments, runs=RUNS):
+    return f"{np.mean([trial(*arguments) for _ in range(runs)]):.1%}"
 
 
 def main():
-    for same, goal in ((0, 210), (0.5, None), (0.7, 25)):
-        median = np.median(decisions(0.5, same)[1])
-        print(f"equal, the same on {same:.0%}: a median of {median:.0f} votes", f"(goal {goal})" * bool(goal))
-    print(f"forecast before any vote: {more_cases(np.zeros(0), NEEDED)} votes")
-    for name, options in {
-        "at the margin": {"share": NEEDED},
-        "at the margin, the same on 70%": {"share": NEEDED, "same": 0.7},
-        "at the margin, a fifth of the losses skipped": {"share": NEEDED, "skips": 0.2},
-        "the same on 70%, loses 90% of the rest": {"share": 0.38, "same": 0.7, "ties": 0},
-    }.items():
-        answers, _ = decisions(**options)
-        print(f"{name}: yes {np.mean(answers == 'yes'):.2%}, no {np.mean(answers == 'no'):.2%}")
-    for cases in (20, 100, 1000):
-        worst = max(wrong_yes_by_checks(cases, differing) for differing in (0.05, 0.1, 0.2, 0.4))
-        print(f"checks on {cases} cases, at the margin: yes in at most {worst:.1%}")
+    for units, share in ((100, 0.1), (300, 0.1), (300, 0.3), (1000, 0.1), (1000, 0.3), (500, 1)):
+        print(f"votes, {units} cases, {share:.0%} open: {votes_row(units, share, RUNS // 2)}", flush=True)
+    levels = {"one": 0.05, "one of 3": 0.05 / 3, "one of 8": 0.05 / 8, "try 2": 0.05 / 6, "try 5": 0.05 / 30}
+    for name, level in levels.items():
+        chances = (f"{yes_at_level(cases, level, RUNS // 2):.0%}" for cases in (100, 300, 600, 1000))
+        print(f"checks, equal, {name}, on 100, 300, 600 and 1,000 cases: {', '.join(chances)}", flush=True)
+    for cases in (100, 300, 1000):
+        one = rate(lambda cases=cases: assessed(rivals(cases, 1)).choice is not None)
+        ten, tries = rate(yes_among_ten, cases), rate(yes_in_ten_tries, cases)
+        print(f"at the margin, {cases} cases: one {one}; ten {ten} (goal 5.5%); ten tries {tries} (goal 8%)")
+    print(f"a group is lost: misses 3/4 of it {rate(rare_label, 0.75)}; equal {rate(rare_label, 0)}")
+    print(
+        f"yes, though a group of 12 loses every vote: {rate(small_group_that_always_loses, runs=RUNS // 10)}"
+    )
+    print(
+        f"yes, on skewed traffic {rate(skewed_traffic)}; against a cut-off model {rate(handicapped_current)}"
+    )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -107,19 +109,25 @@ def empty_database(tmp_path_factory):
     return path
 
 
+@pytest.fixture(autouse=True)
+def new_databases_are_copies(empty_database, monkeypatch):
+    """A copy takes a hundredth of the time that the migrations do."""
+
+    def with_schema(url):
+        if url.get_backend_name() == "sqlite" and not (path := Path(url.database)).exists():
+            Database(url).close()
+            with closing(sqlite3.connect(shutil.copyfile(empty_database, path))) as copy, copy:
+                copy.execute("UPDATE users SET created_at = strftime('%Y-%m-%d %H:%M:%f000', 'now')")
+        return Database(url)
+
+    monkeypatch.setattr("arena.workspace.assembly.Database", with_schema)
+
+
 @pytest.fixture
-def start_server(empty_database, monkeypatch):
+def start_server(monkeypatch):
     monkeypatch.setattr(client, "RETRY_WAITS_SECONDS", (0, 0))
-
-    def start(settings):
-        # A copy takes a hundredth of the time that the migrations do.
-        if not settings.database_url and not (settings.home / "arena.db").exists():
-            settings.home.mkdir(exist_ok=True)
-            shutil.copy(empty_database, settings.home)
-        return servers.enter_context(in_thread(settings))
-
     with ExitStack() as servers:
-        yield start
+        yield lambda settings: servers.enter_context(in_thread(settings))
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ def in_workspace(settings, work):
 
 
 async def answered(workspace, variant=None):
-    suite = (await workspace.suites.add_cases("Support", [CASE, CASE])).suite
+    suite = (await workspace.suites.add_cases("Support", [CASE])).suite
     contestant = replace(await workspace.directory.find("kestrel"), variant=variant)
     await workspace.suites.run(RunRequest(suite.id, LOCAL_USER, [contestant], RunLimits()), Consenting())
     return suite, contestant

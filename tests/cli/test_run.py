@@ -10,7 +10,7 @@ import pytest
 from tests.support.client import eventually
 from tests.support.server import priced
 from tests.support.stand_in import Answer
-from tests.support.terminal import arena, arena_json, in_terminal, running
+from tests.support.terminal import arena, arena_json, arena_process, in_terminal, running
 
 HOSTILE = "a\x1b[2Jb\x1b]8;;http://x\x07c\x9b1m [red]d[/red] <http://e/%1b%5d0;f> [g](http://h) List<i> &#12;"
 
@@ -40,7 +40,7 @@ def test_a_character_that_the_output_cannot_encode_does_not_lose_the_answer(kest
     kestrel(Answer("天 is sky"))
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
 
-    assert arena("run", "Why?").stdout == "? is sky\n"
+    assert arena_process("run", "Why?").stdout == "? is sky\n"
 
 
 def test_json_is_exact(kestrel):

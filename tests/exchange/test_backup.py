@@ -55,7 +55,7 @@ def test_a_backup_comes_back_byte_for_byte(each_engine, arena, here, elsewhere, 
 def test_it_says_what_it_is_and_holds_every_column(here):
     first, *lines, _ = map(json.loads, here.export("backup.jsonl").read_bytes().splitlines())
 
-    assert first["arena_backup"] == 2
+    assert first["arena_backup"] == 3
     assert "still hidden" in first["note"]
     columns = {table.name: set(table.c.keys()) for table in backed_up_tables()}
     assert all(set(line["values"]) == columns[line["table"]] for line in lines)
@@ -99,7 +99,7 @@ def test_it_brings_back_a_deleted_thread(here, serve, cast):
     [
         (lambda text: text[: text.rindex('{"table"')], "cut short"),
         (lambda text: text[:-40], "damaged"),
-        (lambda text: text.replace('"arena_backup":2', '"arena_backup":3'), "newer Arena"),
+        (lambda text: text.replace('"arena_backup":3', '"arena_backup":4'), "newer Arena"),
         (lambda text: text.replace('"title"', '"colour":1,"title"'), r"Line \d+: .*colour"),
         (lambda text: text.replace('"seat":0', '"seat":"first"'), r"Line \d+: .*seat"),
         (lambda text: text.replace('"place":1', '"place":0'), "does not fit"),

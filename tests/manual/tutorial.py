@@ -34,7 +34,7 @@ def follow_tutorial(page, transcript):
         page.goto(f"{arena.url}/leaderboard")
         expect(page.locator("main")).to_contain_text("too early", ignore_case=True)
 
-    assert "No. SmolLM2 135M cannot replace SmolLM2 360M" in transcript.run_next()
+    assert "No. smollm2-135m cannot replace smollm2-360m" in transcript.run_next()
 
     with serving(serve_again) as arena:
         command = shlex.split(curl.replace("\\\n", "").replace("http://127.0.0.1:8765", arena.url))

@@ -177,3 +177,15 @@ def test_text_stays_text_in_a_notebook_and_a_terminal(suite):
         assert "&lt;b&gt;app" in result._repr_html_()
         assert "<script" not in result._repr_html_()
         assert "\x1b" not in repr(result)
+
+
+def test_a_question_keeps_its_functions_while_another_is_tried(suite):
+    suite.add_answers("old", lambda case: case.expected)
+    suite.add_answers("new", lambda case: "Wrong")
+    suite.decide("old", "new", checks=lambda case, output: output == case.expected)
+    assert [row["rate"] for row in suite.check(lambda case, output: True)] == [1, 1]
+
+    suite.add_answers("new", lambda case: "Also wrong")
+
+    assert [(row["checks_rate"], row["version"]) for row in suite.decide()] == [(0, 2)]
+    assert [row["version"] for row in suite.history()] == [2, 1]

@@ -4,9 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arena
-from arena.ranking.betting import SKIPPED, answer_at_end, first_crossing, interval, margin_for, share_needed
-from arena.ranking.pass_rates import PairedPasses, wilson_interval
-from benchmarks.verdicts import NEEDED, decisions
+from arena.ranking.betting import answer_at_end, ever_rejects, interval, margin_for, share_needed
+from arena.ranking.pass_rates import PairedCounts, binomial_tail, wilson_interval
 
 
 def votes(wins=0, ties=0, losses=0):
@@ -37,13 +36,13 @@ def test_two_that_mostly_met_others_go_by_the_board():
     assert arena.verdict(through_others, "old", "stranger").reason == "never_met"
 
 
-def test_the_first_crossing_is_final_and_a_skip_helps_neither_side():
-    assert first_crossing(np.repeat([0.5, 0], [34, 50]), NEEDED) == ("yes", 34)
-    assert first_crossing(np.tile([1, SKIPPED, SKIPPED], 200), NEEDED)[0] == "undecided"
+def test_a_bet_that_was_once_won_stays_won_and_a_lower_level_takes_longer():
+    scores, needed = np.repeat([0.5, 0], [34, 50]), share_needed(50)
+    assert [ever_rejects(scores, needed, level) for level in (0.05, 0.04)] == [True, False]
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from([0, 0.5, 1, 1, SKIPPED]), min_size=5, max_size=120), st.integers(0, 300))
+@given(st.lists(st.sampled_from([0, 0.5, 1, 1]), min_size=5, max_size=120), st.integers(0, 300))
 def test_the_interval_the_answer_and_the_margin_for_yes_agree(listed, margin):
     scores, needed = np.array(listed, dtype=float), share_needed(margin)
     (lower, upper), answer = interval(scores), answer_at_end(scores, needed)
@@ -52,16 +51,8 @@ def test_the_interval_the_answer_and_the_margin_for_yes_agree(listed, margin):
         assert answer_at_end(scores, share_needed(enough)) == "yes"
 
 
-def test_same_outputs_save_votes_and_do_not_hide_a_loser():
-    assert np.median(decisions(0.5, same=0.7, cases=500, runs=200)[1]) <= 25
-    assert np.mean(decisions(0.38, same=0.7, ties=0, cases=500, runs=200)[0] == "yes") <= 0.05
-
-
-def test_pass_rates_match_published_figures():
+def test_the_tests_on_counts_match_published_figures():
     assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)  # Newcombe, 1998
-    assert PairedPasses(44, 0, 1).interval[0] == pytest.approx(-0.096, abs=1e-3)  # Tango, 1998
-
-
-def test_a_later_look_is_stricter():
-    assert [PairedPasses(60, 0, 0, look).answer(0.05) for look in (1, 2)] == ["yes", "undecided"]
-    assert PairedPasses(20, 0, 0).more_cases(0.05, 5000) == 100
+    # Tango, 1998, whose bound is 0.096
+    assert [PairedCounts(44, 0, 1).is_below(loss, 0.05) for loss in (0.095, 0.097)] == [False, True]
+    assert binomial_tail(8, 10, 0.5) == pytest.approx(56 / 1024)

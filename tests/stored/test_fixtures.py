@@ -45,7 +45,11 @@ def assert_whole(arena, fixture):
     assert "admin" in command("users", "list")
     if fixture.name >= "0010":
         decided = command("decide", "Dots", "--json")
-        assert (decided["current"], decided["candidates"][0]["name"]) == ("old", "new")
+        assert (decided["current"], decided["checks"], decided["candidates"][0]["worse"]) == (
+            "old",
+            ["exact"],
+            2,
+        )
         assert [variant["name"] for variant in arena.get("/api/models").json()["variants"]] == ["terse"]
     # Until then, the hidden turn counts at its worst case.
     arena.post(f"/api/arena/turns/{hidden['turnId']}/reveal").raise_for_status()
@@ -90,9 +94,10 @@ def contents(connection):
 
 
 def assert_kept(before, after):
-    """Each row is still there with each of its values. Only columns may have been added."""
-    for name, rows in before.items():
-        columns = rows[0].keys() if rows else ()
+    """Each row is still there with each of its values, but for what schema 0011 stores in another form."""
+    for name in before.keys() - {"attempts", "check_results"}:
+        rows = before[name]
+        columns = sorted(rows[0].keys() - {"current_id", "candidate_id", "question"}) if rows else ()
         old, new = (
             sorted(repr([row[column] for column in columns]) for row in side[name])
             for side in (before, after)
@@ -151,6 +156,32 @@ def test_restoring_keeps_every_row(fixture, each_engine):
     restored = by_table("again.jsonl")
     assert_kept(by_table(fixture / "backup.jsonl"), restored)
     assert sum(vote["judge_id"] is not None for vote in restored["votes"]) == 3
+
+
+@pytest.mark.parametrize("way", ["database", "backup"])
+def test_an_audition_of_an_older_release_becomes_the_suites_question(way, provider, configure):
+    configure(models=MODELS)
+    Path("home").mkdir()
+    if way == "database":
+        with closing(sqlite3.connect(shutil.copy(FIXTURES[1] / "arena.db", "home"))) as stored, stored:
+            pick = "(SELECT id FROM contestants WHERE provider = 'lab' AND model_id = ?)"
+            stored.execute(
+                f"UPDATE suites SET current_id = {pick}, candidate_id = {pick}", ("heron", "kestrel")
+            )
+    else:
+        rows = (
+            row["values"] for row in rows_in(FIXTURES[1] / "backup.jsonl") if row["table"] == "contestants"
+        )
+        ids = {row["model_id"]: row["id"] for row in rows if row["provider"] == "lab"}
+        text = (FIXTURES[1] / "backup.jsonl").read_text("utf-8")
+        for column, model in (("current_id", "heron"), ("candidate_id", "kestrel")):
+            text = text.replace(f'"{column}":null', f'"{column}":{ids[model]}')
+        Path("backup.jsonl").write_text(text, "utf-8")
+        command("import", "backup.jsonl")
+
+    decided = command("decide", "Birds", "--json")
+
+    assert (decided["current"], decided["by"], decided["candidates"][0]["better"]) == ("heron", ["people"], 2)
 
 
 def test_a_rebuild_keeps_the_triggers_and_indexes():

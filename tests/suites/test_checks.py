@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arena.checks.json_values import sameness_key
+from arena.checks.kinds import KINDS, parse_check
 from arena.core import Case, JsonSchema, Output, ToolCall
 from arena.errors import InvalidInputError
-from arena.suites.scoring.checks import KINDS, parse_check
-from arena.suites.scoring.json_values import sameness_key
 from tests.support.shared import shared_path
 
 CASE = Case.of("Q")
@@ -88,7 +88,7 @@ def test_a_check_that_cannot_work_is_refused_by_name(check, words):
 
 
 def test_a_pattern_that_would_hang_is_given_up(monkeypatch):
-    monkeypatch.setattr("arena.suites.scoring.checks.PATTERN_SECONDS", 0.02)
+    monkeypatch.setattr("arena.checks.kinds.PATTERN_SECONDS", 0.02)
     with pytest.raises(InvalidInputError, match="took too long"):
         grade("regex:^(a|a)+$", "a" * 60 + "!")
 

@@ -1,4 +1,3 @@
-import csv
 import json
 import re
 from pathlib import Path
@@ -6,50 +5,18 @@ from xml.etree import ElementTree
 
 import pytest
 
-from arena.cli.session import in_workspace
 from arena.errors import InvalidInputError
-from arena.settings import load_settings
-from arena.workspace import CheckRequest
+from tests.support.deciding import decide, suite_of, vote_until_told_to_stop, write_cases
 from tests.support.server import priced
 from tests.support.shared import shared_path
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi, asked, judge_preferring, prompts_file, script_birds
-from tests.support.terminal import arena_json
 from tests.support.voting import command
-
-RECORDED = ("--answers", "old", "--answers", "new", "--current", "old", "--candidates", "new")
 
 
 @pytest.fixture
 def client(serve):
     return serve(models=[priced("kestrel"), priced("heron", 0, 50), priced("tern"), priced("owl")])
-
-
-def write_cases(count, old=lambda _: "Plain", new=lambda _: "Plain", **columns):
-    """Each column is a function of the case's number."""
-    columns = {"prompt": lambda number: f"Question {number}", "old": old, "new": new, **columns}
-    with Path("cases.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(
-            [columns, *([cell(at) for cell in columns.values()] for at in range(count))]
-        )
-
-
-def decide(*flags, code=0):
-    """Gives the decision, and its first candidate."""
-    decision = command("decide", "cases.csv", *RECORDED, *flags, "--json", code=code)
-    return decision, decision["candidates"][0]
-
-
-def suite_of(client):
-    return SuiteApi(client, client.get("/api/suites").json()[0]["id"])
-
-
-def vote_until_told_to_stop(suite, word):
-    votes = 0
-    while not suite.sitting()["verdictIsIn"]:
-        votes = suite.vote_for(word, 1)["votes"]
-    suite.sitting("/end")
-    return votes
 
 
 @pytest.mark.slow
@@ -90,7 +57,7 @@ def test_check_gates_a_build_and_writes_its_files(each_engine, client):
 
 
 def test_a_check_that_cannot_be_applied_is_not_remembered(client, monkeypatch):
-    monkeypatch.setattr("arena.suites.scoring.checks.PATTERN_SECONDS", 0.02)
+    monkeypatch.setattr("arena.checks.kinds.PATTERN_SECONDS", 0.02)
     write_cases(3, new=lambda _: "a" * 60 + "!")
     decide("--check", "contains:a")
 
@@ -104,25 +71,16 @@ def test_a_check_that_cannot_be_applied_is_not_remembered(client, monkeypatch):
     assert command("suite", "check", "cases", "--json")["checks"] == ["contains:a"]
 
 
-@pytest.mark.slow
-def test_the_suite_mirrors_its_file_and_numbers_each_attempt(each_engine, client):
+def test_the_suite_mirrors_its_file_and_its_advice_brings_the_yes(each_engine, client):
     write_cases(30, expected=lambda _: "Plain")
-    _, few = decide("--check", "exact", "--require", "yes", code=4)
-    assert (few["verdict"], few["checks"]["more_cases"], few["checks"]["margin_for_yes"]) == (
-        "undecided",
-        80,
-        9,
-    )
+    decision, few = decide("--check", "exact", "--require", "yes", code=4)
+    assert (few["verdict"], decision["next_step"]) == ("undecided", "Add about 40 more cases.")
 
-    write_cases(60, expected=lambda _: "Plain")
-    assert [decide()[1]["checks"][key] for key in ("verdict", "look")] == ["undecided", 2]
-    write_cases(200, expected=lambda _: "Plain")
-    assert decide("--require", "yes")[0]["choice"] == "new"
+    write_cases(70, expected=lambda _: "Plain")
+    assert [decide("--require", "yes")[1][key] for key in ("verdict", "try_number")] == ["yes", 1]
 
-    write_cases(200, new=lambda at: "Plain" if at % 2 else "Wrong", expected=lambda _: "Plain")
-    decision, changed = decide()
-    assert (changed["verdict"], changed["checks"]["attempt"], changed["checks"]["look"]) == ("no", 4, 1)
-    assert any("attempt 4" in note for note in decision["notes"])
+    write_cases(70, new=lambda at: "Plain" if at % 2 else "Wrong", expected=lambda _: "Plain")
+    assert [decide()[1][key] for key in ("verdict", "try_number", "version")] == ["no", 2, 2]
 
 
 def test_checks_that_nobody_passes_settle_nothing(client):
@@ -204,7 +162,7 @@ def test_a_rubric_is_graded_once_and_labelled(provider, client):
 
 def test_people_vote_only_where_the_answers_differ(each_engine, client):
     write_cases(80, new=lambda at: "Plain" if at % 4 else "Better")
-    assert "If the two are equal, 20 votes" in " ".join(decide()[0]["sentences"])
+    assert "20 cases wait for votes" in decide()[0]["headline"]
     suite = suite_of(client)
     assert suite.sitting()["left"] == 20
 
@@ -215,7 +173,7 @@ def test_people_vote_only_where_the_answers_differ(each_engine, client):
     assert candidate["people"]["same"] > 0
     assert client.get("/api/leaderboard").json()["votes"] == votes
     verdict = command("verdict", "old", "new", "--suite", "cases", "--require", "yes", "--json")
-    assert verdict["share_lower"] == candidate["people"]["share_lower"]
+    assert verdict["candidates"] == [candidate]
 
 
 def test_same_answers_do_not_carry_a_loser(client):
@@ -335,19 +293,6 @@ def test_judges_are_not_pooled_in_silence(provider, client):
     command(*verdict, "--require", "yes", code=4)
 
 
-def test_a_function_is_a_check_whose_grades_are_remembered(client):
-    write_cases(4, new=lambda at: "Long" * at + ".")
-    decide()
-    checks = [lambda case, output: len(output.text) < 6, lambda case, output: case.prompt != "Question 0"]
-
-    async def check(workspace):
-        await workspace.decisions.check(CheckRequest(suite_id=suite_of(client).id, checks=checks), None)
-
-    in_workspace(load_settings(None), check)
-
-    assert [rate["passed"] for rate in command("suite", "check", "cases", "--json")["contestants"]] == [3, 1]
-
-
 @pytest.mark.slow
 def test_a_teammate_reads_the_decision_and_votes_where_the_owner_has_read_the_names(serve_team):
     team = serve_team()
@@ -384,16 +329,6 @@ def test_a_backup_carries_the_question_its_checks_and_its_votes(client, monkeypa
     assert (command("decide", "cases", "--json"), before["choice"]) == (before, "new")
 
 
-@pytest.mark.real_models
-def test_the_example_gets_a_verdict_from_the_embedded_models():
-    example = Path(__file__).parents[2] / "examples" / "model-written-stock.csv"
-    question = ("--current", "smollm2-360m", "--candidates", "smollm2-135m", "--check", "number")
-
-    found = arena_json("decide", example, "--local", *question, "--max-tokens", "48", "--yes")
-
-    assert (found["candidates"][0]["verdict"], found["choice"], found["cost_usd"]) == ("no", None, 0)
-
-
 def test_two_that_answer_nothing_are_not_shown_equal():
     write_cases(40, old=lambda _: "", new=lambda _: "")
 
@@ -401,22 +336,22 @@ def test_two_that_answer_nothing_are_not_shown_equal():
 
     assert (candidate["verdict"], candidate["people"]["both_failed"]) == ("undecided", 40)
     assert "more case" not in decision["headline"]
-    assert "nor the current one answered 40 cases" in " ".join(decision["notes"])
+    assert "40 cases that neither answered" in " ".join(decision["notes"])
 
 
 def test_a_yes_without_votes_credits_no_voter():
-    write_cases(40)
+    write_cases(60)
 
     decision, _ = decide()
 
     assert decision["choice"] == "new"
-    assert "No vote was needed" in decision["sentences"][-1]
+    assert "By the answers alone" in decision["sentences"][0]
 
 
 def test_the_decision_says_that_one_conversation_counts_once():
     write_cases(200, session_id=lambda _: "batch")
 
-    assert "leaves out 199 cases" in " ".join(decide()[0]["notes"])
+    assert "Left out: 199 cases of conversations" in " ".join(decide()[0]["notes"])
 
 
 def test_a_minimum_is_not_passed_on_a_few_of_the_cases():
@@ -446,7 +381,7 @@ def test_a_variant_is_asked_again_when_a_field_of_its_template_changes(provider,
 
 def test_paid_calls_that_gave_nothing_count_in_the_saving(provider, client):
     provider.script("kestrel", Answer("Plain", usage=(0, 100)))
-    empty = Answer("", reasoning="Hm", finish="length", usage=(0, 1000))
+    empty = Answer("", reasoning="Hm", usage=(0, 1000))
     provider.script(
         "heron", lambda body: empty if asked(body) == "Question 1" else Answer("Plain", usage=(0, 10))
     )
@@ -481,7 +416,7 @@ def test_the_decision_quotes_no_answer_that_is_the_expected_value(provider, clie
     decision = client.put(f"{suite.address}/decision", json=question)
 
     assert "Sorry" not in decision.text
-    assert decision.json()["candidates"][0]["checks"]["leftOut"] == 1
+    assert decision.json()["candidates"][0]["people"]["open"] == 1
 
 
 def test_votes_on_an_answer_that_an_earlier_review_named_are_reported(provider, client):

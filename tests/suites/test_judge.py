@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from arena.core import Case, Contestant, Image, Message, Output, ToolCall, ToolDefinition
-from arena.suites import CaseAnswer
+from arena.suites.answers import CaseAnswer
 from arena.suites.judging.judge_diagnostics import relatives_of
 from arena.suites.judging.judge_prompt import JudgePrompt
 from arena.voting import Answer as Shown
@@ -201,11 +201,9 @@ def test_an_audition_pays_for_the_newcomer_alone_and_ends_in_the_verdict(provide
         frozenset(("heron", "tern"))
     }
     last = arena_json("audition", "tern", "--judge", "owl", "--yes")
-    assert (last["verdict"], last["wins"], last["judge"]["switch"]["wins"]) == ("yes", 15, 20)
-    assert "Yes. tern is good enough to replace heron." in arena("audition", "tern").stdout
-    assert "Audition: yes" in suite.page()
-    suite.run("owl")
-    assert "Audition" not in suite.page()
+    assert (last["verdict"], last["wins"], last["candidates"][0]["judge"]["verdict"]) == ("yes", 15, "yes")
+    assert "Yes. tern can replace heron." in arena("audition", "tern").stdout
+    assert "Yes. tern can replace heron." in suite.page()
 
 
 @pytest.mark.slow

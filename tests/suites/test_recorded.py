@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from arena.store.tables import attachments, calls, responses
-from arena.suites import ReadOptions, read_records
+from arena.suites import ReadOptions, add_cases, read_records
 from arena.suites.answers import stored_answers
 from arena.workspace import open_workspace
 from tests.support.endpoint import stored
@@ -61,9 +61,9 @@ async def test_a_mirror_follows_its_file_and_adding_keeps_what_is_there(each_eng
         async def add(*rows, mirror=True):
             records = [dict(zip(("prompt", "expected", "app"), row, strict=True)) for row in rows]
             found = read_records(records, ReadOptions(answers={"app": "app"}))
-            added = await workspace.suites.add_cases("File", found, mirror=mirror)
+            added = await workspace.database.write(add_cases, "File", found, None, False, mirror)
             cases = await workspace.suites.cases(added.suite.id)
-            answers = await workspace.database.read(stored_answers, added.suite.id)
+            answers = (await workspace.rosters.sheet(added.suite.id)).answers
             return added, [(case.prompt, case.expected) for case in cases.values()], list(answers)
 
         _, _, first = await add(("One", "1", "a"), ("Two", "2", "b"), ("Three", "3", "c"))
@@ -73,10 +73,11 @@ async def test_a_mirror_follows_its_file_and_adding_keeps_what_is_there(each_eng
         mirrored, cases, answers = await add(("One", "9", "a"), ("Two", "2", "changed"))
         assert (mirrored.changed, mirrored.retired, mirrored.suite.prompts) == (2, 1, 2)
         assert cases == [("One", "9"), ("Two", "2")]
-        assert (len(answers), set(answers) & set(first)) == (2, {first[0]})
+        assert len(answers) == 2
+        assert set(first[:2]) < set(await workspace.database.read(stored_answers, mirrored.suite.id))
 
         back, _, answers = await add(("Three", "3", "c"))
-        assert (back.added, answers) == (1, first[2:])
+        assert (back.added, len(answers)) == (1, 1)
 
 
 def test_fresh_asks_again_and_the_old_answers_keep_their_votes(each_engine, serve, provider):

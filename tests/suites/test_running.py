@@ -154,6 +154,7 @@ def test_a_dead_model_is_given_up_and_retried_by_the_next_run(provider, serve):
 def test_all_share_one_output_limit_even_if_added_later(provider, serve):
     script_birds(provider, usage=(10, 200))
     provider.script("wren")
+    provider.script("owl")
     small = [priced("heron", max_output_tokens=300), priced("wren", max_output_tokens=100)]
     suite = SuiteApi.made(serve(models=small))
 
@@ -162,7 +163,7 @@ def test_all_share_one_output_limit_even_if_added_later(provider, serve):
 
     assert [request.body["max_tokens"] for request in provider.requests] == [300] * 9
     assert "only 100 tokens" in suite.start("wren").json()["error"]
-    assert "same for all" in suite.start("tern", maxTokens=50).json()["error"]
+    assert "as much for all" in suite.start("owl", maxTokens=50).json()["error"]
 
 
 @pytest.mark.parametrize("path", ["/run", ""], ids=["stopped", "deleted"])
@@ -199,7 +200,6 @@ def test_a_fresh_run_that_can_afford_no_call_keeps_the_answers(provider, serve, 
     suite = SuiteApi.made(client, prompts=2)
     suite.run("kestrel", quotedUsd=1)
 
-    refusal = suite.start("kestrel", fresh=True, maxCostUsd=cap, quotedUsd=1)
+    assert "0 of 2 calls done" in suite.run("kestrel", fresh=True, maxCostUsd=cap, quotedUsd=1)
 
-    assert refusal.status_code == 402
     assert client.post(f"{suite.address}/quote", json={"models": ["kestrel"]}).json()["calls"] == 0

@@ -1,10 +1,9 @@
 """Fills a server with one of everything that Arena stores."""
 
-import subprocess
 from base64 import b64decode
 from pathlib import Path
 
-from tests.support.server import ARENA, priced
+from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi, judge_preferring, script_birds
 from tests.support.voting import command, duels, vote_file
@@ -34,7 +33,7 @@ def fill(arena):
     suite.run("kestrel", "heron", maxTokens=100)
     suite.vote_for("Swift", 2)
     suite.sitting("/end")
-    subprocess.run([*ARENA, "suite", "judge", "Birds", "--judge", "owl", "--yes"], check=True)
+    command("suite", "judge", "Birds", "--judge", "owl", "--yes")
     command("users", "add", "admin", "--admin")
     return suite
 

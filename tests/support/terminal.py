@@ -1,14 +1,18 @@
-"""The real command, with pipes or on a pseudo-terminal."""
+"""The command: in this process, or in one of its own with pipes or on a pseudo-terminal."""
 
 import json
 import os
 import re
 import subprocess
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
+from typer.testing import CliRunner
 
+from arena.cli.app import run_command
 from tests.support.client import eventually
 from tests.support.server import ARENA
 
@@ -16,12 +20,32 @@ _STYLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def arena(*arguments, code=0, stdin=""):
+    """Runs the command in this process, which is fifty times as quick as `arena_process`."""
+    done = invoke(lambda: run_command(list(map(str, arguments))), stdin)
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def arena_process(*arguments, code=0, stdin=""):
     done = subprocess.run(
         [*ARENA, *arguments], input=stdin, capture_output=True, encoding="utf-8", timeout=600
     )
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def invoke(work, stdin=""):
+    """Runs a command with a workspace of its own, as another process would have. Two cannot run at once."""
+    # In a thread, since Playwright keeps an event loop running in this one.
+    with CliRunner().isolation(stdin) as (output, errors, _), ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(work).result()
+        except SystemExit as ending:
+            code = ending.code or 0
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return subprocess.CompletedProcess((), code, output.getvalue().decode(), errors.getvalue().decode())
 
 
 def arena_json(*arguments, **options):

@@ -2,25 +2,20 @@
 
 import csv
 import json
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
-from typer.testing import CliRunner
-
 from arena.cli.app import app
+from tests.support.terminal import invoke
 
 _numbers = count()
 
 
 def command(*arguments, code=0):
-    """Runs `arena` in this process, with a workspace of its own, as another process would have."""
-    with ThreadPoolExecutor(1) as thread:  # Playwright keeps an event loop running in this one
-        result = thread.submit(
-            CliRunner().invoke, app, list(map(str, arguments)), catch_exceptions=False
-        ).result()
-    assert result.exit_code == code, result.output
-    return json.loads(result.stdout) if "--json" in arguments else result.stdout
+    """Runs `arena` in this process and gives what it prints. Its errors are raised."""
+    done = invoke(lambda: app(list(map(str, arguments))))
+    assert done.returncode == code, done.stdout + done.stderr
+    return json.loads(done.stdout) if "--json" in arguments else done.stdout
 
 
 def vote_file(rows, columns=("model_a", "model_b", "winner", "prompt")):

@@ -117,9 +117,9 @@ def test_an_edited_variant_is_a_new_contestant(each_engine, serve):
     second = arena.put(f"/api/variants/{first['id']}", json=TERSE | {"system": "Be short."}).json()
     beats_heron(arena, "terse")
 
-    assert on_board(arena) == {"heron", first["fullId"], second["fullId"]}
+    assert on_board(arena) == {"heron", "terse#1", "terse#2"}
     verdict = arena.get("/api/leaderboard/verdict", params={"current": "heron", "candidate": "terse"})
-    assert second["fullId"] in verdict.text
+    assert "terse#2" in verdict.text
     assert arena.put(f"/api/variants/{first['id']}", json=TERSE).status_code == 404
     assert arena.put(f"/api/variants/{second['id']}", json=TERSE).json() == first
     arena.delete(f"/api/variants/{first['id']}")

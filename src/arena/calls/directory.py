@@ -92,6 +92,18 @@ class ModelDirectory:
                 found.setdefault(variant.name.casefold(), await self._variant(variant, model))
         return list(found.values())
 
+    async def present_version(self, stored: Contestant) -> Contestant | None:
+        """What a stored variant's name stands for now. None if it has been deleted."""
+        named = [(declared.as_variant(), declared.model) for declared in self._settings.variants]
+        named += [(saved.variant, saved.model) for saved in await self._database.read(current_variants)]
+        for variant, model in named:
+            if stored.varied(variant).lineage == stored.lineage:
+                with suppress(InvalidInputError):
+                    return await self._variant(variant, model)
+                # Its model cannot be found now. If it was edited, it is still another version.
+                return stored if variant == stored.variant else Contestant("", model).varied(variant)
+        return None
+
     async def routable_variants(self) -> frozenset[Contestant]:
         """Those that everybody may use, and that need no field which a request would lack."""
         common = await self.variants("" if self._team else LOCAL_USER)
@@ -137,7 +149,8 @@ class ModelDirectory:
 
     async def snapshot(self, contestants: Iterable[Contestant]) -> CatalogSnapshot:
         wanted = {(contestant.provider, contestant.model_id) for contestant in contestants}
-        found = [model for model in await self._listed() if (model.provider, model.id) in wanted]
+        listed = await self._listed() if wanted else []
+        found = [model for model in listed if (model.provider, model.id) in wanted]
         unlisted = wanted - {(model.provider, model.id) for model in found}
         free = filter(None, (self._unlisted_free_model(":".join(key)) for key in unlisted))
         return CatalogSnapshot(self._settings, await self._priced([*found, *free]))

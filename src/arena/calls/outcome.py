@@ -30,6 +30,11 @@ class Failure:
     def is_contestants_fault(self) -> bool:
         return self.code in CONTESTANT_FAULTS
 
+    @property
+    def is_an_answer(self) -> bool:
+        """Whether it is the contestant's own result on this case, so that asking again is a second chance."""
+        return self.is_contestants_fault or self.cause == TOO_LONG
+
 
 STOPPED = Failure("ABORTED", "Stopped.", neutral=True)
 _SAFE_SENTENCES = {

@@ -2,15 +2,17 @@
 
 import asyncio
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from arena.cli.ballots import read_line
-from arena.cli.terminal import tell
+from arena.cli.options import GATE_NOT_PASSED
+from arena.cli.terminal import printable, tell
 from arena.cli.waiting import Interruption
 from arena.errors import InvalidInputError
 from arena.progress import POLL_SECONDS, show_loading, watch_batch
 from arena.suites import Batch, BusyError, Progress, Quote
-from arena.workspace import Workspace
+from arena.workspace import Spent, Workspace
 
 _EXIT_CODES = {"finished": 0, "failed": 1, "stopped": 1, "over_budget": 3}
 
@@ -38,9 +40,17 @@ class Spender:
             return True
         if not sys.stdin.isatty():
             raise InvalidInputError("Nothing was sent. Add --yes to go ahead without a terminal.")
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+        return await self.confirms("Go ahead?")
+
+    async def confirms(self, question: str) -> bool:
+        print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
         answer = await self.interruption.or_exit(read_line(sys.stdin.fileno()))
         return answer.strip().lower() in ("y", "yes")
+
+    def exit_code_after(self, spent: Sequence[Spent], passes_gate: bool = True) -> int:
+        """The exit code of a command with a result, of which a contestant's own failure is a part."""
+        ended = (step.progress for step in spent if step.progress and not step.progress.is_complete)
+        return self.exit_code(*ended) or (0 if passes_gate else GATE_NOT_PASSED)
 
     def exit_code(self, *outcomes: Progress | None) -> int:
         codes = (

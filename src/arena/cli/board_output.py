@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from arena import words
 from arena.cli.terminal import printable
 from arena.leaderboard import (
     Group,
@@ -17,8 +18,8 @@ from arena.leaderboard import (
     headline,
     notes,
     whereabouts,
-    words,
 )
+from arena.leaderboard.words import ranks, record
 
 _LOSSES_SHOWN = 5
 _PROMPT_WIDTH = 100
@@ -29,7 +30,7 @@ Cell = Callable[[Standing], str | None]
 _RATING_COLUMNS: dict[str, Cell] = {
     "Rating": lambda row: f"{row.rating.rating:.0f}",
     "95% interval": lambda row: f"{row.rating.lower:.0f}–{row.rating.upper:.0f}",
-    "Won–tied–lost": lambda row: words.record(row.rating),
+    "Won–tied–lost": lambda row: record(row.rating),
     "Win rate": lambda row: _rate(row.tally.firsts, row.tally.appearances),
 }
 _FIGURE_COLUMNS: dict[str, Cell] = {
@@ -108,7 +109,7 @@ def _table(rows: Sequence[Standing], columns: dict[str, Cell]) -> Table:
     for row in rows:
         cells = (cell(row) or words.UNKNOWN for cell in columns.values())
         name = printable(row.name) + " (provisional)" * row.is_provisional
-        table.add_row(words.ranks(row.rating), Text(name), *cells)
+        table.add_row(ranks(row.rating), Text(name), *cells)
     return table
 
 

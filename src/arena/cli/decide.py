@@ -1,23 +1,22 @@
 """`arena decide` and `arena suite check`."""
 
-import json
-from collections.abc import Iterable, Sequence
+import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from shlex import quote
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from arena.atomic import replacing
 from arena.cli import options, suite_files
 from arena.cli.leaderboard import Margin, Require
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.terminal import print_columns, printable, tell
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from arena.cli.batches import Spender
-    from arena.suites import CaseFile, CheckReport, Suite, SuiteDecision
-    from arena.workspace import Spent, Workspace
+    from arena.workspace import Mirror, Workspace
 
 
 class By(StrEnum):
@@ -38,6 +37,9 @@ Checks = Annotated[
 ExpectedFrom = Annotated[
     str | None, typer.Option(metavar="CONTESTANT", help="Use its answers as the expected ones.")
 ]
+IgnoreText = Annotated[
+    bool, typer.Option("--ignore-text", help="With tool-call and --expected-from, only the calls matter.")
+]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write JUnit XML.")]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write Markdown.")]
 
@@ -47,12 +49,15 @@ def check(
     name: options.SuiteName,
     checks: Checks = None,
     expected_from: ExpectedFrom = None,
+    ignore_text: IgnoreText = False,
     judge: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The model that grades a rubric.")
     ] = None,
     minimum: Annotated[
         float | None,
-        typer.Option("--min", metavar="PERCENT", help="Exit with 4 unless a contestant has this pass rate."),
+        typer.Option(
+            "--min", metavar="PERCENT", help="Exit with 4 unless one besides the current has this pass rate."
+        ),
     ] = None,
     models: Annotated[
         list[str] | None, typer.Option(metavar="A B ...", help="Check only these contestants.")
@@ -74,8 +79,9 @@ def check(
     Example: arena suite check support --check json --min 95
     """
     from arena.cli.batches import Spender
+    from arena.cli.suite_output import Shown
+    from arena.deciding import words
     from arena.suites import RunLimits
-    from arena.suites.deciding import words
     from arena.workspace import CheckRequest
 
     async def work(workspace: "Workspace") -> int:
@@ -83,21 +89,27 @@ def check(
         if local or local_model:
             await spender.start_embedded()
         request = CheckRequest(
-            suite_id=suite.id,
             checks=checks,
             expected_from=expected_from,
+            ignore_text=ignore_text,
             judge=judge,
             limits=RunLimits(max_cost, max_tokens, allow_over_budget, concurrency),
             models=models or (),
             minimum=minimum,
         )
-        report, spent = await workspace.decisions.check(request, spender)
-        below = [*words.check_lines(report), *await workspace.suites.caveats(suite.id)]
-        shown = _Shown([], words.check_table(report), below)
-        await shown.write_files(workspace, suite, report, junit, markdown)
+        report, spent, inquiry = await workspace.decisions.check(suite.id, request, spender)
+        shown = Shown(
+            [],
+            words.check_table(report),
+            [*words.check_lines(report), *await workspace.results.caveats(suite.id)],
+        )
+        if junit:
+            with replacing(junit) as file:
+                file.write(await workspace.decisions.junit(inquiry, report))
+        if markdown:
+            shown.write_markdown(markdown, suite.name)
         shown.print({"suite": suite.name, **report.model_dump()} if as_json else None, spent)
-        is_whole = not any(rate.not_run for rate in report.contestants)
-        return _exit_code(spender, spent, is_whole, minimum is None or bool(report.choice))
+        return spender.exit_code_after(spent, minimum is None or bool(report.choice))
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))
 
@@ -106,7 +118,12 @@ def decide(
     context: typer.Context,
     source: Annotated[str, typer.Argument(metavar="SUITE_OR_FILE", help="A suite, or a file of cases.")],
     current: Annotated[
-        str | None, typer.Option(metavar="X", help="What you use now.", autocompletion=options.complete_model)
+        str | None,
+        typer.Option(
+            metavar="X",
+            help="What you use now. By default, the earlier one or `logged`.",
+            autocompletion=options.complete_model,
+        ),
     ] = None,
     candidates: Annotated[
         list[str] | None,
@@ -118,6 +135,7 @@ def decide(
     ] = None,
     checks: Checks = None,
     expected_from: ExpectedFrom = None,
+    ignore_text: IgnoreText = False,
     judge: Annotated[
         str | None, typer.Option(metavar="MODEL", help="A model that votes first, and grades a rubric.")
     ] = None,
@@ -127,12 +145,25 @@ def decide(
         float | None,
         typer.Option(metavar="PERCENT", help="How many points of pass rate may be lost: 5 unless given."),
     ] = None,
+    allow_worse: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GROUP ...", help="A category, label or tool in which a candidate may be much worse."
+        ),
+    ] = None,
     not_blind: Annotated[
         bool, typer.Option("--not-blind", help="Also count votes by someone who has read the names.")
     ] = False,
     require: Require = None,
     junit: Junit = None,
     markdown: Markdown = None,
+    suite: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The suite that holds the file. By default, its name.")
+    ] = None,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Let the file replace the cases of an unrelated suite of that name."),
+    ] = False,
     column: suite_files.ColumnsOption = None,
     template: suite_files.Template = None,
     answers: suite_files.AnswersOption = None,
@@ -155,28 +186,36 @@ def decide(
 
     Example: arena decide cases.csv --current gpt-5 --candidates gpt-5-mini
     """
+    from arena.checks import parse_checks
     from arena.cli.batches import Spender
-    from arena.cli.suite_output import where_to_vote
-    from arena.suites import RunLimits, parse_checks
-    from arena.suites.deciding import words
-    from arena.workspace import DecideRequest
+    from arena.cli.suite_output import Shown
+    from arena.deciding.ci_files import verdicts_as_junit
+    from arena.suites import RunLimits
+    from arena.workspace import DecideRequest, Mirror
 
-    parse_checks(checks or ())  # a mistyped one is refused before the file is stored
+    parse_checks(checks or ())  # a mistyped one is refused before the file is read
     path, reading = Path(source), (column, template, answers, sample, logged_model)
     if not (is_file := path.is_file()) and (
-        any(reading) or path.suffix.lower() in (".csv", ".jsonl", ".xlsx")
+        any(reading) or suite or path.suffix.lower() in (".csv", ".jsonl", ".xlsx")
     ):
         raise InvalidInputError(f'There is no file "{source}".')
     cases = suite_files.read_cases(path, *reading) if is_file else None
 
     async def work(workspace: "Workspace") -> int:
-        spender, suite = Spender(workspace, dry_run, yes), await _suite_for(workspace, source, cases)
+        spender = Spender(workspace, dry_run, yes)
+        target: str | Mirror
+        if cases is None:
+            target = (await workspace.suites.by_name(source)).id
+        else:
+            target = Mirror(suite or path.stem[:80], await workspace.suites.priced(cases))
+            if not replace:
+                await _confirm_mirror(workspace, spender, target)
         if local or local_model:
             await spender.start_embedded()
         request = DecideRequest(
-            suite_id=suite.id,
             checks=checks,
             expected_from=expected_from,
+            ignore_text=ignore_text,
             judge=judge,
             limits=RunLimits(max_cost, max_tokens, allow_over_budget, concurrency),
             current=current,
@@ -185,76 +224,40 @@ def decide(
             criteria=criteria,
             margin=margin,
             check_margin=check_margin,
+            allow_worse=allow_worse,
             allows_named=not_blind,
+            for_not_worse=require == "not-worse",
             fresh=fresh,
         )
-        decision, spent = await workspace.decisions.decide(request, spender)
-        above = [decision.headline, " ".join(decision.sentences)]
-        shown = _Shown(
-            above, words.decision_table(decision), [*words.weakness_lines(decision), *decision.notes]
-        )
-        await shown.write_files(workspace, suite, decision, junit, markdown)
-        shown.print(decision.model_dump() if as_json else None, spent)
-        if (next_up := decision.candidate(decision.under_review)) and "people" in next_up.decided_by:
-            tell(
-                "To accept that, add --not-blind." if next_up.needs_other_voters else where_to_vote(suite.id)
-            )
-        return _exit_code(spender, spent, not decision.queue, require is None or bool(decision.choice))
+        decision, spent, inquiry = await workspace.decisions.decide(target, request, spender)
+        shown = Shown.of(decision)
+        if junit:
+            with replacing(junit) as file:
+                file.write(
+                    await workspace.decisions.junit(inquiry, decision, require)
+                    if inquiry
+                    else verdicts_as_junit(decision, require)
+                )
+        if markdown:
+            shown.write_markdown(markdown, decision.suite)
+        shown.print(decision.model_dump(mode="json") if as_json else None, spent)
+        return spender.exit_code_after(spent, decision.passes(require))
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))
 
 
-async def _suite_for(workspace: "Workspace", source: str, cases: "CaseFile | None") -> "Suite":
-    if cases is None:
-        return await workspace.suites.by_name(source)
-    added = await workspace.suites.add_cases(Path(source).stem[:80], cases, mirror=True)
-    tell("\n".join(suite_files.added_lines(cases, added)))
-    return added.suite
+async def _confirm_mirror(workspace: "Workspace", spender: "Spender", mirror: "Mirror") -> None:
+    """Asks before a file takes over a suite that has nothing to do with it."""
+    from arena.words import counted
 
-
-class _Shown:
-    """Some sentences around one table."""
-
-    def __init__(
-        self, above: Sequence[str], table: tuple[list[str], list[list[str]]], below: Sequence[str]
-    ) -> None:
-        self._above, self._table, self._below = above, table, below
-
-    def print(self, document: dict[str, Any] | None, spent: Sequence["Spent"]) -> None:
-        from arena.workspace import spending_json
-
-        if document is not None:
-            print(json.dumps(document | spending_json(spent)), flush=True)
-            return
-        _print_paragraph(self._above, after="\n")
-        print_columns(*self._table)
-        _print_paragraph(self._below, before="\n")
-
-    async def write_files(
-        self,
-        workspace: "Workspace",
-        suite: "Suite",
-        result: "CheckReport | SuiteDecision",
-        junit: Path | None,
-        markdown: Path | None,
-    ) -> None:
-        from arena.atomic import replacing
-        from arena.suites import markdown_summary
-
-        if junit:
-            with replacing(junit) as file:
-                file.write(await workspace.decisions.junit(suite, suite.owner_id, result))
-        if markdown:
-            with replacing(markdown) as file:
-                file.write(markdown_summary(suite.name, self._above, self._table, self._below))
-
-
-def _print_paragraph(lines: Iterable[str], before: str = "", after: str = "") -> None:
-    if text := "\n".join(filter(None, lines)):
-        print(printable(before + text + after), flush=True)
-
-
-def _exit_code(spender: "Spender", spent: Sequence["Spent"], is_whole: bool, passes_gate: bool) -> int:
-    """An empty answer is a result like any other, so a failed call counts only if something is missing."""
-    ended = (step.progress for step in spent if not (is_whole and step.ran_to_its_end))
-    return spender.exit_code(*ended) or (0 if passes_gate else options.GATE_NOT_PASSED)
+    if (other := await workspace.suites.unrelated_to(*mirror)) is None:
+        return
+    clash = (
+        f'The suite "{other.name}" has {counted(other.prompts, "case")}. It did not come from '
+        "this file, and the file lacks half of them or more."
+    )
+    if not (sys.stdin.isatty() and await spender.confirms(f"{clash} Replace its cases by the file's?")):
+        raise InvalidInputError(
+            f"{'Nothing was changed.' if sys.stdin.isatty() else clash} To keep both, add "
+            f"--suite {quote(other.name[:70] + '-2')}. To replace its cases, add --replace."
+        )

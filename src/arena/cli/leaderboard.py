@@ -40,7 +40,11 @@ Margin = Annotated[
     typer.Option(metavar="POINTS", help="How far behind is still good enough: 50 unless given."),
 ]
 Require = Annotated[
-    Literal["yes"] | None, typer.Option(help="Exit with 4 unless the answer is yes.", show_default=False)
+    Literal["yes", "not-worse"] | None,
+    typer.Option(
+        help="Exit with 4 without a yes; or, on a suite, if a candidate is shown to be worse.",
+        show_default=False,
+    ),
 ]
 
 
@@ -90,13 +94,13 @@ def verdict(
     period: PeriodOption = "all",
     style: Style = False,
     suite: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this suite, counted as its decision counts.")
+        str | None, typer.Option(metavar="NAME", help="Give the verdict of this suite's decision instead.")
     ] = None,
     judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Only this judge's votes.")] = None,
     require: Require = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether the votes so far show that a candidate is good enough.
+    """Say whether the votes alone show that a candidate is good enough.
 
     Example: arena verdict gpt-5 gpt-5-mini --suite support --require yes
     """
@@ -104,14 +108,26 @@ def verdict(
     from arena.cli.board_output import switch_text
     from arena.leaderboard import Selection, summarise_switch
     from arena.store import LOCAL_USER
-    from arena.workspace import VerdictRequest
 
     selection = Selection.of(LOCAL_USER, votes=votes, voter=voter, task=task, period=period, style=style)
-    points = None if margin is None else points_of(margin)
+    selection, points = replace(selection, kind="model") if judge else selection, points_of(margin)
+    if (suite or judge) and (selection not in (Selection("blind"), Selection("model")) or (suite and file)):
+        raise InvalidInputError(
+            "--suite and --judge do not go with --voter, --task, --period, --style or open votes."
+        )
+    if require == "not-worse" and not suite:
+        raise InvalidInputError("--require not-worse needs --suite.")
+
+    async def on_suite(workspace: "Workspace") -> bool:
+        from arena.cli.suite_output import Shown, one_verdict_json
+
+        suite_id, by_judge = (await workspace.suites.by_name(suite or "")).id, selection.kind == "model"
+        decision = await workspace.results.verdict(suite_id, (current, candidate), margin, by_judge, judge)
+        Shown.of(decision).print(one_verdict_json(decision) if as_json else None)
+        return decision.passes(require)
 
     async def show(selection: "Selection", workspace: "Workspace") -> None:
-        request = VerdictRequest(current, candidate, selection, points, suite, judge)
-        board, switch = await workspace.verdicts.between(request)
+        board, switch = await workspace.verdicts.between((current, candidate), selection, points, judge)
         if as_json:
             print(summarise_switch(board, switch).model_dump_json())
             _tell_if_empty(board)
@@ -122,7 +138,10 @@ def verdict(
         if require and switch.verdict.answer != require:
             raise typer.Exit(GATE_NOT_PASSED)
 
-    _with_votes(context, selection, file, model_labelled, show)
+    if not suite:
+        _with_votes(context, selection, file, model_labelled, show)
+    elif not in_workspace(settings_of(context), on_suite):
+        raise typer.Exit(GATE_NOT_PASSED)
 
 
 def points_of(margin: float | None) -> float:

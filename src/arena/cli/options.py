@@ -41,7 +41,7 @@ _MOST_DOLLARS = 1_000_000
 
 GATE_NOT_PASSED = 4  # the exit code
 
-_LIST_FLAGS = ("--models", "--candidates")
+_LIST_FLAGS = ("--models", "--candidates", "--allow-worse")
 PROMPT_FOLLOWED_MODELS = "arena.prompt_followed_models"
 
 
@@ -87,7 +87,7 @@ OutputLimitOption = Annotated[
     int | None, typer.Option(min=1, max=1_000_000, help="The most tokens in an answer.")
 ]
 Concurrency = Annotated[int, typer.Option(min=1, max=32, help="How many calls may run at once.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the cost, and stop there.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the cost, and send and store nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before spending.")]
 Criteria = Annotated[str, typer.Option(help="What the judge should look for.", show_default=False)]
 

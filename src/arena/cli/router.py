@@ -51,8 +51,8 @@ def _as_json(result: "Backtest") -> dict[str, Any]:
 
 
 def _print(result: "Backtest") -> None:
+    from arena import words
     from arena.cli.terminal import print_columns, printable
-    from arena.leaderboard import words
     from arena.routing import basis_in_words
     from arena.routing.report import QUALITY_MEANS, Strategy
 

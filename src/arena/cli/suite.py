@@ -11,15 +11,18 @@ from arena.cli import decide, options, suite_files
 from arena.cli.leaderboard import Margin, points_of
 from arena.cli.options import ModelListCommand, SuiteName
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.terminal import printable, tell
+from arena.cli.terminal import print_columns, printable, tell
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from arena.core import Case
+    from arena.deciding import Decision
     from arena.suites import Added, CaseFile, SuiteResults
+    from arena.suites.versions import Version
     from arena.workspace import Workspace
 
 _LAST = 2**31 - 1
+_WORDS_OF_A_DECISION = ("headline", "sentences", "notes", "method", "next_step")
 
 app = typer.Typer(help="Save prompts, have models answer them, and check the answers.", no_args_is_help=True)
 
@@ -68,7 +71,7 @@ def add(
     if as_json:
         print(json.dumps(suite_files.added_json(found, added)))
     else:
-        print(printable("\n".join(suite_files.added_lines(found, added))))
+        print(printable("\n".join(added.report(found))))
 
 
 @app.command("list")
@@ -77,7 +80,7 @@ def list_(context: typer.Context, as_json: options.AsJson = False) -> None:
 
     Example: arena suite list --json
     """
-    from arena.leaderboard.words import counted
+    from arena.words import counted
 
     found = in_workspace(settings_of(context), lambda workspace: workspace.suites.everyones())
     if as_json:
@@ -111,8 +114,9 @@ def cases(
     """
     from msgspec import to_builtins
 
-    from arena.leaderboard.words import excerpt
-    from arena.suites import MAX_CASES, traits_of
+    from arena.core import MAX_CASES
+    from arena.suites import traits_of
+    from arena.words import excerpt
 
     async def read(workspace: "Workspace") -> Sequence[tuple[int, "Case"]]:
         suite = await workspace.suites.by_name(name)
@@ -171,7 +175,7 @@ def run(
         ),
     ] = None,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Ask again. The earlier answers keep their votes.")
+        bool, typer.Option("--fresh", help="Ask again. Each answer stands until its new one arrives.")
     ] = False,
     max_cost: options.MaxCost = None,
     dry_run: options.DryRun = False,
@@ -189,7 +193,7 @@ def run(
     """
     from arena import suites
     from arena.cli.batches import Spender
-    from arena.cli.suite_output import where_to_vote
+    from arena.deciding.advice import where_to_vote
     from arena.store import LOCAL_USER
     from arena.workspace import spending_json
 
@@ -202,11 +206,11 @@ def run(
         names = names or await workspace.suites.asked_before(suite.id)
         if not names:
             raise InvalidInputError("Name the models with --models A B, or use --local.")
-        contestants = [await workspace.suites.contestant(suite.id, name) for name in names]
+        contestants = await workspace.rosters.find(suite.id, names)
         limits = suites.RunLimits(max_cost, max_tokens, allow_over_budget, concurrency)
         request = suites.RunRequest(suite.id, LOCAL_USER, contestants, limits, fresh=fresh)
         spent = await workspace.suites.run(request, spender)
-        caveats = await workspace.suites.caveats(suite.id)
+        caveats = await workspace.results.caveats(suite.id)
         if as_json:
             document = {"suite": suite.name, **spending_json([spent]), "caveats": caveats}
             print(json.dumps(document), flush=True)
@@ -223,6 +227,33 @@ app.command(cls=ModelListCommand)(decide.check)
 
 
 @app.command()
+def history(context: typer.Context, name: SuiteName, as_json: options.AsJson = False) -> None:
+    """List a suite's decisions, newest first, and the versions of its contestants.
+
+    Example: arena suite history support
+    """
+    from arena.deciding.words import history_table
+
+    async def read(workspace: "Workspace") -> tuple[list["Decision"], list["Version"]]:
+        return await workspace.results.history((await workspace.suites.by_name(name)).id)
+
+    decisions, versions = in_workspace(settings_of(context), read)
+    if as_json:
+        listed = [each.model_dump(mode="json", exclude=set(_WORDS_OF_A_DECISION)) for each in decisions]
+        timed = [{"time": each.pop("decided_at"), **each} for each in listed]
+        print(
+            json.dumps({"decisions": timed, "versions": [each.model_dump(mode="json") for each in versions]})
+        )
+        return
+    if decisions:
+        print_columns(*history_table(decisions, {version.name for version in versions}))
+    else:
+        tell("This suite has no recorded decision yet.")
+    if versions:
+        print(printable("\n".join(["", *(version.in_words for version in versions)])))
+
+
+@app.command()
 def export(
     context: typer.Context,
     name: SuiteName,
@@ -234,8 +265,8 @@ def export(
     Example: arena suite export support answers.csv
     """
     from arena.atomic import replacing
-    from arena.leaderboard.words import counted
     from arena.suites import EXPORT_FORMATS, rows_as_file
+    from arena.words import counted
 
     if (file_format := file.suffix.lower().lstrip(".")) not in EXPORT_FORMATS:
         raise InvalidInputError("The file's name must end in .csv or .jsonl.")
@@ -289,7 +320,7 @@ def judge(
         contestant = await workspace.directory.find(model)
         request = suites.JudgeRequest(suite.id, LOCAL_USER, contestant, limits, criteria, retry_unreadable)
         spent = await workspace.decisions.judge(request, spender)
-        found = (await workspace.decisions.results(suite.id, margin)).of_judge(request.judge)
+        found = (await workspace.results.boards(suite.id)).of_judge(request.judge)
         if as_json:
             document = {"suite": suite.name, **spending_json([spent])}
             print(json.dumps(document | (judge_json(*found, margin) if found else {})), flush=True)
@@ -316,14 +347,16 @@ def report(
     Example: arena suite report support --output report.html
     """
     from arena.atomic import replacing
-    from arena.cli.suite_output import judge_json, result_json, waiting_lines
+    from arena.cli.suite_output import judge_json
+    from arena.leaderboard import summarise_board
     from arena.pages import report_name
+    from arena.words import counted
 
     points = None if margin is None else points_of(margin)
 
     async def work(workspace: "Workspace") -> tuple["SuiteResults", str]:
         suite = await workspace.suites.by_name(name)
-        return await workspace.decisions.report(suite.id, suite.owner_id, points)
+        return await workspace.results.report(suite.id, suite.owner_id, points)
 
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InvalidInputError("The report's name must end in .html.")
@@ -331,12 +364,15 @@ def report(
     path = output or Path(report_name(results.suite))
     with replacing(path) as file:
         file.write(html.encode())
-    for line in waiting_lines(results):
-        tell(line)
+    if waiting := sum(results.waiting.values()):
+        tell(f"Not counted yet: {counted(waiting, 'vote')} in reviews that are still open.")
     if as_json:
-        judges = [judge_json(*judge, results.margin) for judge in results.judges]
-        print(
-            json.dumps({"path": str(path), **result_json(results.people, results.margin), "judges": judges})
-        )
+        document = {
+            "path": str(path),
+            "decision": results.decision and results.decision.model_dump(mode="json"),
+            "board": summarise_board(results.boards.people, results.margin).model_dump(),
+            "judges": [judge_json(*judge, results.margin) for judge in results.boards.judges],
+        }
+        print(json.dumps(document))
     else:
         print(printable(f"Wrote {path}"))

@@ -16,7 +16,7 @@ ColumnsOption = Annotated[
     typer.Option(
         "--column",
         metavar="ROLE=NAME",
-        help="The column for prompt, system, category, expected, image or file. May be repeated.",
+        help="The column for prompt, system, category, expected, image, file or conversation. Repeatable.",
     ),
 ]
 Template = Annotated[
@@ -64,7 +64,3 @@ def added_json(found: "CaseFile", added: "Added") -> dict[str, Any]:
         "answers": dict(added.answers),
         "notes": [*found.notes, *added.notes],
     }
-
-
-def added_lines(found: "CaseFile", added: "Added") -> list[str]:
-    return added.report(found)

@@ -1,19 +1,59 @@
-"""What a suite's votes show, for the terminal and as JSON."""
+"""What a suite shows, for the terminal and as JSON."""
 
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
-from arena.leaderboard import headline, summarise_board, summarise_switch
-from arena.leaderboard.words import counted
-from arena.suites import BoardResult, JudgeDiagnostics, SuiteResults
+from arena.atomic import replacing
+from arena.cli.terminal import print_columns, printable
+from arena.deciding import Decision, words
+from arena.deciding.ci_files import markdown_summary
+from arena.leaderboard import Leaderboard, headline, summarise_board
+from arena.suites import JudgeDiagnostics
+from arena.workspace import Spent, spending_json
 
 
-def result_json(result: BoardResult, margin: float) -> dict[str, Any]:
-    switch = result.switch and summarise_switch(result.board, result.switch).model_dump()
-    return {"board": summarise_board(result.board, margin).model_dump(), "switch": switch}
+class Shown(NamedTuple):
+    """Some sentences around one table."""
+
+    above: Sequence[str]
+    table: words.Table
+    below: Sequence[str]
+
+    @classmethod
+    def of(cls, decision: Decision) -> Self:
+        return cls(*words.laid_out(decision))
+
+    def print(self, document: dict[str, Any] | None, spent: Sequence[Spent] | None = None) -> None:
+        """Prints the document as JSON if there is one, and otherwise the words."""
+        if document is not None:
+            print(json.dumps(document | ({} if spent is None else spending_json(spent))), flush=True)
+            return
+        _print_paragraph(self.above, after="\n")
+        print_columns(*self.table)
+        _print_paragraph(self.below, before="\n")
+
+    def write_markdown(self, path: Path, title: str) -> None:
+        with replacing(path) as file:
+            file.write(markdown_summary(title, *self))
 
 
-def judge_json(diagnostics: JudgeDiagnostics, result: BoardResult, margin: float) -> dict[str, Any]:
+def one_verdict_json(decision: Decision) -> dict[str, Any]:
+    """A decision on one candidate, with that one's verdict and votes at the top."""
+    (candidate,) = decision.candidates
+    votes = candidate.judge if candidate.decided_by == ["judge"] else candidate.people
+    record = {name: getattr(votes, name, 0) for name in ("wins", "ties", "losses")}
+    top = {"candidate": candidate.name, "verdict": candidate.verdict, **record}
+    return (
+        top
+        | decision.model_dump(mode="json")
+        | {"explanation": " ".join([decision.headline, *decision.sentences])}
+    )
+
+
+def judge_json(diagnostics: JudgeDiagnostics, board: Leaderboard, margin: float) -> dict[str, Any]:
     return {
         "judge": diagnostics.judge.name,
         "criteria": diagnostics.judge.criteria,
@@ -23,53 +63,16 @@ def judge_json(diagnostics: JudgeDiagnostics, result: BoardResult, margin: float
         "unreadable": diagnostics.unreadable,
         "agreement": diagnostics.agreement and asdict(diagnostics.agreement),
         "warnings": diagnostics.warnings,
-        **result_json(result, margin),
+        "board": summarise_board(board, margin).model_dump(),
     }
 
 
-def judge_lines(diagnostics: JudgeDiagnostics, result: BoardResult, margin: float) -> list[str]:
-    top = [headline(result.board, margin).sentence] if result.board.groups else []
+def judge_lines(diagnostics: JudgeDiagnostics, board: Leaderboard, margin: float) -> list[str]:
+    top = [headline(board, margin).sentence] if board.groups else []
     warnings = (f"Warning: {warning}" for warning in diagnostics.warnings)
     return [f"Judge: {diagnostics.judge.name}", *diagnostics.lines, *top, *warnings]
 
 
-def switch_lines(result: BoardResult) -> list[str]:
-    switch = result.switch
-    if switch is None:
-        return ["Undecided. One of the two has no answer yet."]
-    return [f"{switch.verdict.answer.capitalize()}. {switch.sentence}", *switch.evidence, switch.money]
-
-
-def waiting_lines(results: SuiteResults) -> list[str]:
-    waiting = sum(results.waiting.values())
-    return [f"Not counted yet: {counted(waiting, 'vote')} in reviews that are still open."] * bool(waiting)
-
-
-def where_to_vote(suite_id: str) -> str:
-    return f"To vote, run `arena serve` and open /suites/{suite_id}/review."
-
-
-def audition_json(
-    results: SuiteResults, by_judge: tuple[JudgeDiagnostics, BoardResult] | None, margin: float
-) -> dict[str, Any]:
-    board, switch = results.people.board, results.people.switch
-    verdict = summarise_switch(board, switch).model_dump() if switch else {"verdict": "undecided"}
-    return {**verdict, "judge": by_judge and judge_json(*by_judge, margin)}
-
-
-def audition_lines(results: SuiteResults, by_judge: tuple[JudgeDiagnostics, BoardResult] | None) -> list[str]:
-    lines, switch = [], results.people.switch
-    if by_judge:
-        diagnostics, result = by_judge
-        warnings = (f"Warning: {warning}" for warning in diagnostics.warnings)
-        lines += [
-            f"Model-labelled, by {diagnostics.judge.name}:",
-            *switch_lines(result),
-            *diagnostics.lines,
-            *warnings,
-        ]
-        lines += ["", "By people's blind votes:"]
-    lines += [*switch_lines(results.people), *waiting_lines(results)]
-    if switch and switch.verdict.answer == "undecided":
-        lines.append(f"The comparisons are queued. {where_to_vote(results.suite.id)}")
-    return lines
+def _print_paragraph(lines: Iterable[str], before: str = "", after: str = "") -> None:
+    if text := "\n".join(filter(None, lines)):
+        print(printable(before + text + after), flush=True)

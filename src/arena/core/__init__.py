@@ -1,6 +1,7 @@
 """What is asked, who answers and what came back. Plain data, with no input or output."""
 
 from arena.core.case import (
+    MAX_CASES,
     SAMPLING,
     Attachment,
     CacheLifetime,
@@ -18,11 +19,12 @@ from arena.core.case import (
     prompt_key,
 )
 from arena.core.contestant import EFFORTS, Contestant, Effort, Variant
-from arena.core.names import MAX_NAME_LENGTH, find_named, name_all, nearest_names
+from arena.core.names import MAX_NAME_LENGTH, find_named, name_all, name_briefly, nearest_names
 from arena.core.output import Finish, Output, Source
 
 __all__ = [
     "EFFORTS",
+    "MAX_CASES",
     "MAX_NAME_LENGTH",
     "SAMPLING",
     "Attachment",
@@ -46,6 +48,7 @@ __all__ = [
     "Variant",
     "find_named",
     "name_all",
+    "name_briefly",
     "nearest_names",
     "prompt_key",
 ]

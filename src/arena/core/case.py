@@ -19,6 +19,7 @@ SAMPLING = (
     "logit_bias",
     "verbosity",
 )
+MAX_CASES = 5_000  # of a suite
 STORED_SCHEME = "attachment:"
 
 
@@ -159,6 +160,7 @@ class Case(Data, frozen=True, dict=True):
     expected: Any = None
     checks: tuple[str, ...] = ()
     trace_id: str | None = None  # shared by the steps of one logged conversation
+    count: int = 1  # how often its file or log has it
 
     @classmethod
     def of(cls, prompt: str, system: str | None = None, category: str | None = None) -> "Case":
@@ -200,7 +202,9 @@ class Case(Data, frozen=True, dict=True):
     @property
     def sent(self) -> "Case":
         """What is asked: without hints, and without what is never sent."""
-        return self.without_hints.with_(fields={}, category=None, expected=None, checks=(), trace_id=None)
+        return self.without_hints.with_(
+            fields={}, category=None, expected=None, checks=(), trace_id=None, count=1
+        )
 
     @property
     def is_plain(self) -> bool:

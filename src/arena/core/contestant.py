@@ -35,7 +35,7 @@ class Variant(Data, frozen=True):
         return {name.strip() for name in PLACEHOLDER.findall(self.template or "")} - {"prompt"}
 
     def applied_to(self, case: Case) -> Case:
-        """It differs from the case by what the variant declares, and by nothing else."""
+        """The case with what the variant declares, and with no other change."""
         if self.system is not None:
             spoken = tuple(message for message in case.messages if message.role != "system")
             case = case.with_(system=self.system or None, messages=spoken)
@@ -70,7 +70,7 @@ class Variant(Data, frozen=True):
 
 @dataclass(frozen=True)
 class Contestant:
-    """It stays meaningful after its model has left the catalog. Pass it on whole, and never rebuild it."""
+    """Anything that is compared. It outlives its model's place in the catalog, so pass it on whole."""
 
     provider: str  # empty for a name from an import, and for a recorded contestant
     model_id: str
@@ -81,6 +81,8 @@ class Contestant:
     rated: bool = field(default=True, compare=False)  # false for aliases, routers and batch entries
     # A handle and a label that no other contestant of the same board has; see `name_all`.
     distinct_names: tuple[str, str] | None = field(default=None, compare=False)
+    recording: str = ""  # tells a recorded contestant's later versions from its first
+    version: int = field(default=0, compare=False)  # from 1, among those of its lineage; 0 if unknown
 
     @classmethod
     def recorded(cls, name: str, suite_id: str) -> "Contestant":
@@ -94,6 +96,17 @@ class Contestant:
         return self.suite_id is not None
 
     @cached_property
+    def lineage(self) -> str:
+        """A key that all versions of a variant, or of a recorded contestant, share."""
+        if self.variant:
+            return f"variant {self.variant.maker_id or ''} {self.variant.name.casefold()}"
+        return f"recorded {self.suite_id} {self.model_id.casefold()}" if self.suite_id else self.full_id
+
+    @property
+    def has_versions(self) -> bool:
+        return bool(self.variant or self.suite_id)
+
+    @cached_property
     def short_id(self) -> str:
         if self.variant:
             return self.variant.name
@@ -102,9 +115,9 @@ class Contestant:
     @cached_property
     def full_id(self) -> str:
         """Its key, which covers all that makes it this contestant."""
-        if self.variant or self.suite_id:
+        if self.has_versions:
             identity = (self.provider, self.model_id, self.effort, self.variant, self.suite_id)
-            return f"{self.short_id}#{digest_of(identity)[:10]}"
+            return f"{self.short_id}#{self.recording or digest_of(identity)[:10]}"
         return f"{self.provider}:{self.short_id}" if self.provider else self.short_id
 
     @property

@@ -20,16 +20,27 @@ _ANY_NAME: Sequence[Spelling] = (attrgetter("handle"), _FULL_ID, attrgetter("lab
 
 def name_all(contestants: Mapping[int, Contestant]) -> dict[int, Contestant]:
     """Gives each a `handle` and a `label` that none of the others has."""
-    handles = _shortest_distinct(contestants, (_SHORT_ID, _FULL_ID, _marked))
-    labels = _shortest_distinct(contestants, (_NAME, _with_provider, _FULL_ID, _marked))
+    handles = _shortest_distinct(contestants, (_SHORT_ID, _numbered, _FULL_ID, _marked))
+    labels = _shortest_distinct(contestants, (_NAME, _numbered_name, _with_provider, _FULL_ID, _marked))
     return {
         key: replace(contestant, distinct_names=(handles[key], labels[key]))
         for key, contestant in contestants.items()
     }
 
 
+def name_briefly(contestants: Sequence[Contestant], present: Collection[Contestant]) -> list[Contestant]:
+    """Gives each one name as both handle and label. A version that is not `present` goes by its number."""
+
+    def shortest(contestant: Contestant) -> str:
+        is_earlier = contestant.has_versions and contestant not in present
+        return _numbered(contestant) if is_earlier else contestant.short_id
+
+    names = _shortest_distinct(dict(enumerate(contestants)), (shortest, _FULL_ID, _marked))
+    return [replace(contestants[at], distinct_names=(name, name)) for at, name in names.items()]
+
+
 def find_named(typed: str, known: Collection[Contestant]) -> Contestant | None:
-    """By id, in its own letter case first. Those from `name_all` also go by the names that people read."""
+    """Finds one by id, in its own letter case first. Those from `name_all` also go by their labels."""
     typed = typed.strip()
     if len(typed) > MAX_NAME_LENGTH:
         raise InvalidInputError(f"A model's name has at most {MAX_NAME_LENGTH} characters.")
@@ -47,12 +58,20 @@ def find_named(typed: str, known: Collection[Contestant]) -> Contestant | None:
 
 
 def nearest_names(typed: str, handles: Mapping[str, str]) -> list[str]:
-    """For a name that was not found. `handles` gives, for each way to spell one, what to suggest."""
+    """Suggestions for a name that was not found. `handles` gives one for each way to spell it."""
     by_spelling = {spelling.casefold(): handle for spelling, handle in handles.items()}
     folded = typed.strip().casefold()[:MAX_NAME_LENGTH]
     containing = sorted((spelling for spelling in by_spelling if folded and folded in spelling), key=len)
     nearest = [*containing, *get_close_matches(folded, by_spelling, 6, 0.5)]
     return list(dict.fromkeys(by_spelling[spelling] for spelling in nearest))[:3]
+
+
+def _numbered(contestant: Contestant) -> str:
+    return f"{contestant.short_id}#{contestant.version}" if contestant.version else contestant.full_id
+
+
+def _numbered_name(contestant: Contestant) -> str:
+    return _numbered(contestant) if contestant.version else _with_provider(contestant)
 
 
 def _with_provider(contestant: Contestant) -> str:

@@ -29,10 +29,11 @@ from arena.errors import InvalidInputError
 from arena.exchange.imports import UNFINISHED
 from arena.exchange.incoming import BATCH_SIZE, OnProgress
 from arena.store.columns import Moment, Money
-from arena.store.tables import comparisons, entries, imports, metadata, placings, votes
+from arena.store.migrations.backfills import question_with_checks
+from arena.store.tables import comparisons, decisions, entries, imports, metadata, placings, votes
 from arena.voting import IS_PUBLISHED_VOTE
 
-VERSION_KEY, VERSION = "arena_backup", 2
+VERSION_KEY, VERSION = "arena_backup", 3
 _NOTE = "A full backup. It holds every prompt and answer, and the names behind turns that are still hidden."
 
 Values = dict[str, Any]
@@ -125,28 +126,66 @@ class _Line(Struct):
 
 
 def backup_rows(path: Path, progress: OnProgress) -> Iterator[tuple[Table, Values]]:
-    """A column that an older backup lacks gets its default, and `backfill` does the rest."""
+    """Reads a backup's rows. A column that an older one lacks gets its default, and backfills do the rest."""
     tables = {table.name: table for table in backed_up_tables()}
-    count, promised = 0, None
+    count, promised, older = 0, None, None
     for number, text in _lines(path, progress):
         try:
             line = msgspec.json.decode(text, type=_Line)
             if line.version is not None and line.version > VERSION:
                 raise InvalidInputError("This backup was written by a newer Arena. Upgrade Arena to read it.")
             if line.table is None:
-                promised = line.rows
+                promised, older = line.rows, _OlderQuestions() if line.version in (1, 2) else older
+                continue
+            count += 1
+            if (given := older.take(line.table, line.values) if older else line.values) is None:
                 continue
             if line.table not in tables:
                 raise ValueError(f'there is no table "{line.table[:40]}"')
-            values = msgspec.structs.asdict(_decoder(tables[line.table]).decode(line.values))
-        except (ValueError, RecursionError) as error:
+            values = _values(tables[line.table], given)
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise InvalidInputError(
                 f"Line {number}: the backup is damaged, or is from a newer Arena ({str(error)[:200]})."
             ) from None
-        count += 1
         yield tables[line.table], values
     if count != promised:
         raise InvalidInputError("The backup is cut short: it lacks rows, or the last line that counts them.")
+    for row in older.rows.values() if older else ():
+        yield decisions, _values(decisions, msgspec.json.encode(row))
+
+
+class _OlderQuestions:
+    """Rewrites what backups before version 3 held of a suite's question, as the migration to 0011 does."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, Values] = {}  # of the table `decisions`, by suite
+        self._contestants: dict[int, Values] = {}
+        self._auditions: dict[str, list[Values]] = {}
+
+    def take(self, table: str, raw: msgspec.Raw) -> msgspec.Raw | bytes | None:
+        """Gives the row as it is stored now, or None if it comes later or not at all."""
+        if table not in ("contestants", "suites", "decisions"):
+            return None if table == "attempts" else raw
+        row = msgspec.json.decode(raw, type=dict)
+        if table == "contestants":
+            self._contestants[row["id"]] = row
+            return raw
+        if table == "decisions":
+            self._note(row["suite_id"], row.get("checks"), row.get("question"))
+            return None
+        ids = [row.pop(name, None) for name in ("current_id", "candidate_id")]
+        if all(ids):
+            self._auditions[row["id"]] = [self._contestants[key] for key in ids]
+            self._note(row["id"], None, None)
+        return msgspec.json.encode(row)
+
+    def _note(self, suite_id: str, checks: Values | None, question: Values | None) -> None:
+        question = question_with_checks(checks, question, self._auditions.get(suite_id, ()))
+        self.rows[suite_id] = {"suite_id": suite_id, "checks": checks, "question": question}
+
+
+def _values(table: Table, given: msgspec.Raw | bytes) -> Values:
+    return msgspec.structs.asdict(_decoder(table).decode(given))
 
 
 def _lines(path: Path, progress: OnProgress) -> Iterator[tuple[int, bytes]]:

@@ -2,12 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, UniqueConstraint, delete, exists, func, or_, select, true, update
+from sqlalchemy import (
+    Connection,
+    Select,
+    Table,
+    UniqueConstraint,
+    delete,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 from sqlalchemy.exc import OperationalError, StatementError
 
 from arena.errors import InvalidInputError
@@ -16,15 +29,18 @@ from arena.exchange.incoming import ALREADY_HERE, ImportReport, OnProgress, batc
 from arena.exchange.inserting import SOURCE
 from arena.store import LOCAL_USER, new_id
 from arena.store.bulk import insert_rows
-from arena.store.migrations.backfills import backfill, record_earlier_imports
+from arena.store.migrations.backfills import backfill, record_earlier_imports, record_earlier_runs
 from arena.store.tables import (
     calls,
     comparisons,
     contestants,
     decisions,
     entries,
+    grades,
+    judgements,
     placings,
     responses,
+    runs,
     suites,
     threads,
     turns,
@@ -61,6 +77,7 @@ def restore(connection: Connection, path: Path, user_id: str, progress: OnProgre
         _drop_copies(connection)
         backfill(connection)
         record_earlier_imports(connection)
+        record_earlier_runs(connection)
     except OperationalError:
         raise
     except (StatementError, ArithmeticError, ValueError) as error:
@@ -99,6 +116,7 @@ class _Merge:
         self._ids: dict[Table, dict[Any, Any]] = defaultdict(dict, {users: {LOCAL_USER: user_id}})
         self._to_reveal: list[int] = []
         self._newer_threads: set[str] = set()  # in the backup
+        self._equal_threads: set[str] = set()
         self._retired_variants: dict[int, datetime] = {}  # in the backup
         revealed = select(comparisons.c.id).where(~comparisons.c.hidden, comparisons.c.source != SOURCE)
         self._revealed = set(connection.execute(revealed).scalars())
@@ -110,7 +128,10 @@ class _Merge:
             responses: self._finish_response,
             turns: self._follow_case,
             decisions: self._follow_decision,
-            suites: self._follow_output_limit,
+            suites: self._follow_suite,
+            runs: self._end_run,
+            grades: self._follow_grade,
+            judgements: self._read_judgement,
             variants: self._note_retirement,
         }
 
@@ -232,14 +253,10 @@ class _Merge:
 
     def _keep_later_use(self, thread: Values, row_id: str) -> None:
         used = thread["updated_at"]
-        ours = self._connection.execute(
-            select(threads.c.updated_at).where(threads.c.id == row_id)
-        ).scalar_one()
-        if used > ours:
+        if self._update(threads, row_id, threads.c.updated_at < used, {"updated_at": used}):
             self._newer_threads.add(row_id)
-        if ours != used:
-            # It must move even if the backup is the older, or a server would keep its old copy of a suite.
-            self._update(threads, row_id, true(), {"updated_at": max(used, ours + timedelta.resolution)})
+        elif self._connection.execute(select(threads.c.id).filter_by(id=row_id, updated_at=used)).first():
+            self._equal_threads.add(row_id)
 
     def _reattach_turn(self, comparison: Values, row_id: int) -> None:
         """A vote outlives its thread. When the backup brings the thread back, they are joined again."""
@@ -254,9 +271,12 @@ class _Merge:
             self._update(calls, row_id, calls.c.state.in_(("held", "sent")), call)
 
     def _finish_response(self, response: Values, row_id: str) -> None:
+        is_standing = ~responses.c.replaced & (responses.c.status != "completed")
         if response["status"] == "completed":
-            unfinished = (responses.c.status != "completed") & ~responses.c.replaced
-            self._update(responses, row_id, unfinished, response)
+            self._update(responses, row_id, is_standing, response)
+        elif response["status"] == "failed" and not response["is_standby"]:
+            is_earlier = responses.c.is_standby | responses.c.turn_id.in_(self._turns_of_newer_threads)
+            self._update(responses, row_id, is_standing & is_earlier, response)
         if response["replaced"]:
             self._update(responses, row_id, ~responses.c.replaced, {"replaced": True})
 
@@ -265,13 +285,39 @@ class _Merge:
             changing = ("retired", "annotations", "category", "max_tokens")
             self._update(turns, row_id, true(), {name: turn[name] for name in changing})
 
-    def _follow_decision(self, decision: Values, suite_id: str) -> None:
-        if suite_id in self._newer_threads:
-            self._update(decisions, suite_id, true(), decision)
+    @property
+    def _turns_of_newer_threads(self) -> Select[str]:
+        return select(turns.c.id).where(turns.c.thread_id.in_(self._newer_threads))
 
-    def _follow_output_limit(self, suite: Values, suite_id: str) -> None:
+    def _follow_decision(self, decision: Values, suite_id: str) -> None:
+        """The later checks and question win. Older backups do not say when those were given."""
+        ours, theirs = decisions.c.changed_at, decision["changed_at"]
+        is_no_older = suite_id in self._newer_threads or suite_id in self._equal_threads
+        if theirs or is_no_older:
+            self._update(
+                decisions, suite_id, ours.is_(None) | (ours < theirs if theirs else false()), decision
+            )
+
+    def _follow_suite(self, suite: Values, suite_id: str) -> None:
         if suite_id in self._newer_threads:
-            self._update(suites, suite_id, true(), {"max_tokens": suite["max_tokens"]})
+            self._update(suites, suite_id, true(), {name: suite[name] for name in ("max_tokens", "source")})
+
+    def _end_run(self, run: Values, run_id: str) -> None:
+        self._update(runs, run_id, runs.c.ended_at.is_(None), run)
+
+    def _follow_grade(self, grade: Values, response_id: str) -> None:
+        newer = (
+            select(responses.c.id)
+            .filter_by(id=response_id)
+            .where(responses.c.turn_id.in_(self._turns_of_newer_threads))
+        )
+        self._update(grades, response_id, (grades.c.check_key == grade["check_key"]) & newer.exists(), grade)
+
+    def _read_judgement(self, said: Values, a_id: str) -> None:
+        """A verdict that could be read replaces one that could not."""
+        is_same = (judgements.c.b_id == said["b_id"]) & (judgements.c.judge_id == said["judge_id"])
+        if said["choice"]:
+            self._update(judgements, a_id, is_same & judgements.c.choice.is_(None), said)
 
     def _note_retirement(self, variant: Values, key: int) -> None:
         if variant["retired_at"]:

@@ -6,8 +6,9 @@ from decimal import Decimal
 from arena.leaderboard.fitting import Elsewhere
 from arena.leaderboard.selection import Selection, VoteKind
 from arena.leaderboard.standings import ESTABLISHED_AT, Group, Leaderboard, Standing
-from arena.leaderboard.words import counted, kind_in_words, listed, percent_less, votes_of_kind
+from arena.leaderboard.words import kind_in_words, votes_of_kind
 from arena.ranking import verdict
+from arena.words import counted, listed, percent_less
 
 _NOTABLE_SAVING_PERCENT = 10
 _MUCH_REUSED = 10  # votes for each prompt

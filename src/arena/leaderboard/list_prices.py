@@ -5,9 +5,9 @@ from dataclasses import replace
 from arena.calls import ModelDirectory
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.switch import Switch
-from arena.leaderboard.words import percent_less
 from arena.money import dollars
 from arena.providers import Usage
+from arena.words import percent_less
 
 _USUAL_CALL = Usage(input_tokens=250, output_tokens=650)
 

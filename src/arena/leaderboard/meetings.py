@@ -11,9 +11,9 @@ from arena.accounts import Person
 from arena.core import Contestant
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.table import VotePattern
-from arena.leaderboard.words import excerpt
 from arena.store import UNDATED
 from arena.store.tables import comparisons, threads, turns, votes
+from arena.words import excerpt
 
 MeetingResult = Literal["won", "tied", "lost"]
 

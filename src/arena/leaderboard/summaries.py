@@ -1,19 +1,15 @@
-"""A board and a verdict as data. The API spells the keys in camelCase, the commands as they stand here."""
+"""A board and a verdict as data."""
 
 from dataclasses import asdict
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
 from arena.leaderboard.headline import group_headline, headline, notes, whereabouts
 from arena.leaderboard.selection import VoteKind
 from arena.leaderboard.standings import Leaderboard, Standing
 from arena.leaderboard.switch import Switch
-
-
-class Summary(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
+from arena.summary import Summary
 
 
 class RatingSummary(Summary):

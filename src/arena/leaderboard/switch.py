@@ -11,11 +11,12 @@ from arena.core import Contestant, find_named, nearest_names
 from arena.errors import InvalidInputError
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.table import VotePattern
-from arena.leaderboard.words import counted, kind_in_words, percent, percent_less
+from arena.leaderboard.words import kind_in_words
 from arena.money import dollars
 from arena.ranking import Floats, Record, Verdict, mean_by_prompt, pair_verdict
 from arena.ranking.betting import margin_for
 from arena.store import LOCAL_USER
+from arena.words import counted, percent, percent_less
 
 MAX_MARGIN = 1000
 WIDEST_USEFUL_MARGIN = 400  # past it, "good enough" would mean losing ten votes in eleven
@@ -72,27 +73,18 @@ def judge_switch(board: Leaderboard, current: Contestant, candidate: Contestant,
     fitted = next((group.board for group in board.groups if current.handle in group.board.index), board.board)
     found = pair_verdict(fitted, current.handle, candidate.handle, margin, _scores(board, current, candidate))
     record = fitted.head_to_head(candidate.handle, current.handle)
-    evidence = [_basis(board, found, record), _outlook(found)]
-    return switch_of(board, current, candidate, margin, found, record, evidence)
-
-
-def switch_of(
-    board: Leaderboard,
-    current: Contestant,
-    candidate: Contestant,
-    margin: float,
-    found: Verdict,
-    record: Record,
-    evidence: list[str],
-) -> Switch:
-    """Puts a verdict into words, with the costs that the board knows."""
     was, would_be = (board.figures_of(contestant).cost_per_1000 for contestant in (current, candidate))
     sentences = {
-        "yes": f"{candidate.label} is good enough to replace {current.label}.",
-        "no": f"{candidate.label} is not good enough to replace {current.label}.",
-        "undecided": f"The votes do not yet show whether {candidate.label} can replace {current.label}.",
+        "yes": f"By the votes alone, {candidate.label} is good enough to replace {current.label}.",
+        "no": f"By the votes alone, {candidate.label} is not good enough to replace {current.label}.",
+        "undecided": f"The votes alone do not yet show if {candidate.label} can replace {current.label}.",
     }
-    evidence = [_share(board, found, current, candidate), *evidence, yes_at_margin(found)]
+    evidence = [
+        _share(board, found, current, candidate),
+        _basis(board, found, record),
+        _outlook(found),
+        _yes_at_margin(found),
+    ]
     return Switch(
         current,
         candidate,
@@ -107,7 +99,7 @@ def switch_of(
     )
 
 
-def yes_at_margin(found: Verdict) -> str:
+def _yes_at_margin(found: Verdict) -> str:
     margin = margin_for(found.share_lower)
     if found.answer != "undecided" or margin is None or margin > WIDEST_USEFUL_MARGIN:
         return ""

@@ -8,12 +8,12 @@ from typing import Any
 from markupsafe import Markup
 
 from arena import leaderboard
+from arena.deciding import words
 from arena.leaderboard import Group
 from arena.pages.templating import templates
 from arena.rendering import charts, render_case, render_output
 from arena.store import now
 from arena.suites import Example, Suite, SuiteResults, agreement_in_words
-from arena.suites.deciding import words
 
 _STYLES = ("base", "answer", "round", "charts", "leaderboard", "suites", "decision", "report")
 _FONT = re.compile(r"^@font-face .*\n", re.MULTILINE)
@@ -32,7 +32,13 @@ def results_context(results: SuiteResults) -> dict[str, Any]:
         "price_points": price_points,
         "agreement_in_words": agreement_in_words,
     }
-    return {**helpers, "results": results, "suite": results.suite, "margin": results.margin}
+    return {
+        **helpers,
+        "results": results,
+        "boards": results.boards,
+        "suite": results.suite,
+        "margin": results.margin,
+    }
 
 
 def render_report(results: SuiteResults, examples: Sequence[Example]) -> str:

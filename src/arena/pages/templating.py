@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from arena import words
 from arena.money import dollars
 
 _STATIC = Path(__file__).parent / "static"
@@ -57,5 +58,5 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals["asset"] = asset_url
+templates.globals |= {"asset": asset_url, "words": words}
 templates.filters["dollars"] = dollars

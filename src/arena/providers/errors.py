@@ -53,7 +53,12 @@ _STATUS_BY_TYPE = {
     "overloaded_error": 529,
 }
 _KIND_BY_WORDS: dict[ErrorKind, tuple[str, ...]] = {
-    "credits": ("insufficient_quota", "enforced_spend_limit_reached", "credit balance is too low"),
+    "credits": (
+        "insufficient_quota",
+        "enforced_spend_limit_reached",
+        "credit balance is too low",
+        "key limit exceeded",
+    ),
     "auth": ("api_key_invalid", "api key not valid", "pass a valid api key", "incorrect api key"),
     "rate_limit": ("rate_limit_exceeded",),
     "context_length": ("context_length", "context length", "exceed_context_size", "prompt is too long"),

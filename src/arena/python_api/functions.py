@@ -7,17 +7,17 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from numbers import Number
 from typing import Any, Self
 
+from arena.checks import CheckFunction, Grade
 from arena.core import Case, Output, ToolCall
 from arena.errors import InvalidInputError
-from arena.leaderboard.words import excerpt
 from arena.python_api.background import Background
 from arena.python_api.supervising import Caller
 from arena.python_api.values import plain
-from arena.suites import CheckFunction, RecordedAnswer
+from arena.suites import RecordedAnswer
 from arena.suites.files.contents import MAX_ANSWER_CHARACTERS
 from arena.suites.files.logs import read_output
 from arena.suites.files.values import cleaned
-from arena.suites.scoring.checks import Grade
+from arena.words import excerpt
 
 
 class OutputText(str):

@@ -8,20 +8,22 @@ from pathlib import Path
 from typing import Any, Self
 
 from arena import suites
+from arena.checks import CheckFunction
 from arena.core import Case
+from arena.deciding.words import history_table
 from arena.errors import ArenaError, InvalidInputError
-from arena.leaderboard.words import counted
 from arena.progress import counter, show_loading
 from arena.providers.prices import read_amount
 from arena.python_api.background import Background
 from arena.python_api.functions import OutputText, UsersFunction, answer_from
-from arena.python_api.results import CheckResult, DecisionResult, Printed, RunResult, previewed
+from arena.python_api.results import CheckResult, DecisionResult, Printed, RunResult, flat, previewed
 from arena.python_api.supervising import Caller, errors_for_python
 from arena.python_api.values import DataFrame, plain, rows_of
 from arena.settings import load_settings
 from arena.store import LOCAL_USER
-from arena.suites import CheckFunction, RecordedAnswer, RunLimits
+from arena.suites import RecordedAnswer, RunLimits
 from arena.suites.running.batch import DEFAULT_CONCURRENCY
+from arena.words import counted
 from arena.workspace import CheckRequest, DecideRequest
 
 OneOrMoreNames = str | Iterable[str]
@@ -104,7 +106,9 @@ class SuiteHandle:
     def __init__(self, background: Background, suite: suites.Suite, is_quiet: bool) -> None:
         self.name, self._id = suite.name, suite.id
         self._background, self._workspace, self._is_quiet = background, background.workspace, is_quiet
-        self._checks: list[GivenCheck] = []  # the database can remember only a function's name
+        # The database holds only a function's name. These were last given to any method, and to `decide`.
+        self._checks: list[GivenCheck] = []
+        self._question_checks: list[GivenCheck] = []
 
     def __repr__(self) -> str:
         return f"<Suite {self.name!r}>"
@@ -148,7 +152,7 @@ class SuiteHandle:
 
     @errors_for_python()
     def add_answers(self, name: str, answers: Callable[[Case], object] | Iterable[object]) -> Printed:
-        """Record a contestant's answers, in place of any that it has.
+        """Record a contestant's answers. If they differ from those that it has, they are its next version.
 
         Give a function of the case, or a list with one answer for each of `cases()`. An exception or an empty
         answer fails that case. What the function itself spends is outside Arena's budgets.
@@ -187,10 +191,10 @@ class SuiteHandle:
             raise InvalidInputError("Name at least one model.")
 
         async def work() -> RunResult:
-            contestants = [await self._workspace.suites.contestant(self._id, name) for name in names]
+            contestants = await self._workspace.rosters.find(self._id, names)
             request = suites.RunRequest(self._id, LOCAL_USER, contestants, limits, fresh=fresh)
             spent = await self._workspace.suites.run(request, caller)
-            return RunResult(spent, await self._workspace.suites.caveats(self._id))
+            return RunResult(spent, await self._workspace.results.caveats(self._id))
 
         return caller.wait_for(work)
 
@@ -199,6 +203,7 @@ class SuiteHandle:
         self,
         *checks: GivenChecks,
         expected_from: str | None = None,
+        ignore_text: bool = False,
         judge: str | None = None,
         minimum: float | None = None,
         models: OneOrMoreNames = (),
@@ -215,19 +220,21 @@ class SuiteHandle:
         """
         caller = self._caller(dry_run)
         given = [check for group in checks for check in _listed(group)]
-        usable, expected_from, functions = self._checks_for(caller, given, expected_from)
+        usable, functions = self._usable(caller, given or self._checks)
         request = CheckRequest(
-            suite_id=self._id,
-            checks=usable,
+            checks=usable if given else None,
+            functions=usable,
             expected_from=expected_from,
+            ignore_text=ignore_text,
             judge=judge,
             limits=_limits(max_cost, max_tokens, allow_over_budget, concurrency),
             models=_names(models),
             minimum=minimum,
         )
-        report, spent = caller.wait_for(lambda: self._workspace.decisions.check(request, caller))
-        self._checks = given or self._checks
-        caveats = self._background.wait_for(lambda: self._workspace.suites.caveats(self._id))
+        report, spent, _ = caller.wait_for(lambda: self._workspace.decisions.check(self._id, request, caller))
+        if not dry_run:
+            self._checks = given or self._checks
+        caveats = self._background.wait_for(lambda: self._workspace.results.caveats(self._id))
         return CheckResult(report, spent, [*_failures_of(functions), *caveats])
 
     @errors_for_python()
@@ -239,10 +246,12 @@ class SuiteHandle:
         by: OneOrMoreNames = (),
         checks: GivenChecks = (),
         expected_from: str | None = None,
+        ignore_text: bool = False,
         judge: str | None = None,
         criteria: str = "",
         margin: float | None = None,
         check_margin: float | None = None,
+        allow_worse: OneOrMoreNames | None = None,
         not_blind: bool = False,
         fresh: bool = False,
         max_cost: Amount | None = None,
@@ -256,11 +265,13 @@ class SuiteHandle:
         Without the two, the suite's last question carries on. `by` is "checks", "people" or "judge".
         """
         caller, given = self._caller(dry_run), _listed(checks)
-        usable, expected_from, functions = self._checks_for(caller, given, expected_from)
+        in_use = given or (self._checks if current and candidates else self._question_checks or self._checks)
+        usable, functions = self._usable(caller, in_use)
         request = DecideRequest(
-            suite_id=self._id,
-            checks=usable,
+            checks=usable if given else None,
+            functions=usable,
             expected_from=expected_from,
+            ignore_text=ignore_text,
             judge=judge,
             limits=_limits(max_cost, max_tokens, allow_over_budget, concurrency),
             current=current and _names([current])[0],
@@ -269,16 +280,27 @@ class SuiteHandle:
             criteria=criteria,
             margin=margin,
             check_margin=check_margin,
+            allow_worse=None if allow_worse is None else list(map(str, _listed(allow_worse))),
             allows_named=not_blind,
             fresh=fresh,
         )
-        decision, spent = caller.wait_for(lambda: self._workspace.decisions.decide(request, caller))
-        self._checks = given or self._checks
-        notes = _failures_of(functions)
-        if (next_up := decision.candidate(decision.under_review)) and "people" in next_up.decided_by:
-            vote = f"To vote, run `arena serve` and open /suites/{self._id}/review."
-            notes.append("To accept that, add not_blind=True." if next_up.needs_other_voters else vote)
-        return DecisionResult(decision, spent, notes)
+        decide = partial(self._workspace.decisions.decide, self._id, request, caller, "python")
+        decision, spent, _ = caller.wait_for(decide)
+        if not dry_run:
+            self._checks, self._question_checks = given or self._checks, in_use
+        return DecisionResult(decision, spent, _failures_of(functions))
+
+    @errors_for_python()
+    def history(self) -> Printed:
+        """A dict for each candidate of each recorded decision, newest first."""
+        decisions, versions = self._background.wait_for(lambda: self._workspace.results.history(self._id))
+        rows = (
+            {"time": decision.decided_at, "current": decision.current, **flat(candidate.model_dump())}
+            for decision in decisions
+            for candidate in decision.candidates
+        )
+        table = history_table(decisions, {version.name for version in versions})
+        return Printed(rows, (), table, [version.in_words for version in versions])
 
     @errors_for_python()
     def rows(self) -> Printed:
@@ -294,9 +316,6 @@ class SuiteHandle:
 
     def _cases(self) -> dict[str, Case]:
         return self._background.wait_for(lambda: self._workspace.suites.cases(self._id))
-
-    def _sheet(self) -> suites.Sheet:
-        return self._background.wait_for(lambda: self._workspace.decisions.apply_checks(self._id))
 
     def _record(self, name: str, answers: Mapping[str, RecordedAnswer]) -> None:
         self._background.wait_for(lambda: self._workspace.suites.record_answers(self._id, name, answers))
@@ -323,25 +342,19 @@ class SuiteHandle:
             raise
         return found
 
-    def _checks_for(
-        self, caller: Caller, given: Sequence[GivenCheck], expected_from: str | None
-    ) -> tuple[list[str | CheckFunction] | None, str | None, list[UsersFunction]]:
-        """With none given, the last functions grade new answers too, while the suite still names them."""
+    def _usable(
+        self, caller: Caller, given: Sequence[GivenCheck]
+    ) -> tuple[list[str | CheckFunction], list[UsersFunction]]:
+        """The checks as the workspace takes them, and the user's functions among them."""
         usable: list[str | CheckFunction] = []
         functions: list[UsersFunction] = []
-        for check in given or self._checks:
+        for check in given:
             if callable(check):
                 functions.append(UsersFunction(check, self._background, "case", "output"))
             elif not isinstance(check, str):
                 raise InvalidInputError('A check is text, such as "exact", or a function.')
             usable.append(functions[-1].as_check(caller) if callable(check) else check)
-        if given:
-            return usable, expected_from, functions
-        if functions and (stored := self._sheet().check_set).checks == tuple(
-            map(str, suites.parse_checks(usable))
-        ):
-            return usable, expected_from or stored.expected_from, functions
-        return None, expected_from, []
+        return usable, functions
 
 
 def _listed(given: Any) -> list[Any]:

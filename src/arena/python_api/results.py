@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
-from arena.leaderboard.words import counted, excerpt
+from arena.deciding import CheckReport, Decision, words
 from arena.python_api.supervising import for_python
-from arena.suites import CheckReport, SuiteDecision
-from arena.suites.deciding import words
 from arena.terminal import in_columns, printable
+from arena.words import counted, excerpt
 from arena.workspace import Spent, spending_json
 
 _SHOWN_ROWS = 10
@@ -78,12 +77,10 @@ class CheckResult(_Paid):
 class DecisionResult(_Paid):
     """A row for each candidate. `choice` is the cheapest whose verdict is yes."""
 
-    def __init__(self, decision: SuiteDecision, spent: Sequence[Spent], notes: Sequence[str]) -> None:
+    def __init__(self, decision: Decision, spent: Sequence[Spent], notes: Sequence[str]) -> None:
+        above, table, below = words.laid_out(decision)
         super().__init__(
-            (_flat(candidate.model_dump()) for candidate in decision.candidates),
-            [decision.headline, " ".join(decision.sentences)],
-            words.decision_table(decision),
-            [*words.weakness_lines(decision), *decision.notes, *notes],
+            (flat(each.model_dump()) for each in decision.candidates), above, table, [*notes, *below]
         )
         self.choice: str | None = decision.choice
         self.details = decision
@@ -102,7 +99,7 @@ def previewed(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> Printed
     )
 
 
-def _flat(row: dict[str, Any]) -> dict[str, Any]:
+def flat(row: dict[str, Any]) -> dict[str, Any]:
     """{"checks": {"rate": 1}} becomes {"checks_rate": 1}."""
     flat = {key: value for key, value in row.items() if not isinstance(value, dict)}
     nested = ((key, value) for key, value in row.items() if key not in flat)

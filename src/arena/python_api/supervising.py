@@ -24,7 +24,7 @@ _ARGUMENTS = {
     r"--logged-model NAME": 'logged_model="NAME"',
     r"--max-tokens": "max_tokens=",
     r"--fresh": "fresh=True",
-    r"--not-blind": "not_blind=True",
+    r": --current X --candidates A B": "",
     r"--allow-over-budget": "allow_over_budget=True",
 }
 
@@ -50,7 +50,7 @@ class Caller:
     """It serves one operation, and agrees to its cost: the cap and the budgets bound that."""
 
     def __init__(self, background: Background, is_quiet: bool, dry_run: bool) -> None:
-        self._background, self._is_quiet, self._dry_run = background, is_quiet, dry_run
+        self._background, self._is_quiet, self.dry_run = background, is_quiet, dry_run
         self._errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._is_interrupted = False
         self._has_waited = False
@@ -85,7 +85,7 @@ class Caller:
     async def may_spend(self, quote: Quote) -> bool:
         self._leave_if_interrupted()
         self.tell(quote.in_words)
-        return bool(quote.calls) and not self._dry_run
+        return bool(quote.calls) and not self.dry_run
 
     async def watch(self, title: str, batch: Batch, work: asyncio.Task[Progress]) -> None:
         await watch_batch(title, batch, work, lambda: self._is_interrupted, not self._is_quiet)

@@ -21,9 +21,7 @@ STAKES = np.array([0.15, 0.2, 0.4, 0.8])
 USUAL_TIE_RATE = 0.31  # of people's votes on close pairs in MT-Bench
 NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(percent / 100) for percent in range(1, 100)])
 ROUGH_COUNTS = np.outer(10 ** np.arange(8), [1, 1.5, 2, 3, 4, 5, 6, 8]).ravel().round()  # for forecasts
-SKIPPED = math.nan  # a score that counts against whichever claim is tested
 
-_ENOUGH = math.log(BAYES_FACTOR * len(STAKES))
 _PRIOR_VOTES = 16  # a forecast starts as if this many votes had shown the two equal
 _LUCK = 1.25  # wealth wavers, so it mostly crosses the line before its trend does
 _SMALLEST_SHARE = 1e-9
@@ -39,22 +37,16 @@ def margin_for(share: float) -> int | None:
 
 
 def answer_at_end(scores: Floats, needed: float) -> Conclusion:
-    """The order of the scores does not matter."""
+    """The answer that all the scores give together, whatever their order."""
     for_yes, for_no = (_Bet(side) for side in _sides(scores))
     if for_yes.rejects(needed):
         return "yes"
     return "no" if for_no.rejects(1 - needed) else "undecided"
 
 
-def first_crossing(scores: Floats, needed: float) -> tuple[Conclusion, int]:
-    """The first answer that the scores give in this order, and how many of them it took."""
-    for_yes, for_no = (
-        _is_enough(_gains(side, share).cumsum(axis=0))
-        for side, share in zip(_sides(scores), (needed, 1 - needed), strict=True)
-    )
-    for at in np.flatnonzero(for_yes | for_no)[:1]:
-        return "yes" if for_yes[at] else "no", int(at) + 1
-    return "undecided", len(scores)
+def ever_rejects(scores: Floats, share: float, level: float) -> bool:
+    """Whether the bet that the scores lie above `share` has, at some point in this order, won 1 / level."""
+    return bool(_is_enough(_gains(scores, share).cumsum(axis=0), level).any())
 
 
 def interval(scores: Floats) -> tuple[float, float]:
@@ -63,14 +55,12 @@ def interval(scores: Floats) -> tuple[float, float]:
     return last_true(for_yes.rejects, 0, 1), 1 - last_true(for_no.rejects, 0, 1)
 
 
-def more_cases(scores: Floats, needed: float, tie_rate: float | None = None) -> int:
+def more_cases(scores: Floats, needed: float) -> int:
     """About how many would settle it: the median, over the shares that the scores leave plausible."""
-    known = scores[~np.isnan(scores)]
-    ties = np.count_nonzero(known == 0.5)
-    if tie_rate is None:
-        tie_rate = (ties + USUAL_TIE_RATE * _PRIOR_VOTES) / (len(known) + _PRIOR_VOTES)
-    decisive = len(known) - ties + _PRIOR_VOTES
-    winning = (known.sum() - ties / 2 + _PRIOR_VOTES / 2) / decisive
+    ties = np.count_nonzero(scores == 0.5)
+    tie_rate = (ties + USUAL_TIE_RATE * _PRIOR_VOTES) / (len(scores) + _PRIOR_VOTES)
+    decisive = len(scores) - ties + _PRIOR_VOTES
+    winning = (scores.sum() - ties / 2 + _PRIOR_VOTES / 2) / decisive
     spread = math.sqrt(winning * (1 - winning) / decisive)
     wins = (1 - tie_rate) * np.clip(winning + spread * NORMAL_QUANTILES, 0, 1)
     chances = np.column_stack([1 - tie_rate - wins, np.full(len(wins), tie_rate), wins])
@@ -80,13 +70,6 @@ def more_cases(scores: Floats, needed: float, tie_rate: float | None = None) -> 
         growth = chances @ _gains(scored, share)
         settled |= _is_enough(_Bet(side).wealth(share) + _LUCK * ROUGH_COUNTS[:, None, None] * growth)
     return int(ROUGH_COUNTS[settled.mean(axis=1) >= 0.5].min(initial=ROUGH_COUNTS[-1]))
-
-
-def worst_share_if_equal(votes: int, same_share: float) -> float:
-    """What these votes would show of two equal contestants that give the same output on some cases."""
-    decisive = round(votes * (1 - USUAL_TIE_RATE) / 2)
-    ties = round(votes / (1 - same_share)) - 2 * decisive
-    return interval(np.repeat([0, 0.5, 1], [decisive, ties, decisive]))[0]
 
 
 def last_true(holds: Callable[[float], bool], low: float, high: float) -> float:
@@ -102,7 +85,7 @@ class _Bet:
         self._values, self._counts = np.unique(scores, return_counts=True)
 
     def wealth(self, share: float) -> Floats:
-        """Its logarithm, for each stake."""
+        """The logarithm of the wealth, for each stake."""
         return np.asarray(self._counts @ _gains(self._values, share))
 
     def rejects(self, share: float) -> bool:
@@ -110,13 +93,13 @@ class _Bet:
 
 
 def _sides(scores: Floats) -> tuple[Floats, Floats]:
-    """As the bet on yes sees them, and as the bet on no does."""
-    return np.nan_to_num(scores), np.nan_to_num(1 - scores)
+    """The scores as the bet on yes sees them, and as the bet on no does."""
+    return scores, 1 - scores
 
 
 def _gains(scores: Floats, share: float) -> Floats:
     return np.asarray(np.log1p(np.outer(scores / share - 1, STAKES)))
 
 
-def _is_enough(wealth: Floats) -> np.typing.NDArray[np.bool_]:
-    return np.asarray(np.logaddexp.reduce(wealth, axis=-1) > _ENOUGH)
+def _is_enough(wealth: Floats, level: float = 1 / BAYES_FACTOR) -> np.typing.NDArray[np.bool_]:
+    return np.asarray(np.logaddexp.reduce(wealth, axis=-1) > math.log(len(STAKES) / level))

@@ -1,10 +1,9 @@
-"""Pass rates: the interval of one, and whether one falls short of another on the same cases."""
+"""Tests on counts: the interval of a pass rate, and whether one contestant falls short of another."""
 
 import math
 from statistics import NormalDist
 from typing import NamedTuple
 
-from arena.ranking.betting import ROUGH_COUNTS, Conclusion, last_true
 from arena.ranking.scale import Z_95
 
 LEVEL = 0.05
@@ -19,50 +18,37 @@ def wilson_interval(passed: int, total: int) -> tuple[float, float]:
     return lower if passed else 0.0, upper if passed < total else 1.0
 
 
-class PairedPasses(NamedTuple):
-    """Tango's score test (1998), one-sided each way. Differences are the candidate's rate minus the other's.
+def binomial_tail(at_least: int, trials: int, chance: float) -> float:
+    """The probability of at least so many successes."""
+    if at_least <= 0 or chance >= 1:
+        return 1.0
+    hit, miss, whole = math.log(chance), math.log1p(-chance), math.lgamma(trials + 1)
+    return sum(
+        math.exp(whole - math.lgamma(k + 1) - math.lgamma(trials - k + 1) + k * hit + (trials - k) * miss)
+        for k in range(at_least, trials + 1)
+    )
 
-    `look` counts from 1. Adding cases and looking again is peeking, so each later look is stricter.
-    """
+
+def is_shown_worse(better: int, worse: int, level: float = LEVEL) -> bool:
+    """The one-sided sign test."""
+    return worse > better and binomial_tail(worse, better + worse, 0.5) < level
+
+
+class PairedCounts(NamedTuple):
+    """Tango's score test (1998) on the net loss: the share of cases lost, minus the share won."""
 
     cases: float
-    only_candidate: float
-    only_current: float
-    look: int = 1
+    better: float
+    worse: float
 
-    @property
-    def difference(self) -> float:
-        return (self.only_candidate - self.only_current) / self.cases
+    def is_below(self, loss: float, level: float) -> bool:
+        return self._score(-loss) > NormalDist().inv_cdf(1 - level)
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        """The differences that neither side rejects."""
-        critical = self._critical
-        return (
-            last_true(lambda difference: self._score(difference) > critical, -1, 1),
-            last_true(lambda difference: self._score(difference) >= -critical, -1, 1),
-        )
-
-    def answer(self, margin: float) -> Conclusion:
-        """Is the candidate's rate less than `margin`, a fraction, below the other's?"""
-        score = self._score(-margin)
-        return "yes" if score > self._critical else "no" if score < -self._critical else "undecided"
-
-    def more_cases(self, margin: float, most: int) -> int | None:
-        """About how many would settle it at the next look, if they went as these did."""
-        for more in ROUGH_COUNTS[most >= ROUGH_COUNTS].tolist():
-            grown = 1 + more / self.cases
-            then = PairedPasses(self.cases + more, self[1] * grown, self[2] * grown, self.look + 1)
-            if then.answer(margin) != "undecided":
-                return int(more)
-        return None
-
-    @property
-    def _critical(self) -> float:
-        return NormalDist().inv_cdf(1 - (LEVEL / (self.look * (self.look + 1)) if self.look > 1 else LEVEL))
+    def is_above(self, loss: float, level: float) -> bool:
+        return self._score(-loss) < NormalDist().inv_cdf(level)
 
     def _score(self, difference: float) -> float:
-        cases, gained, lost, _ = self
+        cases, gained, lost = self
         linear = (2 * cases - gained + lost) * difference - gained - lost
         root = math.sqrt(max(linear**2 + 8 * cases * lost * difference * (1 - difference), 0))
         variance = (root - linear) / 2 + cases * difference * (1 - difference)

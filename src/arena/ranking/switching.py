@@ -70,16 +70,15 @@ def pair_verdict(board: Board, current: str, candidate: str, margin: float, scor
     by_board, met = verdict(board, current, candidate, margin), sum(board.head_to_head(candidate, current))
     if not met or board.style_effects or 2 * met < min(map(board.pairs_with, (current, candidate))):
         return by_board
-    found = verdict_on_scores(scores, margin, betting.answer_at_end(scores, by_board.share_needed))
+    found = _verdict_on_scores(scores, margin, betting.answer_at_end(scores, by_board.share_needed))
     is_repetitive = found.reason == "few_votes" and met > 2 * len(scores)
     return replace(found, gap=by_board.gap, reason="few_prompts" if is_repetitive else found.reason)
 
 
-def verdict_on_scores(scores: Floats, margin: float, answer: Conclusion) -> Verdict:
+def _verdict_on_scores(scores: Floats, margin: float, answer: Conclusion) -> Verdict:
     """The figures that go with an answer of the betting rule."""
     needed, (lower, upper) = betting.share_needed(margin), betting.interval(scores)
-    known = scores[~np.isnan(scores)]
-    share = float(known.mean()) if len(known) else None
+    share = float(scores.mean()) if len(scores) else None
     gap = POINTS * math.log(share / (1 - share)) if share and share < 1 else None
     found = Verdict(answer, gap, share, lower, upper, needed)
     if answer != "undecided":

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from arena.leaderboard.words import counted
 from arena.money import dollars
 from arena.providers import name_of
 from arena.routing.candidates import Candidate, Task
 from arena.routing.decision import Basis, Decision, Similar
+from arena.words import counted
 
 _TOOLS = {"repo.diff_summary": {"code"}, "observability.deploy_window": {"incident", "infrastructure"}}
 

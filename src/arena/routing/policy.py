@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from arena import words
 from arena.core import Contestant
 from arena.difficulty import TASK_KINDS, Assessment, Band
-from arena.leaderboard import words
 from arena.providers import Model, estimate_tokens, short_names
 from arena.ranking import Floats, fit, preference
 from arena.routing.candidates import Candidate, Task, assess

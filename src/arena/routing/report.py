@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from arena.leaderboard import words
+from arena import words
 from arena.providers import Model, name_of
 from arena.routing.decision import Basis
 from arena.routing.learning import MIN_PROMPTS, MIN_PROMPTS_TO_TEST, BacktestOutcome, CostAndQuality

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 from sqlalchemy import Connection, func, select
 
+from arena import words
 from arena.accounts import Person
-from arena.leaderboard import words
 from arena.routing.decision import PastResult, Similar
 from arena.routing.learning import likeness, terms_of
 from arena.routing.router_model import RouterModel

@@ -1,6 +1,8 @@
 """Contestants as rows."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -12,7 +14,7 @@ from arena.store.database import upsert
 from arena.store.tables import contestants
 
 CONTESTANT_COLUMNS = tuple(
-    contestants.c["provider", "model_id", "effort", "name", "variant", "suite_id", "rated"]
+    contestants.c["provider", "model_id", "effort", "name", "variant", "suite_id", "rated", "variant_key"]
 )
 
 _FIND = select(contestants.c.id, contestants.c.name, contestants.c.rated).where(
@@ -24,11 +26,10 @@ _FIND = select(contestants.c.id, contestants.c.name, contestants.c.rated).where(
 
 
 def contestant_from(row: Row[*tuple[Any, ...]]) -> Contestant:
-    """From a row that has CONTESTANT_COLUMNS."""
+    """Reads a row that has CONTESTANT_COLUMNS."""
     variant = row.variant and msgspec.convert(row.variant, Variant)
-    return Contestant(
-        row.provider, row.model_id, row.effort or None, row.name, variant, row.suite_id or None, row.rated
-    )
+    identity = row.provider, row.model_id, row.effort or None, row.name, variant, row.suite_id or None
+    return Contestant(*identity, row.rated, recording=row.variant_key if row.suite_id else "")
 
 
 def contestant_id(connection: Connection, contestant: Contestant) -> int:
@@ -39,7 +40,7 @@ def contestant_id(connection: Connection, contestant: Contestant) -> int:
         "effort": contestant.effort or "",
         "name": contestant.name,
         "variant": msgspec.to_builtins(contestant.variant),
-        "variant_key": digest_of(contestant.variant) if contestant.variant else "",
+        "variant_key": digest_of(contestant.variant) if contestant.variant else contestant.recording,
         "suite_id": contestant.suite_id or "",
         "rated": contestant.rated,
     }
@@ -55,7 +56,7 @@ def contestant_id(connection: Connection, contestant: Contestant) -> int:
 
 
 def contestant_ids(connection: Connection, wanted: Iterable[Contestant]) -> dict[Contestant, int]:
-    """Always in one order, or two transactions that add the same ones could wait for each other."""
+    """Adds them in one order, or two transactions that add the same ones could wait for each other."""
     return {
         contestant: contestant_id(connection, contestant)
         for contestant in sorted(wanted, key=lambda contestant: contestant.full_id)
@@ -63,5 +64,11 @@ def contestant_ids(connection: Connection, wanted: Iterable[Contestant]) -> dict
 
 
 def all_contestants(connection: Connection) -> dict[int, Contestant]:
-    rows = connection.execute(select(contestants.c.id, *CONTESTANT_COLUMNS))
-    return {row.id: contestant_from(row) for row in rows}
+    """Every contestant by its id. Versions are numbered in the order in which they were stored."""
+    found, versions = {}, Counter[str]()
+    for row in connection.execute(select(contestants.c.id, *CONTESTANT_COLUMNS).order_by(contestants.c.id)):
+        found[row.id] = contestant = contestant_from(row)
+        if contestant.has_versions:
+            versions[contestant.lineage] += 1
+            found[row.id] = replace(contestant, version=versions[contestant.lineage])
+    return found

@@ -92,6 +92,19 @@ class Database:
         done = asyncio.wrap_future(self._submit(_as_the_caller(work, *arguments)))
         return await asyncio.shield(done)
 
+    async def rehearse(
+        self, work: Callable[[Connection, *Arguments], Returned], *arguments: *Arguments
+    ) -> Returned:
+        """Gives what a write would give, and then undoes it."""
+
+        def undone(connection: Connection) -> Returned:
+            connection.exec_driver_sql("SAVEPOINT rehearsal")
+            found = work(connection, *arguments)
+            connection.exec_driver_sql("ROLLBACK TO rehearsal")
+            return found
+
+        return await self.write(undone)
+
     async def try_lock(self, name: str) -> Release | None:
         """For work that outlasts a transaction. None if another holds it."""
         try:

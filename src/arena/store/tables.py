@@ -89,7 +89,7 @@ contestants = Table(
     _required("effort", Text),  # empty for none chosen, since NULLs would escape the unique key
     _required("name", Text),
     Column("rated", Boolean, nullable=False, server_default=true()),  # as in the catalog, which may be down
-    Column("variant_key", Text, nullable=False, server_default=""),  # a digest of the next
+    Column("variant_key", Text, nullable=False, server_default=""),  # a digest of the next, or a recording
     _json("variant"),
     Column("suite_id", Text, nullable=False, server_default=""),  # of a recorded one; votes outlive the suite
     UniqueConstraint("provider", "model_id", "effort", "variant_key", "suite_id", name="one_contestant"),
@@ -196,6 +196,10 @@ responses = Table(
     Column("dropped", Text),  # in a suite, the case's sampling parameters that the model does not take
     Column("lacks_history", Boolean, nullable=False, server_default=false()),  # of a turn that a rival has
     Column("max_tokens", Integer),  # if a retry lowered the turn's output limit
+    Column("run_id", ForeignKey("runs.id"), index=True),  # in a suite
+    Column(
+        "is_standby", Boolean, nullable=False, server_default=false()
+    ),  # to replace an answer once it ends
     UniqueConstraint("turn_id", "seat", name="one_response_per_seat"),
 )
 
@@ -336,13 +340,38 @@ suites = Table(
     Column("id", ForeignKey("threads.id", ondelete="CASCADE"), primary_key=True),
     _required("open_to_team", Boolean),
     _required("model_written", Boolean),
-    Column("max_tokens", Integer),  # the output limit, from the first run on
+    Column("max_tokens", Integer),  # the output limit of the latest run
     Column("max_cost", Money),  # the cap of the latest run
-    Column("current_id", ForeignKey("contestants.id")),  # these two are the latest audition
-    Column("candidate_id", ForeignKey("contestants.id")),
+    Column("source", Text),  # the path of the one file that all its cases came from
     Column("running_until", Moment),  # for pages in other processes; a lock is what keeps runs apart
     _required("stop_requested", Boolean),
     _json("progress"),  # of the latest run
+)
+
+# One batch of calls on a suite, or one set of answers that were made elsewhere.
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("suite_id", ForeignKey("suites.id", ondelete="CASCADE"), nullable=False, index=True),
+    _required("kind", Text),  # answering, grading, judging or recording
+    _required("started_at", Moment),
+    Column("ended_at", Moment),
+    Column("ending", Text),  # finished, stopped, over_budget or failed; none if its end was never seen
+    Column("max_tokens", Integer),
+    Column("max_cost", Money),
+    Column("cost", Money),
+    Column("fresh_since", Moment),  # it asks again for answers from before this, and has not yet got them all
+)
+
+# Triggers give a suite a new random number at each change. It has no key, to keep it out of backups.
+suite_revisions = Table(
+    "suite_revisions",
+    metadata,
+    Column("suite_id", ForeignKey("suites.id", ondelete="CASCADE"), nullable=False, unique=True),
+    _required("answers", BigInteger),  # for its cases, answers and grades
+    _required("votes", BigInteger),  # for ended reviews and judgements
+    Column("decided", Text),  # the last decision's id, with the two numbers that it was made at
 )
 
 # Two stored answers, drawn for one voter. The choice becomes a vote when the review ends.
@@ -383,17 +412,21 @@ decisions = Table(
     Column("suite_id", ForeignKey("suites.id", ondelete="CASCADE"), primary_key=True),
     _json("checks"),
     _json("question"),
+    Column("changed_at", Moment),
+    Column("record_id", Text),  # of the decision on this question; none until it has one
 )
 
-# Each time that two contestants were compared on other cases or answers, or with another margin.
-attempts = Table(
-    "attempts",
+# Each decision as it was made. A row is never changed.
+decision_records = Table(
+    "decision_records",
     metadata,
-    Column("suite_id", ForeignKey("suites.id", ondelete="CASCADE"), primary_key=True),
-    Column("subject", Text, primary_key=True),  # a digest of the two, and of the criterion
-    Column("evidence", Text, primary_key=True),  # a digest of the cases, the answers and the margin
-    _required("last_position", Integer),  # of the cases
-    _required("number", Integer),
+    Column("id", Text, primary_key=True),
+    Column("suite_id", ForeignKey("suites.id", ondelete="CASCADE"), nullable=False, index=True),
+    _required("created_at", Moment),
+    Column("question", JSON, nullable=False),  # with its checks, and the versions by their full ids
+    Column("result", JSON, nullable=False),
+    Column("basis", JSON, nullable=False),  # digests of the cases and the answers
+    Column("shares", JSON, nullable=False),  # of a try's level, that it was the first to use
 )
 
 # What a rubric's judge, or a function, said of one answer.
@@ -404,15 +437,6 @@ grades = Table(
     Column("check_key", Text, primary_key=True),
     Column("passed", Boolean),  # none if the judge's reply could not be read
     _required("reason", Text),
-)
-
-# How each answer fared in all its checks. It is derived, and has no primary key to keep it out of backups.
-check_results = Table(
-    "check_results",
-    metadata,
-    Column("response_id", ForeignKey("responses.id", ondelete="CASCADE"), nullable=False, unique=True),
-    _required("passed", Boolean),
-    _required("reason", Text),  # empty if it passed
 )
 
 # The same model with other criteria is another judge.

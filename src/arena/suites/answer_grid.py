@@ -5,7 +5,7 @@ Whoever calls this must note which answers the reader was shown, with `note_name
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import groupby
@@ -14,17 +14,17 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, select
 
-from arena.core import Case, Contestant, Output, name_all
+from arena.checks.kinds import Grade
+from arena.core import Case, Contestant, Output
 from arena.errors import NotFoundError
 from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, judgements, judges, responses, turns
 from arena.suites.answers import PairVote, StoredAnswer, peoples_votes, votes_among
-from arena.suites.caveats import NOT_SENT
-from arena.suites.deciding.sheet import Sheet
 from arena.suites.outlines import PAGE_SIZE
-from arena.suites.scoring.checks import Grade
-from arena.suites.storage import is_answer_in, is_case_of
+from arena.suites.sheet import Sheet
+from arena.suites.storage import IS_STANDING, NOT_SENT, is_answer_in, is_case_of
+from arena.suites.versions import Roster
 
 Show = Literal["all", "differ", "failed", "lost"]
 
@@ -87,14 +87,14 @@ class CaseDetail(NamedTuple):
 
 
 def read_grid(
-    connection: Connection, suite_id: str, sheet: Sheet | None, wanted: GridFilter, page: int
+    connection: Connection, roster: Roster, sheet: Sheet | None, wanted: GridFilter, page: int
 ) -> Grid:
-    """Without a sheet it knows no filter and no checks, and reads little more than the page's rows."""
+    """One page of the grid. Without a sheet it knows no filter and no checks, and reads little else."""
     if sheet is None:
         by_show = None
         numbers: Sequence[int] = (
             connection.execute(
-                select(turns.c.position).where(is_case_of(suite_id)).order_by(turns.c.position)
+                select(turns.c.position).where(is_case_of(roster.suite_id)).order_by(turns.c.position)
             )
             .scalars()
             .all()
@@ -104,14 +104,14 @@ def read_grid(
         numbers = by_show[wanted.show]
     pages = max(ceil(len(numbers) / PAGE_SIZE), 1)
     page = min(page, pages)
-    rows = _rows(connection, suite_id, sheet, numbers[(page - 1) * PAGE_SIZE : page * PAGE_SIZE])
+    rows = _rows(connection, roster, sheet, numbers[(page - 1) * PAGE_SIZE : page * PAGE_SIZE])
     counts = None if by_show is None else {show: len(found) for show, found in by_show.items()}
-    return Grid(_contestants(connection, sheet, rows), rows, page, pages, counts)
+    return Grid(_in_order(roster, roster.shown), rows, page, pages, counts)
 
 
 def read_detail(connection: Connection, sheet: Sheet, wanted: GridFilter, number: int) -> CaseDetail:
-    """Answers that were replaced are here too, since they were paid for and may have votes."""
-    rows = _rows(connection, sheet.suite_id, sheet, [number], with_replaced=True)
+    """One case with all its answers. Earlier ones are here too, since they were paid for."""
+    rows = _rows(connection, sheet.roster, sheet, [number], with_replaced=True)
     if not rows:
         raise NotFoundError(f"This suite has no case {number}.")
     known = all_contestants(connection)
@@ -125,43 +125,42 @@ def read_detail(connection: Connection, sheet: Sheet, wanted: GridFilter, number
     numbers = _numbers_by_show(connection, sheet, wanted)[wanted.show]
     previous = max((other for other in numbers if other < number), default=None)
     following = min((other for other in numbers if other > number), default=None)
-    return CaseDetail(_contestants(connection, sheet, rows), rows[0], judged, previous, following)
+    among = known | _in_order(sheet.roster, sheet.roster.contestants)
+    ids = dict.fromkeys(
+        [*_in_order(sheet.roster, sheet.roster.shown), *(each.contestant_id for each in rows[0].answers)]
+    )
+    return CaseDetail({key: among[key] for key in ids}, rows[0], judged, previous, following)
 
 
 def all_rows(connection: Connection, sheet: Sheet, wanted: GridFilter) -> Iterator[GridRow]:
     numbers = _numbers_by_show(connection, sheet, wanted)[wanted.show]
     for start in range(0, len(numbers), _CASES_AT_ONCE):
-        yield from _rows(connection, sheet.suite_id, sheet, numbers[start : start + _CASES_AT_ONCE])
+        yield from _rows(connection, sheet.roster, sheet, numbers[start : start + _CASES_AT_ONCE])
 
 
 def pass_counts(sheet: Sheet) -> dict[int, tuple[int, int]]:
     """By contestant: how many answers passed the checks, and how many were checked."""
     grades = {
-        key: [cell.grade.passed for cell in column.cells.values() if isinstance(cell.grade, Grade)]
+        key: [cell.grade.passed for cell in column.answers.values() if isinstance(cell.grade, Grade)]
         for key, column in sheet.columns.items()
     }
     return {key: (sum(passed), len(passed)) for key, passed in grades.items() if passed}
 
 
-def _contestants(
-    connection: Connection, sheet: Sheet | None, rows: Sequence[GridRow]
-) -> dict[int, Contestant]:
-    """Recorded ones first, since they are mostly what the others are measured against."""
-    ids = {answer.contestant_id for row in rows for answer in row.answers} | set(
-        sheet.columns if sheet else ()
-    )
-    known = all_contestants(connection)
-    return name_all(
-        {key: known[key] for key in sorted(ids, key=lambda key: (not known[key].is_recorded, key))}
-    )
+def _in_order(roster: Roster, ids: Iterable[int]) -> dict[int, Contestant]:
+    """Those that are stored. Recorded ones come first, as the others are mostly measured against them."""
+    named = roster.contestants
+    return {
+        key: named[key] for key in sorted(ids, key=lambda key: (not named[key].is_recorded, key)) if key > 0
+    }
 
 
 def _numbers_by_show(connection: Connection, sheet: Sheet, wanted: GridFilter) -> dict[Show, list[int]]:
     found = _turns_with(connection, sheet.suite_id, wanted.search) if wanted.search.strip() else None
     cases = sorted(
-        (case.position, case.turn_id)
+        (case.number, case.id)
         for case in sheet.cases
-        if wanted.category in (None, case.category) and (found is None or case.turn_id in found)
+        if wanted.category in (None, case.category) and (found is None or case.id in found)
     )
     votes = peoples_votes(connection, sheet.suite_id, sheet.answers)
     differing, failed = sheet.kept(_differing_and_failed)
@@ -177,7 +176,7 @@ def _differing_and_failed(sheet: Sheet) -> tuple[set[str], set[str]]:
     outputs: dict[str, set[str]] = defaultdict(set)
     failed = set()
     for column in sheet.columns.values():
-        for turn_id, cell in column.cells.items():
+        for turn_id, cell in column.answers.items():
             if cell.state != "not_run":
                 outputs[turn_id].add(cell.sameness)
             if cell.state != "answered" or (isinstance(cell.grade, Grade) and not cell.grade.passed):
@@ -186,7 +185,7 @@ def _differing_and_failed(sheet: Sheet) -> tuple[set[str], set[str]]:
 
 
 def _turns_with(connection: Connection, suite_id: str, search: str) -> set[str]:
-    """Compared here, since SQLite knows the letter case of ASCII only."""
+    """The turns that hold the text. It is compared here, since SQLite knows only ASCII's letter case."""
     wanted = search.strip().casefold()
 
     def holds(*values: Any) -> bool:
@@ -207,23 +206,26 @@ def _turns_with(connection: Connection, suite_id: str, search: str) -> set[str]:
 
 def _rows(
     connection: Connection,
-    suite_id: str,
+    roster: Roster,
     sheet: Sheet | None,
     numbers: Sequence[int],
     with_replaced: bool = False,
 ) -> list[GridRow]:
-    is_wanted = is_case_of(suite_id) & turns.c.position.in_(numbers)
+    is_wanted = is_case_of(roster.suite_id) & turns.c.position.in_(numbers)
     cases = connection.execute(
         select(turns.c.id, turns.c.position, *CASE_COLUMNS).where(is_wanted).order_by(turns.c.position)
     ).all()
-    answers = _answers(connection, sheet, is_wanted if with_replaced else is_wanted & ~responses.c.replaced)
+    is_shown = IS_STANDING & responses.c.contestant_id.in_(roster.shown)
+    answers = _answers(
+        connection, sheet, is_wanted & (~responses.c.is_standby if with_replaced else is_shown)
+    )
     return [GridRow(row.position, case_from(row), answers.get(row.id, [])) for row in cases]
 
 
 def _answers(
     connection: Connection, sheet: Sheet | None, among: ColumnElement[bool]
 ) -> Mapping[str, list[NamedAnswer]]:
-    """By turn. One that is still being written is left out."""
+    """The answers by turn. One that is still being written is left out."""
     rows = connection.execute(
         select(
             *responses.c[
@@ -249,7 +251,7 @@ def _answers(
 
 def _named_answer(row: Row[*tuple[Any, ...]], sheet: Sheet | None) -> NamedAnswer:
     column = sheet.columns.get(row.contestant_id) if sheet else None
-    cell = column.cells.get(row.turn_id) if column else None
+    cell = column.answers.get(row.turn_id) if column else None
     is_finished = row.status == "completed"
     return NamedAnswer(
         row.id,
@@ -257,7 +259,7 @@ def _named_answer(row: Row[*tuple[Any, ...]], sheet: Sheet | None) -> NamedAnswe
         output_from(row) if is_finished else Output(),
         None if is_finished else row.error or "It failed.",
         is_finished or row.error_code != NOT_SENT,
-        row.replaced,
+        row.replaced or bool(sheet and not column),
         row.dropped,
         None if row.cost_is_bound else row.cost,
         row.duration_ms,

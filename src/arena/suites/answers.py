@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, delete, select
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, select
 
 from arena.core import Case, Contestant
 from arena.store import upsert
@@ -63,7 +63,7 @@ def pair_key(a_id: str, b_id: str) -> str:
 def stored_answers(
     connection: Connection, suite_id: str, *, with_earlier: bool = False
 ) -> dict[str, StoredAnswer]:
-    """By id, in the order of the cases. Earlier ones were replaced, or are of a case that has retired."""
+    """The finished answers by id. Earlier ones were replaced, or are of a case that has retired."""
     among = turns.c.thread_id == suite_id if with_earlier else is_answer_in(suite_id)
     rows = connection.execute(
         select(responses.c.id, responses.c.turn_id, responses.c.contestant_id)
@@ -82,7 +82,7 @@ def contestants_of(connection: Connection, answers: Iterable[StoredAnswer]) -> d
 def read_written(
     connection: Connection, ids: Collection[str], hiding: Collection[Contestant] | None
 ) -> dict[str, CaseAnswer]:
-    """`hiding` holds all of the suite's contestants, so that what is masked says nothing of this pair."""
+    """Reads answers with their cases. `hiding` holds all contestants, so a mask says nothing of a pair."""
     rows = connection.execute(
         select(responses.c.id, *OUTPUT_COLUMNS, *CASE_COLUMNS)
         .select_from(responses.join(turns).outerjoin(calls))
@@ -100,7 +100,7 @@ def read_written(
 
 
 def comparisons_of(suite_id: str) -> Select[int]:
-    """Those between current answers."""
+    """Selects a suite's comparisons whose answers have not been replaced."""
     earlier = responses.alias()
     has_replaced = (
         select(entries.c.position)
@@ -121,7 +121,7 @@ def is_peoples_vote(suite_id: str) -> ColumnElement[bool]:
 
 
 def peoples_votes(connection: Connection, suite_id: str, answers: dict[str, StoredAnswer]) -> list[PairVote]:
-    """On these answers, from reviews that have ended, oldest first."""
+    """The votes of ended reviews on these answers, oldest first."""
     return _pair_votes(connection, is_peoples_vote(suite_id), answers)
 
 
@@ -158,8 +158,18 @@ def _pair_votes(
     ]
 
 
+def waiting_votes(connection: Connection, suite_id: str) -> dict[str, int]:
+    """By voter, the choices in reviews that are still open."""
+    rows = connection.execute(
+        select(showings.c.voter_id, func.count())
+        .where(showings.c.suite_id == suite_id, showings.c.ended_at.is_(None), showings.c.choice.in_(BALLOTS))
+        .group_by(showings.c.voter_id)
+    )
+    return {voter_id: count for voter_id, count in rows}  # noqa: C416 - dict() takes a result for a mapping
+
+
 def note_names_read(connection: Connection, reader_id: str, response_ids: Iterable[str]) -> None:
-    """The reader's later votes on these answers are no longer fully blind."""
+    """Notes that someone has seen these answers by name, so their later votes on them are not blind."""
     if rows := [{"response_id": response_id, "voter_id": reader_id} for response_id in response_ids]:
         connection.execute(upsert(connection, named_answers).on_conflict_do_nothing(), rows)
         # Pairs that wait in the reader's review go back, to be shown to someone else.
@@ -178,7 +188,7 @@ def open_pair(
     voter_id: str | None,
     after_reveal: bool = False,
 ) -> int | None:
-    """None if a comparison with this key is already there."""
+    """Opens a comparison of two answers. It gives None if one with this key is already there."""
     if connection.execute(select(comparisons.c.id).where(comparisons.c.key == key)).first():
         return None
     return open_comparison(

@@ -1,14 +1,14 @@
 """Adding cases to a suite, mirroring a file, and removing them."""
 
+import operator
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
-from arena.core import Case, Message
+from arena.core import MAX_CASES, Case, Message
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
-from arena.leaderboard.words import counted
 from arena.store import LOCAL_USER, lock, new_id, now
 from arena.store.cases import (
     CASE_COLUMNS,
@@ -18,14 +18,24 @@ from arena.store.cases import (
     store_attachments,
 )
 from arena.store.tables import comparisons, threads, turns
-from arena.suites.files.contents import MAX_CASES, CaseFile, CaseRow, RecordedAnswer, check_case
+from arena.suites.files.contents import CaseFile, CaseRow, RecordedAnswer, check_case
 from arena.suites.files.requests import with_system_apart
 from arena.suites.files.values import tidy_text
 from arena.suites.recorded import record_answers, replace_templated_answers, withdraw_stale_pairs
-from arena.suites.storage import SOURCE, Suite, change_suite, is_case_of, suite_by_id, suite_to_add_to, touch
+from arena.suites.storage import (
+    SOURCE,
+    Suite,
+    change_suite,
+    is_case_of,
+    note_use,
+    suite_by_id,
+    suite_named,
+    suite_to_add_to,
+)
 from arena.threads import IS_SUITE
+from arena.words import counted
 
-_ANNOTATIONS = ("fields", "category", "expected", "checks", "trace_id")
+_ANNOTATIONS = ("fields", "category", "expected", "checks", "trace_id", "count")
 _CHANGE = update(turns).where(turns.c.id == bindparam("turn_id"))
 
 
@@ -37,24 +47,27 @@ class Added(NamedTuple):
     changed: int = 0  # answers and cases that took new values
     retired: int = 0
     conflicts: int = 0  # answers and expected values that differ from those that were kept
+    repeats_in_file: int = 0
 
-    def report(self, found: CaseFile) -> list[str]:
-        """All that became of the file, in sentences."""
+    def report(self, found: CaseFile, is_stored: bool = True) -> list[str]:
+        """All that becomes of the file, in sentences."""
         repeats = f", and passed over {counted(self.repeated, 'repeat')}" if self.repeated else ""
-        held = counted(self.suite.prompts, "case")
-        return [
-            f'Added {self.added:,} to "{self.suite.name}"{repeats}. It has {held}.',
-            *found.in_words,
-            *self.notes,
-        ]
+        held, name = counted(self.suite.prompts, "case"), self.suite.name
+        first = f'Added {self.added:,} to "{name}"{repeats}. It has {held}.'
+        if not is_stored:
+            repeats = f" It repeats them {counted(self.repeats_in_file, 'time')}." * bool(
+                self.repeats_in_file
+            )
+            first = f'The file has {held} for the suite "{name}", {self.added:,} of them new.{repeats}'
+        return [first, *found.in_words, *self.notes]
 
     @property
     def notes(self) -> list[str]:
         answers = ", ".join(f"{name} ({count:,})" for name, count in self.answers.items())
         said = {
             f"Recorded answers: {answers}.": len(answers),
-            f"The file replaced what was stored in {counted(self.changed, 'place')}.": self.changed,
-            f"Retired {counted(self.retired, 'case')} that the file no longer has.": self.retired,
+            f"The file changes what was stored in {counted(self.changed, 'place')}.": self.changed,
+            f"No longer counted: {counted(self.retired, 'case')} that the file does not have.": self.retired,
             f"Repeats had another answer, expected value or check in {counted(self.conflicts, 'place')}, and "
             "the first was kept. To compare new answers with old, give them another name.": self.conflicts,
         }
@@ -94,6 +107,10 @@ def add_cases(
     turn_ids = {key: its.turn_id for key, its in held.items()}
     turn_ids |= _insert(connection, suite.id, [row.case for key, row in rows.items() if key not in held])
     known = [(held[key], row.case) for key, row in rows.items() if key in held]
+    if not mirror:
+        known = _with_counts(
+            known, is_read_again=len(rows) > 1 and 2 * len(known) > min(len(rows), len(held))
+        )
     changed = _annotate(connection, suite.id, known, mirror)
     conflicts += sum(
         _disagree(its.case, case) or _has_other_checks(its.case, case) for its, case in known if not mirror
@@ -107,16 +124,44 @@ def add_cases(
         changed, conflicts = (changed + differing, conflicts) if mirror else (changed, conflicts + differing)
         counts[contestant] = sum(answer is not None for answer in answers.values())
     if added or changed or absent:
-        touch(connection, suite.id)
+        note_use(connection, suite.id)
         change_suite(connection, suite.id, {"model_written": suite.model_written or model_written})
+    source = found.path if mirror or not suite.prompts or found.path == suite.source else None
+    if source != suite.source and (added or mirror):
+        change_suite(connection, suite.id, {"source": source})
     suite = suite_by_id(connection, suite.id)
-    return Added(suite, added, len(found.rows) - added, dict(counts), changed, len(absent), conflicts)
+    return Added(
+        suite,
+        added,
+        len(found.rows) - added,
+        dict(counts),
+        changed,
+        len(absent),
+        conflicts,
+        len(found.rows) - len(rows),
+    )
+
+
+def unrelated_suite(connection: Connection, name: str, found: CaseFile) -> Suite | None:
+    """The suite of that name, if it neither came from this file nor has most of its cases in it."""
+    suite = suite_named(connection, name, [LOCAL_USER])
+    if suite is None or not suite.prompts or (found.path and found.path == suite.source):
+        return None
+    stored = connection.execute(select(turns.c.case_key).where(is_case_of(suite.id))).scalars()
+    shared = {_tidied(case).key for case in found.cases}.intersection(stored)
+    return None if 2 * len(shared) > suite.prompts else suite
+
+
+def _with_counts(known: Iterable[tuple[_Held, Case]], is_read_again: bool) -> list[tuple[_Held, Case]]:
+    """More traffic adds to a request's count. A file that mostly repeats the suite is the same traffic."""
+    combine: Callable[[int, int], int] = max if is_read_again else operator.add
+    return [(held, case.with_(count=combine(held.case.count, case.count))) for held, case in known]
 
 
 def _merged(rows: Iterable[CaseRow]) -> tuple[dict[str, CaseRow], int]:
-    """By key, where the first row wins. Also counts what later rows said otherwise."""
+    """The rows by key, each with its count. The first wins, and what later ones say otherwise is counted."""
     merged: dict[str, CaseRow] = {}
-    conflicts = 0
+    conflicts, in_several = 0, set()  # a request of several conversations belongs to none
     for number, (given, answers) in enumerate(rows, 1):
         case = _tidied(given)
         try:
@@ -129,9 +174,12 @@ def _merged(rows: Iterable[CaseRow]) -> tuple[dict[str, CaseRow], int]:
             conflicts += sum(answers[name].output != first.answers[name].output for name in both)
             conflicts += _disagree(first.case, case)
             checks = tuple(dict.fromkeys((*first.case.checks, *case.checks)))
-            merged[case.key] = CaseRow(
-                _completed(first.case, case).with_(checks=checks), {**answers, **first.answers}
-            )
+            whole = _completed(first.case, case).with_(checks=checks, count=first.case.count + case.count)
+            if case.trace_id != whole.trace_id and case.trace_id:
+                in_several.add(case.key)
+            merged[case.key] = CaseRow(whole, {**answers, **first.answers})
+    for key in in_several:
+        merged[key] = merged[key]._replace(case=merged[key].case.with_(trace_id=None))
     return merged, conflicts
 
 
@@ -163,7 +211,7 @@ def _held(connection: Connection, suite_id: str, keys: Iterable[str] | None) -> 
 
 
 def _insert(connection: Connection, suite_id: str, cases: Sequence[Case]) -> dict[str, str]:
-    """Gives the turn's id for each key."""
+    """Inserts the cases, and gives the turn's id for each key."""
     positions = select(turns.c.position).where(turns.c.thread_id == suite_id)
     last = connection.execute(positions.order_by(turns.c.position.desc()).limit(1)).scalar() or 0
     rows = [_turn(suite_id, position, case) for position, case in enumerate(cases, last + 1)]
@@ -191,16 +239,16 @@ def _turn(suite_id: str, position: int, case: Case) -> dict[str, Any]:
 def _annotate(
     connection: Connection, suite_id: str, known: Iterable[tuple[_Held, Case]], replace: bool
 ) -> int:
-    """Also brings retired cases back. Gives how many of the others changed."""
+    """Updates the cases that the suite holds, retired ones too. Gives how many of the others changed."""
     changes, changed, changed_fields = [], 0, {}
     for held, given in known:
-        case = given if replace or held.is_retired else _completed(held.case, given)
+        case = given if replace or held.is_retired else _completed(held.case, given).with_(count=given.count)
         differs = any(getattr(case, name) != getattr(held.case, name) for name in _ANNOTATIONS)
         if differs or held.is_retired:
             values = case_values(case)
             kept = {name: values[name] for name in ("category", "annotations")}
             changes.append({"turn_id": held.turn_id, "retired": False, **kept})
-            changed += not held.is_retired
+            changed += not held.is_retired and (replace or case.with_(count=1) != held.case.with_(count=1))
             changed_fields[held.turn_id] = {
                 name for name, _ in case.fields.items() ^ held.case.fields.items()
             }
@@ -213,7 +261,7 @@ def _annotate(
 def _by_contestant(
     rows: Mapping[str, CaseRow], turn_ids: Mapping[str, str], mirror: bool
 ) -> dict[str, dict[str, RecordedAnswer | None]]:
-    """In a mirror, a row without an answer takes the stored one away."""
+    """Each recorded contestant's answers by turn. In a mirror, None stands for a row without one."""
     blank: dict[str, RecordedAnswer | None] = dict.fromkeys(turn_ids[key] for key in rows if mirror)
     found: dict[str, dict[str, RecordedAnswer | None]] = defaultdict(blank.copy)
     for key, row in rows.items():
@@ -223,13 +271,13 @@ def _by_contestant(
 
 
 def current_cases(connection: Connection, suite_id: str) -> dict[str, Case]:
-    """By the id of its turn, in the order in which they were added."""
+    """The suite's cases by the ids of their turns, in the order in which they were added."""
     query = select(turns.c.id, *CASE_COLUMNS).where(is_case_of(suite_id)).order_by(turns.c.position)
     return {row.id: case_from(row) for row in connection.execute(query)}
 
 
 def remove_case(connection: Connection, suite_id: str, number: int) -> None:
-    """Its text, attachments and answers go. Votes and costs stay, and the other cases keep their numbers."""
+    """Deletes a case with its answers. Votes and costs stay, and the other cases keep their numbers."""
     lock(connection, "suite names")
     if suite_by_id(connection, suite_id).is_running:
         raise ConflictError("This suite is being answered. Stop the run first, or wait for its end.")
@@ -242,7 +290,7 @@ def remove_case(connection: Connection, suite_id: str, number: int) -> None:
     connection.execute(its_calls.values(hidden=False))
     connection.execute(delete(turns).where(turns.c.id == turn_id))
     delete_unused_attachments(connection)
-    touch(connection, suite_id)
+    note_use(connection, suite_id)
 
 
 def cases_of_threads(

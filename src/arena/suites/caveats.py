@@ -5,15 +5,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from arena.core import Contestant, name_all
-from arena.leaderboard.words import counted
-from arena.providers import UnsupportedError
+from arena.core import Contestant
 from arena.store.contestants import contestant_ids
 from arena.store.tables import responses, turns
-from arena.suites.recorded import contestants_in, insert_responses
-from arena.suites.storage import is_answer_in
-
-NOT_SENT = UnsupportedError.code
+from arena.suites.recorded import insert_responses
+from arena.suites.storage import NOT_SENT, is_answer_in
+from arena.suites.versions import Roster
+from arena.words import counted
 
 
 class NotSent(NamedTuple):
@@ -22,8 +20,8 @@ class NotSent(NamedTuple):
     reason: str
 
 
-def note_not_sent(connection: Connection, suite_id: str, unable: Sequence[NotSent]) -> None:
-    """As failures without a call."""
+def note_not_sent(connection: Connection, suite_id: str, run_id: str, unable: Sequence[NotSent]) -> None:
+    """Stores the cases that a model cannot take, as failures without a call."""
     rows = connection.execute(
         select(responses.c.turn_id, responses.c.contestant_id).join(turns).where(is_answer_in(suite_id))
     )
@@ -31,17 +29,19 @@ def note_not_sent(connection: Connection, suite_id: str, unable: Sequence[NotSen
     ids = contestant_ids(connection, {call.contestant for call in unable})
     failures = [
         {"turn_id": turn_id, "contestant_id": ids[contestant], "status": "failed"}
-        | {"error_code": NOT_SENT, "error": reason}
+        | {"error_code": NOT_SENT, "error": reason, "run_id": run_id}
         for turn_id, contestant, reason in unable
         if (turn_id, ids[contestant]) not in noted
     ]
     insert_responses(connection, suite_id, failures)
 
 
-def caveats(connection: Connection, suite_id: str) -> list[str]:
-    """Sentences to show beside the suite's results."""
+def caveats(connection: Connection, roster: Roster, among: Sequence[str] = ()) -> list[str]:
+    """Sentences to show beside the results of these contestants, or else of all that are shown."""
+    ids, names = [roster.ids[full_id] for full_id in among] or roster.shown, roster.contestants
     not_sent = (responses.c.error_code == NOT_SENT) & (responses.c.status == "failed")
-    counts = select(responses.c.contestant_id, func.count()).join(turns).where(is_answer_in(suite_id))
+    counts = select(responses.c.contestant_id, func.count()).join(turns)
+    counts = counts.where(is_answer_in(roster.suite_id), responses.c.contestant_id.in_(ids))
     counts = counts.group_by(responses.c.contestant_id).order_by(responses.c.contestant_id)
     unable = connection.execute(
         counts.add_columns(responses.c.error).where(not_sent).group_by(responses.c.error)
@@ -51,7 +51,6 @@ def caveats(connection: Connection, suite_id: str) -> list[str]:
         .where(responses.c.dropped.is_not(None))
         .group_by(responses.c.dropped)
     ).all()
-    names = name_all(contestants_in(connection, suite_id)) if unable or dropped else {}
     return [
         *(f"{names[who].label} was not sent {counted(count, 'case')}. {why}" for who, count, why in unable),
         *(

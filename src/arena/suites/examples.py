@@ -36,13 +36,15 @@ def take_examples(connection: Connection, results: SuiteResults, reader_id: str)
     lock_review(connection, results.suite.id, reader_id)
     on_the_table = select(responses.c.turn_id).join(showings, showings.c.a_id == responses.c.id)
     kept_blind = set(connection.execute(on_the_table.where(in_review(results.suite.id, reader_id))).scalars())
-    sources = [
-        (None, results.votes, results.people),
-        *((diagnostics.judge.name, diagnostics.votes, result) for diagnostics, result in results.judges),
-    ]
-    for judge, votes, result in sources:
-        subject = result.board.ids.get(result.switch.candidate.handle) if result.switch else None
-        if results.decision and (current := result.board.ids.get(results.decision.current)):
+    boards, decision = results.boards, results.decision
+    ids = {contestant.handle: key for key, contestant in results.roster.contestants.items()}
+    subject = ids.get(decision.choice or decision.candidates[0].name) if decision else None
+    sources = [(None, boards.votes), *((found.judge.name, found.votes) for found, _ in boards.judges)]
+    for judge, cast_here in sources:
+        votes = [
+            vote for vote in cast_here if {vote.a.contestant_id, vote.b.contestant_id} <= results.roster.shown
+        ]
+        if decision and (current := ids.get(decision.current)):
             votes = [vote for vote in votes if current in (vote.a.contestant_id, vote.b.contestant_id)]
         if telling := _telling([vote for vote in votes if vote.a.turn_id not in kept_blind], subject):
             note_names_read(connection, reader_id, [answer.id for cast in telling for answer in cast[0][:2]])
@@ -78,7 +80,7 @@ def _example(
 ) -> Example:
     won, lost, preferred_by, _ = _outcome(cast)
     written = read_written(connection, [won.id, lost.id], None)
-    first, second = (results.entrants[answer.contestant_id].contestant.label for answer in (won, lost))
+    first, second = (results.roster.contestants[answer.contestant_id].label for answer in (won, lost))
     reasons = [vote.reason for vote in cast if vote.reason]
     case = with_attachments(connection, written[won.id].case)
     outputs = written[won.id].answer.output, written[lost.id].answer.output

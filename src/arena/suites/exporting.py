@@ -8,12 +8,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from arena.checks.json_values import parsed_calls
 from arena.exchange.spreadsheet import guarded
-from arena.store.contestants import all_contestants
 from arena.suites.answer_grid import GridFilter, GridRow, NamedAnswer, all_rows
-from arena.suites.deciding.sheet import Sheet
 from arena.suites.files.values import as_text, cleaned
-from arena.suites.scoring.json_values import parsed_calls
+from arena.suites.sheet import Sheet
 
 EXPORT_FORMATS = ("csv", "jsonl")
 
@@ -33,8 +32,8 @@ _KEYS = (
 
 
 def exported_rows(connection: Connection, sheet: Sheet, wanted: GridFilter) -> dict[str, dict[str, Any]]:
-    """By the answer's id. A call that failed has a row too, with its `error`."""
-    named = all_contestants(connection) | {key: column.contestant for key, column in sheet.columns.items()}
+    """A row for each answer, by its id. A call that failed has a row too, with its `error`."""
+    named = sheet.roster.contestants
     return {
         answer.id: _row(row, answer, named[answer.contestant_id].handle, sheet.has_rubric)
         for row in all_rows(connection, sheet, wanted)

@@ -5,7 +5,7 @@ from dataclasses import replace as with_changes
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, Text, bindparam, delete, func, insert, select, update
 
 from arena.core import Contestant, Output
 from arena.errors import InvalidInputError
@@ -16,31 +16,24 @@ from arena.settings import Provider
 from arena.settings.hosts import HOSTS
 from arena.store import lock, new_id, now
 from arena.store.cases import OUTPUT_COLUMNS, output_from, output_values, read_case
-from arena.store.contestants import all_contestants, contestant_id
-from arena.store.tables import calls, responses, showings, turns
+from arena.store.contestants import contestant_id
+from arena.store.tables import calls, named_answers, responses, showings, turns
 from arena.suites.files.contents import MAX_ANSWER_CHARACTERS, CaseFile, CaseRow, RecordedAnswer
 from arena.suites.hidden_calls import hidden_comparison_for
-from arena.suites.storage import MAX_CONTESTANTS, MAX_NAME_CHARACTERS, is_answer_in, tidy_name, touch
+from arena.suites.storage import MAX_CONTESTANTS, MAX_NAME_CHARACTERS, add_run, is_answer_in, tidy_name
+from arena.suites.versions import contestants_in
 from arena.tabular import storable
 from arena.threads import UNANSWERED
 
 _MAX_ERROR_CHARACTERS = 1000
-_REPLACE = update(responses).where(responses.c.id == bindparam("response_id")).values(replaced=True)
-
-
-def contestants_in(connection: Connection, suite_id: str) -> dict[int, Contestant]:
-    """All that have a current answer or failure."""
-    ids = select(responses.c.contestant_id).join(turns).where(is_answer_in(suite_id)).distinct()
-    known = all_contestants(connection)
-    return {key: known[key] for key in sorted(connection.execute(ids).scalars())}
+_ROUNDING = Decimal("1e-12")  # of a stored cost
 
 
 def recorded_contestant(connection: Connection, suite_id: str, name: str) -> Contestant | None:
+    """The present version of the recorded contestant with that name."""
     wanted = tidy_name(name).casefold()
-    for contestant in contestants_in(connection, suite_id).values():
-        if contestant.is_recorded and wanted in (contestant.name.casefold(), contestant.full_id.casefold()):
-            return contestant
-    return None
+    newest_first = reversed(contestants_in(connection, suite_id).values())
+    return next((each for each in newest_first if each.is_recorded and each.name.casefold() == wanted), None)
 
 
 def record_answers(
@@ -50,41 +43,79 @@ def record_answers(
     answers: Mapping[str, RecordedAnswer | None],
     replace: bool = True,
 ) -> int:
-    """`answers` goes by the ids of turns, and None takes one away. Gives how many differ from stored ones."""
+    """Stores answers by the ids of their turns, and gives how many differ from the stored ones.
+
+    With `replace` they are all that the contestant has, and if any differs they are its next version.
+    """
     lock(connection, "suite names")
-    who = _contestant_id(connection, suite_id, name)
+    contestant = _contestant_named(connection, suite_id, name)
+    who = contestant_id(connection, contestant)
     answers = {
         turn_id: answer and _as_if_live(connection, turn_id, answer) for turn_id, answer in answers.items()
     }
     among = [turns.c.id.in_(list(answers))] if len(answers) == 1 else []  # live traffic comes one by one
     rows = connection.execute(
-        select(*responses.c["id", "turn_id", "call_id", "status", "error"], *OUTPUT_COLUMNS)
+        select(
+            *responses.c["id", "turn_id", "status", "error"],
+            *calls.c["cost", "cost_is_bound"],
+            *OUTPUT_COLUMNS,
+        )
         .select_from(responses.join(turns).outerjoin(calls))
         .where(is_answer_in(suite_id), responses.c.contestant_id == who, *among)
     )
     stored = {row.turn_id: row for row in rows if row.turn_id in answers}
-    differing = [row for turn_id, row in stored.items() if not _is_stored(answers[turn_id], row)]
+    alike = {turn_id: row for turn_id, row in stored.items() if _is_stored(answers[turn_id], row)}
+    if replace:
+        differing = len(stored) - sum(
+            _costs_the_same(answers[turn_id], row) for turn_id, row in alike.items()
+        )
+    else:
+        differing = len(stored) - len(alike)
     if replace and differing:
-        connection.execute(_REPLACE, [{"response_id": row.id} for row in differing])
-        for row in differing:
-            del stored[row.turn_id]
-            if row.call_id:  # or the old answer's cost would count beside the new one's
-                connection.execute(delete(calls).where(calls.c.id == row.call_id))
-        withdraw_stale_pairs(connection, suite_id)
+        who, stored = contestant_id(connection, with_changes(contestant, recording=new_id()[:10])), {}
     fresh = {turn_id: answer for turn_id, answer in answers.items() if answer and turn_id not in stored}
-    values = [
-        {"turn_id": turn_id, "contestant_id": who, "call_id": _book(connection, turn_id, who, answer)}
-        | _answer_values(answer)
-        for turn_id, answer in fresh.items()
-    ]
-    insert_responses(connection, suite_id, values)
-    if values or (replace and differing):
-        touch(connection, suite_id)
-    return len(differing)
+    if fresh:
+        run_id = add_run(connection, suite_id, "recording", ended_at=now(), ending="finished")
+        ids = {turn_id: new_id() for turn_id in fresh}
+        values = [
+            {"id": ids[turn_id], "turn_id": turn_id, "contestant_id": who, "run_id": run_id}
+            | {"call_id": _book(connection, turn_id, who, answer), **_answer_values(answer)}
+            for turn_id, answer in fresh.items()
+        ]
+        insert_responses(connection, suite_id, values)
+        _pass_on_names_read(connection, {alike[turn_id].id: ids[turn_id] for turn_id in alike.keys() & ids})
+    return differing
+
+
+def supersede(connection: Connection, turn_id: str, who: int) -> None:
+    """Puts a standby answer that has ended in the place of the one that it was asked to replace."""
+    rows = connection.execute(
+        select(*responses.c["id", "is_standby", "status", "content", "tool_calls"]).where(
+            responses.c.turn_id == turn_id, responses.c.contestant_id == who, ~responses.c.replaced
+        )
+    ).all()
+    for new in (row for row in rows if row.is_standby and row.status in ("completed", "failed")):
+        connection.execute(update(responses).where(responses.c.id == new.id).values(is_standby=False))
+        for old in (row for row in rows if not row.is_standby):
+            connection.execute(update(responses).where(responses.c.id == old.id).values(replaced=True))
+            is_on_it = (showings.c.a_id == old.id) | (showings.c.b_id == old.id)
+            connection.execute(delete(showings).where(is_on_it, showings.c.choice.is_(None)))
+            if (old.content, old.tool_calls) == (new.content, new.tool_calls):
+                _pass_on_names_read(connection, {old.id: new.id})
+
+
+def _pass_on_names_read(connection: Connection, successors: Mapping[str, str]) -> None:
+    """Whoever has read an answer beside its name knows the same answer again."""
+    readers = select(bindparam("new", type_=Text), named_answers.c.voter_id)
+    copy = insert(named_answers).from_select(
+        ["response_id", "voter_id"], readers.where(named_answers.c.response_id == bindparam("old"))
+    )
+    if successors:
+        connection.execute(copy, [{"old": old, "new": new} for old, new in successors.items()])
 
 
 def insert_responses(connection: Connection, suite_id: str, values: Sequence[dict[str, Any]]) -> None:
-    """Each takes the next seat of its turn."""
+    """Inserts responses, each in the next seat of its turn."""
     if not values:
         return
     taken = select(responses.c.turn_id, func.count()).join(turns).where(turns.c.thread_id == suite_id)
@@ -99,17 +130,8 @@ def insert_responses(connection: Connection, suite_id: str, values: Sequence[dic
     connection.execute(insert(responses), rows)
 
 
-def replace_answers(connection: Connection, suite_id: str, contestants: Sequence[Contestant]) -> None:
-    """They keep their votes, and count for nothing else."""
-    ids = [contestant_id(connection, contestant) for contestant in contestants]
-    its_turns = select(turns.c.id).where(turns.c.thread_id == suite_id)
-    theirs = update(responses).where(responses.c.turn_id.in_(its_turns), responses.c.contestant_id.in_(ids))
-    connection.execute(theirs.values(replaced=True))
-    withdraw_stale_pairs(connection, suite_id)
-
-
 def replace_templated_answers(connection: Connection, suite_id: str, changed: Mapping[str, set[str]]) -> None:
-    """`changed` names each turn's changed fields. A variant that was sent one answered another case."""
+    """Sets aside a variant's answers to cases whose fields it was sent, and that `changed` names by turn."""
     stale = [
         {"turn": turn_id, "who": who}
         for who, contestant in contestants_in(connection, suite_id).items()
@@ -125,23 +147,24 @@ def replace_templated_answers(connection: Connection, suite_id: str, changed: Ma
 
 
 def withdraw_stale_pairs(connection: Connection, suite_id: str) -> None:
-    """Nobody is asked about an answer that is no longer current."""
+    """Takes back the pairs that wait for a vote on an answer that is no longer current."""
     current = select(responses.c.id).join(turns).where(is_answer_in(suite_id))
     waiting = delete(showings).where(showings.c.suite_id == suite_id, showings.c.choice.is_(None))
     connection.execute(waiting.where(showings.c.a_id.not_in(current) | showings.c.b_id.not_in(current)))
 
 
-def _contestant_id(connection: Connection, suite_id: str, name: str) -> int:
+def _contestant_named(connection: Connection, suite_id: str, name: str) -> Contestant:
     if not 0 < len(tidy_name(name)) <= MAX_NAME_CHARACTERS:
         raise InvalidInputError(f"A contestant's name has 1 to {MAX_NAME_CHARACTERS} characters.")
-    contestant = recorded_contestant(connection, suite_id, name)
-    if contestant is None and len(contestants_in(connection, suite_id)) >= MAX_CONTESTANTS:
+    if contestant := recorded_contestant(connection, suite_id, name):
+        return contestant
+    if len({other.lineage for other in contestants_in(connection, suite_id).values()}) >= MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
-    return contestant_id(connection, contestant or Contestant.recorded(tidy_name(name), suite_id))
+    return Contestant.recorded(tidy_name(name), suite_id)
 
 
 def _as_if_live(connection: Connection, turn_id: str, answer: RecordedAnswer) -> RecordedAnswer:
-    """A live answer has its thinking taken out, so tags in this one would show which side was recorded."""
+    """Takes the thinking out, as for a live answer. Its tags would show which side was recorded."""
     reply = Reply()
     tags = ThinkTags(reply, lambda tag: read_case(connection, turn_id).mentions(tag))
     tags.feed(answer.output.text)
@@ -168,8 +191,13 @@ def _is_stored(answer: RecordedAnswer | None, row: Row[*tuple[Any, ...]]) -> boo
     return stored.items() <= _answer_values(answer).items()
 
 
+def _costs_the_same(answer: RecordedAnswer | None, row: Row[*tuple[Any, ...]]) -> bool:
+    given, stored = answer.cost if answer else None, None if row.cost_is_bound else row.cost
+    return given is stored if given is None or stored is None else abs(given - stored) <= _ROUNDING
+
+
 def _book(connection: Connection, turn_id: str, who: int, answer: RecordedAnswer) -> str | None:
-    """Another program paid, so the call has no day, and no budget counts it."""
+    """Books what another program paid. The call has no day, so no budget counts it."""
     if answer.cost is None and answer.output.finish in (None, "stop"):
         return None  # any other ending is kept with its call, even at an unknown cost
     values = {
@@ -192,7 +220,7 @@ def _book(connection: Connection, turn_id: str, who: int, answer: RecordedAnswer
 
 
 def unpriced_models(found: CaseFile) -> set[str]:
-    """Those whose usage the log gives, but not its cost."""
+    """The models whose usage the log gives, but not its cost."""
     return {
         answer.model
         for row in found.rows
@@ -202,7 +230,7 @@ def unpriced_models(found: CaseFile) -> set[str]:
 
 
 def priced(found: CaseFile, catalog: Sequence[Model]) -> CaseFile:
-    """By the catalog's prices, or else by its maker's list, since a logged model may have been retired."""
+    """Fills in costs from the catalog, or from the maker's list for a model that has been retired."""
     prices = {name: _price_of(name, catalog) for name in unpriced_models(found)}
 
     def with_cost(answer: RecordedAnswer) -> RecordedAnswer:

@@ -6,17 +6,24 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
 from arena.accounts import Person
+from arena.calls import CONTESTANT_FAULTS
 from arena.errors import InvalidInputError, NotFoundError
+from arena.providers import UnsupportedError
 from arena.store import LOCAL_USER, lock, new_id, now
-from arena.store.tables import responses, suites, threads, turns
+from arena.store.tables import responses, runs, suites, threads, turns
 from arena.tabular import storable
 
 SOURCE = "suite"
 MAX_NAME_CHARACTERS = 80
-MAX_CONTESTANTS = 12
+MAX_CONTESTANTS = 12  # all versions of one count once
+
+NOT_SENT = UnsupportedError.code  # the model cannot take the case
+REFUSED = "PROMPT_REFUSED"  # its provider refuses the case every time, and answers others
+OWN_FAULTS = (*CONTESTANT_FAULTS, REFUSED)  # such a failure is an answer, and is not asked for again
+IS_STANDING = ~responses.c.replaced & ~responses.c.is_standby
 
 _SUITES = (
     select(
@@ -43,8 +50,7 @@ class Suite:
     model_written: bool
     max_tokens: int | None
     max_cost: Decimal | None
-    current_id: int | None
-    candidate_id: int | None
+    source: str | None
     running_until: datetime | None
     stop_requested: bool
     progress: dict[str, Any] | None
@@ -52,11 +58,6 @@ class Suite:
     @property
     def is_running(self) -> bool:
         return self.running_until is not None and self.running_until > now()
-
-    @property
-    def audition(self) -> tuple[int, int] | None:
-        """The current contestant and the candidate."""
-        return (self.current_id, self.candidate_id) if self.current_id and self.candidate_id else None
 
 
 def is_case_of(suite_id: str) -> ColumnElement[bool]:
@@ -66,11 +67,11 @@ def is_case_of(suite_id: str) -> ColumnElement[bool]:
 
 def is_answer_in(suite_id: str) -> ColumnElement[bool]:
     """For responses that are joined to their turns: the suite's current answers, finished or not."""
-    return is_case_of(suite_id) & ~responses.c.replaced
+    return is_case_of(suite_id) & IS_STANDING
 
 
 def list_suites(connection: Connection, *conditions: ColumnElement[bool]) -> list[Suite]:
-    """The one that was added to or run last comes first."""
+    """Lists suites, with the one that was added to or run last first."""
     return [Suite(**row) for row in connection.execute(_SUITES.where(*conditions)).mappings()]
 
 
@@ -89,14 +90,14 @@ def suite_by_name(connection: Connection, name: str) -> Suite:
 
 
 def suite_to_add_to(connection: Connection, name: str, owner_ids: Sequence[str] | None) -> Suite:
-    """Makes it if it is new, for the first of the owners."""
+    """Finds the suite of that name, or makes it for the first of the owners."""
     lock(connection, "suite names")
     found = suite_named(connection, name, owner_ids)
     return found or _create(connection, name, owner_ids[0] if owner_ids else LOCAL_USER)
 
 
 def suite_named(connection: Connection, name: str, owner_ids: Sequence[str] | None = None) -> Suite | None:
-    """Each person has names of their own. Without owners, as in a command, the server's own suite wins."""
+    """Finds a suite among its owners' names. Without owners, as in a command, the server's own wins."""
     is_named = (func.lower(threads.c.title) == func.lower(tidy_name(name))) | (suites.c.id == tidy_name(name))
     found = list_suites(connection, is_named)
     for owner_id in owner_ids or [LOCAL_USER]:
@@ -114,8 +115,26 @@ def change_suite(connection: Connection, suite_id: str, values: dict[str, Any]) 
     connection.execute(update(suites).where(suites.c.id == suite_id).values(values))
 
 
-def touch(connection: Connection, suite_id: str) -> None:
+def note_use(connection: Connection, suite_id: str) -> None:
+    """Puts the suite first in lists. A restore tells by this time which copy of it is the newer."""
     connection.execute(update(threads).where(threads.c.id == suite_id).values(updated_at=now()))
+
+
+def add_run(connection: Connection, suite_id: str, kind: str, **values: Any) -> str:
+    """Records that a run begins, and gives its id."""
+    row = {"id": new_id(), "suite_id": suite_id, "kind": kind, "started_at": now(), **values}
+    connection.execute(insert(runs), row)
+    note_use(connection, suite_id)
+    return str(row["id"])
+
+
+def last_answered_suite(connection: Connection) -> Suite:
+    has_answers = exists().where(runs.c.suite_id == suites.c.id, responses.c.run_id == runs.c.id)
+    for suite in list_suites(connection, has_answers):
+        return suite
+    raise InvalidInputError(
+        "An audition needs a suite with stored answers: arena suite add NAME FILE, then arena suite run NAME."
+    )
 
 
 def tidy_name(name: str) -> str:
@@ -135,7 +154,7 @@ def _create(connection: Connection, name: str, owner_id: str) -> Suite:
 
 
 def owners_for(person: Person) -> list[str]:
-    """Admins also look after the suites that were made with a command."""
+    """The owners whose suites a person looks after. For admins, that includes those made by a command."""
     return [person.id, LOCAL_USER] if person.is_admin else [person.id]
 
 
@@ -146,7 +165,7 @@ def suites_to_review(connection: Connection, person: Person, *conditions: Column
 
 
 def suite_to_review(connection: Connection, suite_id: str, person: Person) -> Suite:
-    """Someone else's is reported exactly like one that does not exist."""
+    """Finds a suite that this person may review. Any other is reported like one that does not exist."""
     for suite in suites_to_review(connection, person, suites.c.id == suite_id):
         return suite
     raise NotFoundError("That does not exist, or it has been deleted.")

@@ -7,7 +7,19 @@ from decimal import Decimal
 
 from sqlalchemy import Connection, select, update
 
-from arena.calls import STOPPED, Call, CallSpec, Failure, Gate, Limits, Reservation, Subject, Terms, prepare
+from arena.calls import (
+    STOPPED,
+    Call,
+    CallSpec,
+    Failure,
+    Gate,
+    Limits,
+    Outcome,
+    Reservation,
+    Subject,
+    Terms,
+    prepare,
+)
 from arena.errors import (
     ArenaError,
     BlockedError,
@@ -18,7 +30,7 @@ from arena.errors import (
     StorageError,
 )
 from arena.events import CallAsked
-from arena.providers import UnsupportedError
+from arena.providers import Reply, UnsupportedError
 from arena.store import lock
 from arena.store.tables import responses
 from arena.threads import claims
@@ -39,6 +51,7 @@ logger = logging.getLogger(__name__)
 
 # Finds or adds a response in the transaction that claims it. Gives its id and its comparison's.
 Locate = Callable[[Connection], tuple[str, int]]
+OnEnd = Callable[[Connection, Outcome], None]  # runs in the transaction that stores the answer
 
 _HEARTBEAT_SECONDS = 1.0
 _STOP_POLLS = 30
@@ -138,14 +151,20 @@ class Generations:
         # A voter may read the reason only if it is the same in every panel.
         return Failure(error.code, error.message, neutral=len(providers) == 1)
 
-    async def launch(self, locate: Locate, spec: CallSpec, dearest: Decimal | None = None) -> Call:
+    async def launch(
+        self, locate: Locate, spec: CallSpec, dearest: Decimal | None = None, on_end: OnEnd | None = None
+    ) -> Call:
         """Claims the response, reserves its money and sends it. It must not be cancelled."""
         held, reservation = await self.database.write(
             lambda connection: self._claim_and_reserve(connection, *locate(connection), spec, dearest)
         )
-        call = self._gate.send(
-            reservation, lambda connection, reply, outcome: claims.finish(connection, held, reply, outcome)
-        )
+
+        def save(connection: Connection, reply: Reply, outcome: Outcome) -> None:
+            claims.finish(connection, held, reply, outcome)
+            if on_end:
+                on_end(connection, outcome)
+
+        call = self._gate.send(reservation, save)
         self._running[held.response_id] = (held, call)
         call.outcome.add_done_callback(lambda _: self._forget(held))
         if self._heartbeat is None or self._heartbeat.done():

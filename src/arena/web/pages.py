@@ -7,9 +7,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
+from arena import words
 from arena.attachments import MAX_ATTACHMENT_BYTES
 from arena.endpoint import AUTO
-from arena.leaderboard import words
 from arena.rendering.charts import trade_off_chart
 from arena.routing import basis_in_words
 from arena.routing.report import QUALITY_MEANS, saving_in_words

@@ -10,10 +10,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from arena import suites
 from arena.accounts import Person
+from arena.deciding import DEFAULT_CHECK_MARGIN
 from arena.pages import report_name, results_context
 from arena.rendering import render_case
 from arena.suites import Suite
-from arena.web.api.suites import CaseNumber, OwnSuite, ReviewableSuite
+from arena.web.api.suites import CaseNumber, OwnSuite, ReviewableSuite, reader_of
 from arena.web.context import CurrentWorkspace, UserId, Viewer, page
 from arena.web.guards import MAX_IMPORT_BYTES
 
@@ -45,7 +46,7 @@ def suite_tab(
 async def suite_page(
     request: Request, suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer
 ) -> HTMLResponse:
-    has_answers = (await workspace.decisions.apply_checks(suite.id)).answers
+    has_answers = (await workspace.results.boards(suite.id)).entrants
     return await (decision_page if has_answers else run_page)(request, suite, workspace, viewer)
 
 
@@ -59,10 +60,11 @@ async def decision_page(
         "suites/decision.html",
         suite,
         viewer,
-        **results_context(await workspace.decisions.results(suite.id, None, viewer.id)),
-        sheet=await workspace.decisions.apply_checks(suite.id),
+        **results_context(
+            await workspace.results.of(suite.id, reader_of(suite, viewer)._replace(place="page"))
+        ),
         most_contestants=suites.MAX_CONTESTANTS,
-        default_check_margin=suites.DEFAULT_CHECK_MARGIN,
+        default_check_margin=DEFAULT_CHECK_MARGIN,
     )
 
 
@@ -76,10 +78,11 @@ async def run_page(
         "suites/suite.html",
         suite,
         viewer,
-        **results_context(await workspace.decisions.results(suite.id, None, viewer.id)),
+        boards=await workspace.results.boards(suite.id),
+        is_reviewing=viewer.id in await workspace.reviews.waiting(suite.id),
         asked_before=await workspace.suites.asked_before(suite.id),
         needs=await workspace.suites.needs(suite.id),
-        caveats=await workspace.suites.caveats(suite.id),
+        caveats=await workspace.results.caveats(suite.id),
         most_contestants=suites.MAX_CONTESTANTS,
         default_limit=workspace.settings.runtime.max_output_tokens,
     )
@@ -137,6 +140,6 @@ async def end_review(
 @router.post("/{suite_id}/report")
 async def report(suite: OwnSuite, workspace: CurrentWorkspace, user_id: UserId) -> HTMLResponse:
     """Not a GET, since it notes which answers the reader has now seen by name."""
-    _, html = await workspace.decisions.report(suite.id, user_id, None)
+    _, html = await workspace.results.report(suite.id, user_id, None)
     disposition = f"attachment; filename*=UTF-8''{quote(report_name(suite))}"
     return HTMLResponse(html, headers={"content-disposition": disposition})

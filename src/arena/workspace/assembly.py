@@ -17,14 +17,16 @@ from arena.providers.embedded import EmbeddedModels
 from arena.routing.router import Router
 from arena.settings import Settings
 from arena.store import Database, database_url
-from arena.suites import Sheets, SuiteRuns
+from arena.suites import SuiteRuns
 from arena.threads import Generations
 from arena.workspace.accounts import Accounts
 from arena.workspace.answers import Answers
 from arena.workspace.attachments import Attachments
 from arena.workspace.decisions import Decisions
 from arena.workspace.probes import Probes
+from arena.workspace.results import Results
 from arena.workspace.reviews import Reviews
+from arena.workspace.rosters import Rosters
 from arena.workspace.suites import Suites
 from arena.workspace.threads import Threads
 from arena.workspace.usage import UsageReports
@@ -43,12 +45,13 @@ class Workspace:
         self.router = Router(settings, self.database, self.directory, self.leaderboards)
         self.threads = Threads(gate, generations, self.leaderboards)
         self.variants = Variants(gate, settings)
-        self.suites = Suites(gate, suite_runs)
-        sheets = Sheets(self.database)
-        self.decisions = Decisions(gate, suite_runs, self.leaderboards, sheets)
-        self.answers = Answers(self.database, self.decisions)
-        self.verdicts = Verdicts(self.database, self.directory, self.leaderboards, self.decisions)
-        self.reviews = Reviews(self.database, sheets)
+        self.rosters = Rosters(self.database, self.directory)
+        self.results = Results(self.database, self.rosters, self.leaderboards)
+        self.suites = Suites(gate, suite_runs, self.rosters, self.results)
+        self.decisions = Decisions(gate, suite_runs, self.rosters, self.results)
+        self.answers = Answers(self.database, self.rosters)
+        self.verdicts = Verdicts(self.database, self.directory, self.leaderboards)
+        self.reviews = Reviews(self.database, self.rosters, self.results)
         self.attachments = Attachments(self.database)
         self.accounts = Accounts(self.database)
         self.usage = UsageReports(self.database)

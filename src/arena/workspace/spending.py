@@ -1,15 +1,20 @@
 """Many calls, made only once someone has seen their cost and agreed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple, Protocol
 
 from arena.suites import Batch, BusyError, Progress, Quote
+from arena.suites.running.runs import Afterwards, Started
 
 
 class Supervisor(Protocol):
     """Whoever waits for many calls, and has the say over their cost."""
+
+    @property
+    def dry_run(self) -> bool:
+        """Whether nothing is to be sent or stored."""
 
     def tell(self, message: str) -> None: ...
 
@@ -35,27 +40,39 @@ class Spent(NamedTuple):
         return self.progress.ending == "finished" if self.progress else not self.quote.calls
 
 
+class Start(Protocol):
+    def __call__(self, cap: Decimal, afterwards: Afterwards | None = None, /) -> Awaitable[Started]: ...
+
+
 class PaidStep(NamedTuple):
     title: str
     quote: Quote
-    start: Callable[[Decimal], Awaitable[tuple[Batch, asyncio.Task[Progress]]]]  # under this cap
+    start: Start
 
-    async def supervised_by(self, supervisor: Supervisor) -> Spent:
-        if not await supervisor.may_spend(self.quote):
-            return Spent(self.quote, None)
+    async def supervised_by(
+        self, supervisor: Supervisor, agreed_cap: Decimal | None = None, afterwards: Afterwards | None = None
+    ) -> Spent:
+        """Asks for the supervisor's agreement, unless that has been given, and makes the calls."""
+        quote = self.quote
+        is_agreed = await supervisor.may_spend(quote) if agreed_cap is None else quote.calls
+        # With no call to make, a run still notes the cases that a model cannot take.
+        if not is_agreed and (quote.calls or not quote.unnoted or supervisor.dry_run):
+            return Spent(quote, None)
         while True:
             try:
-                batch, work = await self.start(self.quote.cap)
+                batch, work = await self.start(
+                    quote.cap if agreed_cap is None else min(quote.cap, agreed_cap), afterwards
+                )
             except BusyError as error:
                 await supervisor.wait_for_turn(error)
             else:
                 await supervisor.watch(self.title, batch, work)
-                return Spent(self.quote, work.result())
+                return Spent(quote, work.result())
 
 
-def spending_json(spent: Sequence[Spent], unquoted: Progress | None = None) -> dict[str, Any]:
+def spending_json(spent: Sequence[Spent]) -> dict[str, Any]:
     quotes = [step.quote for step in spent]
-    ran = [progress for progress in (*(step.progress for step in spent), unquoted) if progress]
+    ran = [step.progress for step in spent if step.progress]
     return {
         "calls": sum(quote.calls for quote in quotes),
         "already_made": sum(quote.kept for quote in quotes),

@@ -2,7 +2,6 @@
 
 from arena.suites.files.contents import (
     LOGGED,
-    MAX_CASES,
     ROLES,
     CaseFile,
     CaseRow,
@@ -13,7 +12,6 @@ from arena.suites.files.reading import read_file, read_pasted, read_records, rea
 
 __all__ = [
     "LOGGED",
-    "MAX_CASES",
     "ROLES",
     "CaseFile",
     "CaseRow",

@@ -9,20 +9,19 @@ from typing import NamedTuple
 import msgspec
 
 from arena.attachments import check_attachment_count
-from arena.core import Case, Output
+from arena.core import MAX_CASES, Case, Output
 from arena.errors import InvalidInputError
 from arena.providers import Usage
 from arena.tabular import check_roles, columns_by_role, listed_names
 from arena.threads import MAX_PROMPT_CHARACTERS
 
-MAX_CASES = 5_000
 MAX_CASE_BYTES = 8_000_000  # without its attachments
 MAX_MESSAGES = 10_000
 MAX_CATEGORY_CHARACTERS = 100
 MAX_ANSWER_CHARACTERS = 1_000_000
 
 LOGGED = "logged"
-ROLES = ("prompt", "system", "category", "expected", "image", "file")
+ROLES = ("prompt", "system", "category", "expected", "image", "file", "conversation")
 
 
 @dataclass(frozen=True)
@@ -82,6 +81,7 @@ class CaseFile:
     notes: Sequence[str] = ()  # on all else that was left out or changed
     columns: Sequence[str] = ()
     logged_models: Sequence[str] = ()
+    path: str | None = None  # absolute, if it was read from one
 
     @classmethod
     def of(cls, cases: Iterable[Case]) -> "CaseFile":

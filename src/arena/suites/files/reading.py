@@ -1,7 +1,7 @@
 """Reads a whole file, and says what became of every row and column in it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files
@@ -9,13 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from arena.core import Case
+from arena.core import MAX_CASES, Case, prompt_key
 from arena.core.contestant import PLACEHOLDER
 from arena.errors import InvalidInputError
-from arena.leaderboard.words import counted
 from arena.settings.advice import by_place
 from arena.suites.files import promptfoo
-from arena.suites.files.contents import LOGGED, MAX_CASES, CaseFile, CaseRow, ReadOptions
+from arena.suites.files.contents import LOGGED, CaseFile, CaseRow, ReadOptions
 from arena.suites.files.logs import is_other_observation
 from arena.suites.files.rows import NoPromptError, RowReader, wanted_columns
 from arena.suites.files.values import as_text, cleaned, tidy_text
@@ -29,8 +28,10 @@ from arena.tabular import (
     plain_heading,
     read_bytes,
     read_rows,
+    storable,
     table_text,
 )
+from arena.words import counted
 
 MAX_ROWS = 1_000_000
 
@@ -47,7 +48,8 @@ _BOOKKEEPING = re.compile(
 
 
 def read_file(path: Path, options: ReadOptions = _AS_IS) -> CaseFile:
-    return read_upload(path.name, read_bytes(path), replace(options, folder=path.parent))
+    found = read_upload(path.name, read_bytes(path), replace(options, folder=path.parent))
+    return replace(found, path=storable(str(path.resolve())))
 
 
 def starter_cases() -> CaseFile:
@@ -133,12 +135,30 @@ def _read(
     for reason, lines in left_out.items():
         places = f" ({unit.lower()} {listed_names(list(map(str, lines)), 5)})" if all(lines) else ""
         notes.append(f"Left out {counted(len(lines), 'row')}{places}: {reason}.")
-    keys = sorted({row.case.key for row in read})
-    if options.sample and len(keys) > options.sample:
-        # Keys are hashes, so the lowest are a random sample, and the same one each time.
-        notes.append(f"Took a sample of {options.sample:,} from {len(keys):,} cases.")
-        read = [row for row in read if row.case.key <= keys[options.sample - 1]]
+    if options.sample and (distinct := len({row.case.key for row in read})) > options.sample:
+        notes.append(f"Took a sample of {options.sample:,} from {distinct:,} cases.")
+        read = _sample(read, options.sample)
     return CaseFile(read, reader.used, ignored, notes, list(reader.columns), list(reader.logged_models))
+
+
+def _sample(rows: Sequence[CaseRow], size: int) -> list[CaseRow]:
+    """Draws rows until `size` distinct cases are among them. Hashes decide, so it is the same each time."""
+    seen = Counter[str]()
+    draws = []
+    for key in (row.case.key for row in rows):
+        draws.append((prompt_key(f"{key} {seen[key]}") if seen[key] else key, key))
+        seen[key] += 1
+    drawn = Counter[str]()
+    for _, key in sorted(draws):
+        drawn[key] += 1
+        if len(drawn) == size:
+            break
+    kept = []
+    for row in rows:
+        if drawn[row.case.key] > 0:
+            drawn[row.case.key] -= 1
+            kept.append(row)
+    return kept
 
 
 def _read_each(

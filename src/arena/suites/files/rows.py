@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from arena.checks.kinds import parse_checks
 from arena.core import Case, Message, Part
 from arena.core.contestant import PLACEHOLDER
 from arena.errors import InvalidInputError
@@ -22,7 +23,6 @@ from arena.suites.files.contents import (
 from arena.suites.files.promptfoo import CHECK_PREFIX, assertions_in, checks_in
 from arena.suites.files.requests import MESSAGE_KEYS, SETTING_KEYS, is_conversation, read_messages
 from arena.suites.files.values import as_list, as_text, decoded, first_of, is_blank, tidy_text
-from arena.suites.scoring.checks import parse_checks
 from arena.tabular import MissingColumnError, find_headings, plain_heading
 
 _NAMES: dict[str, tuple[str, ...]] = {
@@ -203,8 +203,9 @@ class RowReader:
         for column in record:
             if (column == "assert" and assertions_in(record)) or column.startswith(CHECK_PREFIX):
                 self._use("checks", column, taken)
-        trace = next((key for key in logs.TRACE_KEYS if not is_blank(record.get(key))), None)
-        self._use("trace", trace, taken)
+        keys = [roles.get("conversation", "")] if "conversation" in self._options.columns else logs.TRACE_KEYS
+        trace = next((key for key in keys if not is_blank(record.get(key))), None)
+        self._use("conversation", trace, taken)
         system = given.get("system") if "system" in self._options.columns or not case.system else None
         expected = given.get("expected")
         if roles.get("prompt") == "turns" and isinstance(by_turn := decoded(expected), list):
@@ -216,7 +217,7 @@ class RowReader:
             checks=tuple(
                 map(str, parse_checks([self._filled(check, record, taken) for check in checks_in(record)]))
             ),
-            trace_id=as_text(record[trace]) if trace else None,
+            trace_id=as_text(record[trace]).strip() if trace else None,
         )
 
     def _answer(self, cell: Any) -> RecordedAnswer:
@@ -238,7 +239,8 @@ class RowReader:
 
     def _fields(self, record: dict[str, Any], roles: dict[str, str], is_log: bool) -> dict[str, str]:
         """Of a log only its plain labels are kept, since the rest can hold headers and keys."""
-        own = {*roles.values(), "assert", *([*_REQUEST_KEYS, *logs.REPLY_KEYS] if is_log else [])}
+        columns = (column for role, column in roles.items() if role != "conversation")
+        own = {*columns, "assert", *([*_REQUEST_KEYS, *logs.REPLY_KEYS] if is_log else [])}
         return {
             column: as_text(value)
             for column, value in record.items()

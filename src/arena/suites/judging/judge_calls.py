@@ -1,6 +1,6 @@
 """A model compares stored answers blind, in both orders, or grades them by a rubric."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, permutations
@@ -8,18 +8,17 @@ from itertools import islice, permutations
 from sqlalchemy import Connection, select
 
 from arena.calls import Call, CallSpec, CatalogSnapshot, Gate, Limits, Outcome, Terms, prepare
+from arena.checks import StoredGrade
 from arena.core import Contestant
+from arena.deciding import Assessment, Trial
 from arena.errors import InvalidInputError
-from arena.leaderboard.words import excerpt
 from arena.providers import Reply
 from arena.store import lock, upsert
 from arena.store.contestants import contestant_id
 from arena.store.tables import judgements, judges, responses
+from arena.suites import ballots
 from arena.suites.answers import BALLOTS, StoredAnswer, open_pair, pair_key, read_written
-from arena.suites.deciding.by_votes import judges_ballots
-from arena.suites.deciding.grading import StoredGrade, store_grades
-from arena.suites.deciding.pairing import Count, Difference, Pairing
-from arena.suites.deciding.sheet import LackingGrade, Sheet
+from arena.suites.grades import store_grades
 from arena.suites.judging.judge_prompt import JudgePrompt
 from arena.suites.judging.judges import (
     Judge,
@@ -30,8 +29,10 @@ from arena.suites.judging.judges import (
     tidy_criteria,
 )
 from arena.suites.running.batch import Job
-from arena.suites.running.quotes import Quote, RunLimits, check_sendable, quote_for
+from arena.suites.running.quotes import Quote, RunLimits, quote_for
+from arena.suites.sheet import LackingGrade, Sheet
 from arena.voting import Signature, record_vote, reveal
+from arena.words import excerpt
 
 SOURCE = "judge"
 JUDGE_OUTPUT_LIMIT = 2048
@@ -51,7 +52,6 @@ class JudgeRequest:
     limits: RunLimits
     criteria: str = ""
     retries_unreadable: bool = False
-    among: Collection[int] | None = None  # only the answers of these contestants
 
     @property
     def judge(self) -> Judge:
@@ -77,14 +77,12 @@ class JudgePass:
 
     @property
     def jobs(self) -> list[Job]:
-        for job in self._jobs:
-            check_sendable(job.spec)
+        self.quote.check_sendable()
         return self._jobs
 
     def plan_all_pairs(self, connection: Connection) -> None:
-        """Of each case, every two answers that differ."""
-        among, pairs, has_rivals = self.request.among, [], False
-        columns = [column for key, column in self.sheet.columns.items() if among is None or key in among]
+        """Plans, for each case, every two answers that differ."""
+        columns, pairs, has_rivals = self.sheet.columns.values(), [], False
         for case in self.sheet.cases:
             cells = [cell for column in columns if (cell := column.ran(case)) and cell.state == "answered"]
             has_rivals = has_rivals or len(cells) > 1
@@ -97,23 +95,34 @@ class JudgePass:
             )
         self._compare(connection, pairs, self._made(connection), lambda: True)
 
-    def plan_until_settled(self, connection: Connection, pairings: Sequence[Pairing], margin: float) -> None:
-        """Each pairing's differing cases in order. Those after its verdict are never sent."""
-        for pairing in pairings:
-            made = self._made(connection)
-            is_open = partial(self._is_open, pairing, made, margin)
+    def plan_until_settled(
+        self, connection: Connection, assessment: Assessment, trials: Sequence[Trial], for_not_worse: bool
+    ) -> None:
+        """Plans each candidate's open cases in order. Those after the judge's verdict are never sent."""
+        for trial in trials:
+            made, judged = self._made(connection), trial.comparisons["judge"]
+            is_open = partial(self._is_open, assessment, trial, made, for_not_worse)
+            units = (judged.pairing.units[at] for at in judged.dealing_order)
+            pairs = (
+                (self.sheet.answers[unit.current.id], self.sheet.answers[unit.candidate.id]) for unit in units
+            )
             if is_open():
-                self._compare(connection, _in_both_orders(pairing.differences), made, is_open)
+                self._kept += 2 * int(judged.is_voted.sum())
+                self._compare(connection, _in_both_orders(pairs), made, is_open)
 
-    def plan_rubrics(self, connection: Connection, among: Sequence[Contestant]) -> None:
+    def plan_rubrics(self, connection: Connection, among: Sequence[str]) -> None:
         for gap in islice(self.sheet.lacking_grades(among), MAX_CALLS_IN_A_PASS):
             (written,) = read_written(connection, [gap.response_id], self.sheet.contestants).values()
             prompt = JudgePrompt.grading(written, gap.rubric.value or "")
             self._add(prompt, partial(_save_grade, gap, prompt), lambda: True)
 
-    def _is_open(self, pairing: Pairing, made: Judgements, margin: float) -> bool:
-        # A copy, since the database's thread adds to it.
-        return Count(pairing, judges_ballots(self.sheet, dict(made)), margin).conclusion == "undecided"
+    def _is_open(self, assessment: Assessment, trial: Trial, made: Judgements, for_not_worse: bool) -> bool:
+        votes = ballots.judges_votes(dict(made))  # a copy, since the database's thread adds to it
+        cast = ballots.ballots_of(self.sheet, votes, assessment.current, trial.candidate)
+        judged = trial.comparisons["judge"].with_ballots(cast)
+        return judged.verdict == "undecided" or (
+            for_not_worse and judged.verdict == "yes" and not judged.is_not_worse
+        )
 
     def _made(self, connection: Connection) -> Judgements:
         made = judgements_of(connection, self.sheet.suite_id, self.request.judge.id)
@@ -146,10 +155,10 @@ class JudgePass:
         self._jobs.append(Job(spec, partial(_launch, self.gate, spec, save), is_needed))
 
 
-def _in_both_orders(differences: Iterable[Difference]) -> Iterator[OrderedPair]:
-    for difference in differences:
-        yield difference.current, difference.candidate
-        yield difference.candidate, difference.current
+def _in_both_orders(pairs: Iterable[OrderedPair]) -> Iterator[OrderedPair]:
+    for one, other in pairs:
+        yield one, other
+        yield other, one
 
 
 async def _launch(gate: Gate, spec: CallSpec, save: Save) -> Call:
@@ -158,12 +167,12 @@ async def _launch(gate: Gate, spec: CallSpec, save: Save) -> Call:
 
 
 def _is_stored(connection: Connection, response_id: str) -> bool:
-    """Its suite may have been deleted meanwhile."""
+    """Whether the answer is still there. Its suite may have been deleted meanwhile."""
     return connection.execute(select(responses.c.id).where(responses.c.id == response_id)).first() is not None
 
 
 def _verdict(prompt: JudgePrompt, reply: Reply) -> str | None:
-    """A reply that was cut off might have gone on to say otherwise."""
+    """Reads a reply's verdict. One that was cut off has none, since it might have gone on otherwise."""
     return None if reply.hit_limit else prompt.read(reply.text)
 
 

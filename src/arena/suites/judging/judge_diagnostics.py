@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from arena.core import Contestant
-from arena.leaderboard.words import counted, listed, percent
 from arena.ranking.agreement import Agreement, Scores, Share, agreement_between, scores_by_pair, share_of
 from arena.store.contestants import all_contestants
 from arena.store.tables import judgements, judges, responses, turns
 from arena.suites.answers import SCORES, PairVote, StoredAnswer, contestants_of, pair_key
-from arena.suites.judging.judges import IS_CUT_OFF, Judge, both_orders, judgements_of
+from arena.suites.judging.judges import Judge, both_orders, judgements_of
+from arena.words import counted, listed, percent
 
 _NOTABLY_LONGER = 1.1
 _FIRST_WORD = re.compile(r"o(?=\d)|[a-z]{2,}")
@@ -93,16 +93,22 @@ def agreement_in_words(agreement: Agreement) -> str:
 
 
 def scores_of(votes: Iterable[PairVote]) -> Scores:
-    """Both bad counts as a tie here, since a judge has no such verdict."""
+    """Scores votes by pair. Both bad counts as a tie here, since a judge has no such verdict."""
     return scores_by_pair(
         (vote.a.turn_id, vote.a.id, vote.b.id, SCORES.get(vote.choice, 0.5)) for vote in votes
+    )
+
+
+def has_judgements(suite_id: str) -> ColumnElement[bool]:
+    return exists().where(
+        judgements.c.a_id == responses.c.id, responses.c.turn_id == turns.c.id, turns.c.thread_id == suite_id
     )
 
 
 def diagnose_judges(
     connection: Connection, suite_id: str, answers: dict[str, StoredAnswer], peoples: Sequence[PairVote]
 ) -> list[JudgeDiagnostics]:
-    """Each model with each wording of the criteria stands alone."""
+    """Diagnoses each judge of a suite. A model with other criteria is another judge."""
     its_responses = select(responses.c.id).join(turns).where(turns.c.thread_id == suite_id)
     used = select(judgements.c.judge_id).where(judgements.c.a_id.in_(its_responses))
     rows = connection.execute(select(judges).where(judges.c.id.in_(used)).order_by(judges.c.id)).all()
@@ -125,7 +131,7 @@ def diagnose_judges(
         }
         votes = [PairVote(answers[a], answers[b], both_orders(*said)) for (a, b), said in read.items()]
         keys = {pair_key(*pair) for pair in read}
-        cut_off = judgements_of(connection, suite_id, row.id, IS_CUT_OFF)
+        cut_off = judgements_of(connection, suite_id, row.id, cut_off=True)
         judged = contestants_of(connection, (answers[a] for a, _ in made | cut_off if a in answers)).values()
         found.append(
             JudgeDiagnostics(

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection, select
 
 from arena.core import Contestant
 from arena.errors import InvalidInputError
@@ -24,13 +24,17 @@ class Judge:
 
     @property
     def id(self) -> str:
-        return short_digest(self.contestant.full_id, self.criteria)
+        return judge_id(self.contestant.full_id, self.criteria)
 
     @property
     def name(self) -> str:
-        """As its votes are signed."""
+        """The name that its votes are signed with."""
         marked = f" (criteria {short_digest(self.criteria)[:6]})" if self.criteria else ""
         return self.contestant.full_id + marked
+
+
+def judge_id(full_id: str, criteria: str) -> str:
+    return short_digest(full_id, criteria)
 
 
 def tidy_criteria(criteria: str) -> str:
@@ -40,22 +44,17 @@ def tidy_criteria(criteria: str) -> str:
 
 
 def both_orders(choice: str, swapped_choice: str) -> str:
-    """A verdict that flips with the order is a tie."""
+    """The vote that two judgements make. One that flips with the order is a tie."""
     return choice if choice == _SWAPPED[swapped_choice] else "tie"
 
 
-# Older versions marked only a reply that the output limit had left empty.
-IS_CUT_OFF = judgements.c.cut_off | (judgements.c.reply == "")
-
-
-def judgements_of(
-    connection: Connection, suite_id: str, judge_id: str, among: ColumnElement[bool] = ~IS_CUT_OFF
-) -> Judgements:
-    """A reply that was cut off counts as not yet given."""
+def judgements_of(connection: Connection, suite_id: str, judge_id: str, cut_off: bool = False) -> Judgements:
+    """What a judge has said on a suite. A reply that was cut off counts as not yet given."""
     rows = connection.execute(
         select(judgements.c.a_id, judgements.c.b_id, judgements.c.choice)
         .select_from(judgements.join(responses, responses.c.id == judgements.c.a_id).join(turns))
-        .where(turns.c.thread_id == suite_id, judgements.c.judge_id == judge_id, among)
+        .where(turns.c.thread_id == suite_id, judgements.c.judge_id == judge_id)
+        .where(judgements.c.cut_off == cut_off)
     )
     return {(a_id, b_id): choice for a_id, b_id, choice in rows}
 

@@ -3,7 +3,8 @@
 from sqlalchemy import Connection
 
 from arena.accounts import Person
-from arena.suites.review.reviews import end_review, waiting_votes
+from arena.suites.answers import waiting_votes
+from arena.suites.review.reviews import end_review
 from arena.suites.storage import Suite, change_suite, suite_by_id
 
 

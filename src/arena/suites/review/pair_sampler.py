@@ -7,7 +7,7 @@ from itertools import combinations
 
 from arena import ranking
 from arena.suites.answers import BALLOTS, PairVote, StoredAnswer, pair_key
-from arena.suites.deciding.sheet import Sheet
+from arena.suites.sheet import Sheet
 
 SECOND_OPINION_SHARE = 0.2  # agreement can only be measured on pairs that two people have seen
 
@@ -78,7 +78,7 @@ class PairSampler:
         return len(self._differing[rivals]) - len(self._closed[rivals])
 
     def _answers(self, rivals: Rivals, turn_id: str) -> AnswerPair:
-        one, other = (self._sheet.columns[rival].answer_to(turn_id) for rival in rivals)
+        one, other = (self._sheet.answers[self._sheet.columns[rival].answers[turn_id].id] for rival in rivals)
         return one, other
 
     def _note(self, pair: AnswerPair) -> None:
@@ -104,7 +104,7 @@ def _differing_cases(sheet: Sheet) -> dict[Rivals, dict[str, None]]:
     """For each two contestants, in the suite's order. Nobody is asked about outputs that are the same."""
     answered = {
         key: {
-            case.turn_id: cell.sameness
+            case.id: cell.sameness
             for case in sheet.cases
             if (cell := column.ran(case)) and cell.state == "answered"
         }

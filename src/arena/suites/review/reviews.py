@@ -5,14 +5,14 @@ router or export can move with it, so none can tell who was on which side.
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, select, update
 
-from arena.core import name_all
+from arena.core import Contestant, name_all
 from arena.errors import ConflictError, InvalidInputError, NotFoundError
 from arena.store import lock, new_id, now, upsert
 from arena.store.cases import delete_unused_attachments
@@ -26,11 +26,12 @@ from arena.suites.answers import (
     pair_key,
     read_written,
     stored_answers,
+    waiting_votes,
 )
-from arena.suites.deciding.sheet import Sheet
 from arena.suites.hidden_calls import reveal_calls
 from arena.suites.review.pair_sampler import AnswerPair
 from arena.suites.review.review_queue import DRAWN_AHEAD, NextPairs
+from arena.suites.sheet import Sheet
 from arena.suites.storage import Suite
 from arena.tabular import storable
 from arena.voting import record_vote, reveal
@@ -75,7 +76,7 @@ def lock_review(connection: Connection, suite_id: str, voter_id: str) -> None:
 
 
 def add_to_queue(connection: Connection, suite_id: str, voter_id: str, pairs: Sequence[AnswerPair]) -> None:
-    """Another tab may have filled the queue since these were chosen. The sides are drawn here."""
+    """Queues the pairs, with their sides drawn at random. Another tab may have filled the queue first."""
     lock_review(connection, suite_id, voter_id)
     own = select(func.max(showings.c.position), func.count().filter(showings.c.choice.is_(None)))
     last, waiting = connection.execute(
@@ -94,7 +95,7 @@ def read_review(
     rows = connection.execute(
         select(showings).where(in_review(sheet.suite_id, voter_id)).order_by(showings.c.position)
     ).all()
-    waiting = [row for row in rows if row.choice is None and sheet.answers.keys() >= {row.a_id, row.b_id}]
+    waiting = [row for row in rows if row.choice is None]
     fresh = [row for row in waiting if row.id not in held or row.reason]
     written = read_written(
         connection, [key for row in fresh for key in (row.a_id, row.b_id)], sheet.contestants
@@ -118,7 +119,7 @@ def choose(
     choice: PairChoice | Literal["skip"],
     reason: str = "",
 ) -> None:
-    """The same choice again changes nothing, so a request may be repeated."""
+    """Stores a choice. The same one again changes nothing, so a request may be repeated."""
     if len(reason) > MAX_REASON_CHARACTERS:
         raise InvalidInputError(f"A reason holds at most {MAX_REASON_CHARACTERS:,} characters.")
     lock_review(connection, suite.id, voter_id)
@@ -146,16 +147,6 @@ def undo(connection: Connection, suite: Suite, voter_id: str) -> None:
     connection.execute(update(showings).where(showings.c.id == last).values(choice=None, chosen_at=None))
 
 
-def waiting_votes(connection: Connection, suite_id: str) -> dict[str, int]:
-    """By voter, the choices in reviews that are still open."""
-    rows = connection.execute(
-        select(showings.c.voter_id, func.count())
-        .where(showings.c.suite_id == suite_id, showings.c.ended_at.is_(None), showings.c.choice.in_(BALLOTS))
-        .group_by(showings.c.voter_id)
-    )
-    return {voter_id: count for voter_id, count in rows}  # noqa: C416 - dict() takes a result for a mapping
-
-
 def _names_seen(connection: Connection, row: Row[*tuple[Any, ...]]) -> dict[str, bool]:
     """Whether this voter has read either answer beside its name, or learnt it when a review ended."""
     ids = (row.a_id, row.b_id)
@@ -179,15 +170,17 @@ class Revealed:
     reason: str | None
 
 
-def end_review(connection: Connection, suite_id: str, voter_id: str) -> list[Revealed]:
-    """Skipped comparisons stay nameless. Those that were only drawn go back, to be shuffled again."""
+def end_review(
+    connection: Connection, suite_id: str, voter_id: str, named: Mapping[int, Contestant] | None = None
+) -> list[Revealed]:
+    """Makes the choices votes, and names their sides. Skipped pairs stay nameless; unseen ones go back."""
     lock_review(connection, suite_id, voter_id)
     present = in_review(suite_id, voter_id)
     rows = connection.execute(
         select(showings).where(present, showings.c.choice.in_(BALLOTS)).order_by(showings.c.position)
     ).all()
     answers = stored_answers(connection, suite_id, with_earlier=True)
-    names = name_all(contestants_of(connection, answers.values()))
+    names = name_all(contestants_of(connection, answers.values())) | dict(named or {})
     revealed = []
     for row in rows:
         a, b = answers[row.a_id], answers[row.b_id]
@@ -211,8 +204,8 @@ def end_review(connection: Connection, suite_id: str, voter_id: str) -> list[Rev
     return revealed
 
 
-def end_abandoned_reviews(connection: Connection) -> None:
-    """So that votes count even if their voter never comes back."""
+def abandoned_reviews(connection: Connection) -> list[tuple[str, str]]:
+    """The suite and the voter of each review that is to be ended, since its voter has not come back."""
     idle = (
         select(showings.c.suite_id, showings.c.voter_id)
         .where(showings.c.ended_at.is_(None))
@@ -220,12 +213,11 @@ def end_abandoned_reviews(connection: Connection) -> None:
         .having(func.max(showings.c.chosen_at) < now() - ABANDONED_AFTER)
         .order_by(showings.c.suite_id, showings.c.voter_id)
     )
-    for suite_id, voter_id in connection.execute(idle).all():
-        end_review(connection, suite_id, voter_id)
+    return [(suite_id, voter_id) for suite_id, voter_id in connection.execute(idle)]
 
 
 def delete_suite(connection: Connection, suite_id: str) -> None:
-    """The text goes. Votes, those of open reviews too, and the ledger stay."""
+    """Deletes a suite's text. Its votes, those of open reviews too, and the ledger stay."""
     for voter_id in sorted(waiting_votes(connection, suite_id)):
         end_review(connection, suite_id, voter_id)
     reveal_calls(connection, suite_id)

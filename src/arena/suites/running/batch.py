@@ -10,14 +10,15 @@ from typing import Literal
 
 from arena.calls import STOPPED, Call, CallSpec, Outcome
 from arena.errors import ArenaError, BudgetError
-from arena.leaderboard.words import counted
 from arena.money import dollars
 from arena.providers import ProviderError
 from arena.usage import Spend
+from arena.words import counted
 
 DEFAULT_CONCURRENCY = 4
 PAUSES_SECONDS: Sequence[float] = (2, 4, 8, 16, 32, 60)
 MAX_FAILURES_IN_A_ROW = 5
+MAX_REJECTIONS_IN_A_ROW = 20  # past that, the fault lies with the account or a parameter, and not the prompts
 _LONGEST_PAUSE_SECONDS = 120
 
 Ending = Literal["finished", "stopped", "over_budget", "failed"]
@@ -28,6 +29,7 @@ class Job:
     spec: CallSpec
     start: Callable[[], Awaitable[Call]]  # reserves the call's money, and sends it
     is_needed: Callable[[], bool] = lambda: True  # asked just before it would be sent
+    turn_id: str | None = None  # of the case that it answers
 
     @property
     def model(self) -> str:
@@ -39,6 +41,7 @@ class Progress:
     total: int
     done: int = 0
     failures: Counter[str] = field(default_factory=Counter)  # by reason
+    own_failures: int = 0  # those among them that are the contestant's answer
     spend: Spend = field(default_factory=Spend)
     is_paused: bool = False
     ending: Ending = "finished"
@@ -48,11 +51,16 @@ class Progress:
     def failed(self) -> int:
         return self.failures.total()
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether every call gave an answer, if only a failure of the contestant's own."""
+        return self.ending == "finished" and self.done + self.own_failures >= self.total
+
     def lines(self) -> list[str]:
         counts = f"{self.done:,} of {counted(self.total, 'call')} done"
         failed = f", {self.failed:,} failed" if self.failed else ""
         reasons = [f"{count:,} × {reason}" for reason, count in self.failures.most_common(3)]
-        rest = "The next run carries on, and retries what failed." if self.done < self.total else ""
+        rest = "The next run carries on, and retries what failed." if not self.is_complete else ""
         lines = (f"{counts}{failed}. Spent {self.spend.in_words}.", *reasons, self.why, rest)
         return [line for line in lines if line]
 
@@ -78,7 +86,16 @@ class Batch:
         self._paused_at = self._resume_at = 0.0
         self._refusals = Counter[Job]()
         self._failures_in_a_row = Counter[str]()
+        self._rejections = Counter[Job]()  # of the prompt itself
+        self._rejections_in_a_row = Counter[str]()
         self._stop = asyncio.Event()
+
+    @property
+    def rejected(self) -> list[Job]:
+        """The jobs whose prompt the provider refused, and refused again."""
+        return [
+            job for job, times in self._rejections.items() if times > 1 and job.model not in self._given_up
+        ]
 
     def stop(self) -> None:
         self._end("stopped", "Stopped.")
@@ -138,7 +155,7 @@ class Batch:
             committed += job.spec.worst_case
             if committed > self._cap:
                 if not jobs:
-                    self._note_refusal(BudgetError(past_the_cap(job.spec, self._cap)))
+                    self._note_refusal(BudgetError(_past_the_cap(job.spec, self._cap)))
                 break
             jobs.append(self._waiting.popleft())
         return jobs
@@ -179,14 +196,33 @@ class Batch:
         if outcome.failure is None:
             self.progress.done += 1
             self._refusals.pop(job, None)
-            self._failures_in_a_row[job.model] = 0
+            self._failures_in_a_row[job.model] = self._rejections_in_a_row[job.model] = 0
             self._allowed = min(self._allowed + 1 / self._allowed, self._most)
         elif outcome.failure == STOPPED:
             self.stop()
         elif refusal and _asks_to_slow_down(refusal) and not call.reply.may_be_billed:
             self._back_off(job, outcome.failure.message, refusal.retry_after, started_at)
+        elif (
+            job.turn_id
+            and refusal
+            and refusal.kind in ("blocked", "invalid_request")
+            and not call.reply.may_be_billed
+        ):
+            self._note_rejection(job, outcome.failure.message)
         else:
+            self.progress.own_failures += outcome.failure.is_an_answer
             self._fail(job, outcome.failure.message, refusal)
+
+    def _note_rejection(self, job: Job, message: str) -> None:
+        """Asks once more, which is free, to tell a prompt that is always refused from a passing fault."""
+        self._rejections[job] += 1
+        self._rejections_in_a_row[job.model] += self._rejections[job] == 1
+        if self._rejections_in_a_row[job.model] >= MAX_REJECTIONS_IN_A_ROW:
+            self._give_up(job.model, MAX_REJECTIONS_IN_A_ROW)
+        if self._rejections[job] == 1 and job.model not in self._given_up:
+            self._waiting.append(job)
+        else:
+            self.progress.failures[f"{job.model}: {message}"] += 1
 
     def _back_off(self, job: Job, message: str, retry_after: float | None, started_at: float) -> None:
         self._refusals[job] += 1
@@ -208,18 +244,21 @@ class Batch:
         elif refusal and refusal.kind in ("connection", "timeout", "server", "model_not_found"):
             self._failures_in_a_row[job.model] += 1
             if self._failures_in_a_row[job.model] >= MAX_FAILURES_IN_A_ROW:
-                self._given_up.add(job.model)
-                self._waiting = deque(waiting for waiting in self._waiting if waiting.model != job.model)
-                self.progress.why = self.progress.why or (
-                    f"{job.model} failed {MAX_FAILURES_IN_A_ROW} times in a row, and was asked no more."
-                )
+                self._give_up(job.model, MAX_FAILURES_IN_A_ROW)
+
+    def _give_up(self, model: str, failures: int) -> None:
+        self._given_up.add(model)
+        self._waiting = deque(waiting for waiting in self._waiting if waiting.model != model)
+        self.progress.why = (
+            self.progress.why or f"{model} failed {failures} times in a row, and was asked no more."
+        )
 
     def _end(self, ending: Ending, why: str) -> None:
         if self.progress.ending == "finished":
             self.progress.ending, self.progress.why = ending, why
 
 
-def past_the_cap(spec: CallSpec, cap: Decimal) -> str:
+def _past_the_cap(spec: CallSpec, cap: Decimal) -> str:
     most = dollars(spec.worst_case, at_most=True)
     return f"The next call could cost {most}, which would pass the cap of {dollars(cap)}."
 

@@ -1,23 +1,26 @@
 """Which answers a suite still lacks, and the one output limit that all answers to a prompt share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
-from arena.calls import CONTESTANT_FAULTS, CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
+from arena.calls import TOO_LONG, CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
 from arena.core import Case, Contestant
 from arena.errors import InvalidInputError, NotFoundError
 from arena.settings.advice import by_place
+from arena.store import now
 from arena.store.cases import CASE_COLUMNS, case_from
 from arena.store.contestants import all_contestants
-from arena.store.tables import calls, responses, turns
+from arena.store.tables import calls, responses, runs, showings, turns
+from arena.suites.answers import BALLOTS
 from arena.suites.order import place_in_order
 from arena.suites.running.quotes import RunLimits
-from arena.suites.storage import MAX_CONTESTANTS, SOURCE, is_answer_in, is_case_of, suite_by_id
+from arena.suites.storage import IS_STANDING, MAX_CONTESTANTS, OWN_FAULTS, SOURCE, is_case_of, suite_by_id
 
 _CASES_A_PAGE = 50
 
@@ -28,9 +31,8 @@ class RunRequest:
     user_id: str  # who pays
     contestants: Sequence[Contestant]
     limits: RunLimits
-    answered_by: Contestant | None = None  # only the cases that it has answered
+    turn_ids: Collection[str] | None = None  # only these cases
     fresh: bool = False  # ask again, in place of the answers that they have
-    keeps_faults: bool = False  # an empty or unusable answer stands, and is not paid for again
 
     @property
     def callable_contestants(self) -> list[Contestant]:
@@ -40,6 +42,17 @@ class RunRequest:
 class PlannedCall(NamedTuple):
     turn_id: str
     spec: CallSpec
+    supersedes: bool  # the contestant has an answer, which stands until this one arrives
+
+
+class _Stored(NamedTuple):
+    """An answer that stands, or a contestant's own failure."""
+
+    id: str
+    tokens: int | None
+    is_cut_off: bool
+    limit: int | None  # the suite's, when it was asked for
+    asked_at: datetime
 
 
 class Gap(NamedTuple):
@@ -48,13 +61,14 @@ class Gap(NamedTuple):
     turn_id: str
     position: int
     newcomers: list[Contestant]
-    used_limit: int  # that its stored answers had
+    asked_again: Collection[Contestant]
+    used_limit: int | None  # that its stored answers had, unless the suite's has been raised since
     written: list[int | None]  # the output tokens of those answers, but for recorded ones
 
 
 @dataclass(frozen=True)
 class Plan:
-    """It holds no case, since a suite's cases may not fit in memory together."""
+    """The calls that a run would make. It holds no case, since they may not fit in memory together."""
 
     request: RunRequest
     catalog: CatalogSnapshot
@@ -62,38 +76,72 @@ class Plan:
     kept: int
     limit: OutputLimit  # the suite's
     earlier_cap: Decimal | None  # of its latest run
+    fresh_since: datetime | None
+    votes_at_stake: int
 
     def calls(self, connection: Connection, page: Sequence[Gap] | None = None) -> Iterator[PlannedCall]:
-        """Of one page, or of all. Those that are beyond their model are among them."""
+        """The calls of one page, or of all. Those that are beyond their model are among them."""
         for gap, case in _with_cases(connection, self.pages if page is None else [page]):
             for spec in _specs(gap, case, self):
-                yield PlannedCall(gap.turn_id, spec)
+                yield PlannedCall(gap.turn_id, spec, spec.contestant in gap.asked_again)
 
 
 def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapshot) -> Plan:
-    contestants = request.callable_contestants
-    answered = _output_tokens(connection, request, contestants if request.fresh else ())
-    if len(set(contestants).union(*answered.values())) > MAX_CONTESTANTS:
+    suite, contestants = suite_by_id(connection, request.suite_id), request.callable_contestants
+    answered = _stored_answers(connection, suite.id)
+    if len({each.lineage for each in set(contestants).union(*answered.values())}) > MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
-    gaps, kept = [], 0
-    rows = connection.execute(
-        select(*turns.c["id", "position", "case_key", "max_tokens"]).where(is_case_of(request.suite_id))
-    )
-    for turn in sorted(rows, key=lambda row: place_in_order(request.suite_id, row.case_key)):
+    since = _fresh_since(connection, request) if request.fresh else None
+    room = max(request.limits.max_tokens or 0, suite.max_tokens or 0)
+
+    def is_asked_again(stored: _Stored) -> bool:
+        return bool(since and stored.asked_at < since) or (
+            stored.is_cut_off and (stored.limit or room) < room
+        )
+
+    gaps, kept, outdated, has_been_run = [], 0, set[str](), False
+    for turn in _turns_in_order(connection, request):
         stored = answered.get(turn.id, {})
-        if request.answered_by and request.answered_by not in stored:
-            continue
-        newcomers = [contestant for contestant in contestants if contestant not in stored]
-        kept += len(contestants) - len(newcomers)
+        again = [each for each in contestants if each in stored and is_asked_again(stored[each])]
+        newcomers = [each for each in contestants if each not in stored or each in again]
+        standing = [its for each, its in stored.items() if not each.is_recorded and each not in again]
+        kept, has_been_run = kept + len(contestants) - len(newcomers), has_been_run or bool(standing)
+        outdated.update(stored[each].id for each in again)
         if newcomers:
-            written = [tokens for contestant, tokens in stored.items() if not contestant.is_recorded]
-            gaps.append(Gap(turn.id, turn.position, newcomers, turn.max_tokens, written))
+            is_raised = any((its.limit or room) < room for its in standing)
+            used_limit = turn.max_tokens if standing and not is_raised else None
+            gaps.append(
+                Gap(turn.id, turn.position, newcomers, again, used_limit, [its.tokens for its in standing])
+            )
     pages = [gaps[start : start + _CASES_A_PAGE] for start in range(0, len(gaps), _CASES_A_PAGE)]
-    has_been_run = any(not contestant.is_recorded for stored in answered.values() for contestant in stored)
-    suite = suite_by_id(connection, request.suite_id)
     settled = suite.max_tokens if has_been_run else None
-    limit = _suite_limit(settled, request, _with_cases(connection, pages), catalog)
-    return Plan(request, catalog, pages, kept, limit, suite.max_cost)
+    limit = _suite_limit(settled, request, _with_cases(connection, pages), catalog, bool(gaps))
+    return Plan(
+        request, catalog, pages, kept, limit, suite.max_cost, since, _votes_on(connection, suite.id, outdated)
+    )
+
+
+def _turns_in_order(connection: Connection, request: RunRequest) -> list[Row[*tuple[Any, ...]]]:
+    suite_id, wanted = request.suite_id, request.turn_ids
+    among = is_case_of(suite_id) if wanted is None else turns.c.thread_id == suite_id
+    rows = connection.execute(select(*turns.c["id", "position", "case_key", "max_tokens"]).where(among))
+    chosen = (row for row in rows if wanted is None or row.id in wanted)
+    return sorted(chosen, key=lambda row: place_in_order(suite_id, row.case_key))
+
+
+def _fresh_since(connection: Connection, request: RunRequest) -> datetime:
+    """Answers from before this are asked again. A fresh run that broke off within a day is carried on."""
+    answering = select(runs).where(runs.c.suite_id == request.suite_id, runs.c.kind == "answering")
+    last = connection.execute(answering.order_by(runs.c.started_at.desc()).limit(1)).first()
+    if last and last.fresh_since and request.limits.max_tokens in (None, last.max_tokens):
+        return last.fresh_since if now() - last.fresh_since < timedelta(days=1) else now()
+    return now()
+
+
+def _votes_on(connection: Connection, suite_id: str, answer_ids: Collection[str]) -> int:
+    voted = select(showings.c.a_id, showings.c.b_id).where(showings.c.suite_id == suite_id)
+    rows = connection.execute(voted.where(showings.c.choice.in_(BALLOTS))) if answer_ids else ()
+    return sum(a in answer_ids or b in answer_ids for a, b in rows)
 
 
 def _with_cases(connection: Connection, pages: Iterable[Sequence[Gap]]) -> Iterator[tuple[Gap, Case]]:
@@ -105,43 +153,43 @@ def _with_cases(connection: Connection, pages: Iterable[Sequence[Gap]]) -> Itera
         yield from ((gap, cases[gap.turn_id]) for gap in page)
 
 
-def asked_before(connection: Connection, suite_id: str) -> list[str]:
-    """The full ids of the contestants that were ever sent a prompt of this suite."""
-    ids = select(responses.c.contestant_id).join(turns).where(turns.c.thread_id == suite_id).distinct()
-    asked = map(all_contestants(connection).__getitem__, connection.execute(ids).scalars().all())
-    return sorted(contestant.full_id for contestant in asked if not contestant.is_recorded)
-
-
-def _output_tokens(
-    connection: Connection, request: RunRequest, but_for: Sequence[Contestant]
-) -> dict[str, dict[Contestant, int | None]]:
-    """Of each finished answer, by turn and by contestant."""
+def _stored_answers(connection: Connection, suite_id: str) -> dict[str, dict[Contestant, _Stored]]:
+    """By turn and by contestant."""
     contestants = all_contestants(connection)
-    is_kept_fault = responses.c.error_code.in_(CONTESTANT_FAULTS if request.keeps_faults else ())
+    is_own_failure = responses.c.error_code.in_(OWN_FAULTS) | (calls.c.error_code == TOO_LONG)
     rows = connection.execute(
-        select(responses.c.turn_id, responses.c.contestant_id, calls.c.output_tokens)
-        .select_from(turns.join(responses).outerjoin(calls))
-        .where(is_answer_in(request.suite_id), (responses.c.status == "completed") | is_kept_fault)
+        select(
+            *responses.c["turn_id", "contestant_id", "id"],
+            *calls.c["output_tokens", "finish"],
+            *runs.c["max_tokens", "started_at"],
+        )
+        .select_from(turns.join(responses).join(runs).outerjoin(calls))
+        .where(
+            turns.c.thread_id == suite_id, IS_STANDING, (responses.c.status == "completed") | is_own_failure
+        )
     )
-    found: dict[str, dict[Contestant, int | None]] = defaultdict(dict)
-    for turn_id, contestant_id, tokens in rows:
-        if contestants[contestant_id] not in but_for:
-            found[turn_id][contestants[contestant_id]] = tokens
+    found: dict[str, dict[Contestant, _Stored]] = defaultdict(dict)
+    for turn_id, who, key, tokens, finish, limit, asked_at in rows:
+        found[turn_id][contestants[who]] = _Stored(key, tokens, finish == "length", limit, asked_at)
     return found
 
 
 def _suite_limit(
-    settled: int | None, request: RunRequest, lacking: Iterable[tuple[Gap, Case]], catalog: CatalogSnapshot
+    settled: int | None,
+    request: RunRequest,
+    lacking: Iterable[tuple[Gap, Case]],
+    catalog: CatalogSnapshot,
+    has_calls: bool,
 ) -> OutputLimit:
-    """The first run sets it, so that the dearest of its calls fits the ceiling."""
+    """The output limit for all. The first run sets it so that its dearest call fits the ceiling."""
     asked = request.limits.max_tokens
-    if settled and asked and asked != settled:
+    if settled and asked and asked < settled and has_calls:
         raise InvalidInputError(
             f"This suite's answers were written under an output limit of {settled:,} tokens, and a fair "
-            "comparison needs the same for all. For another limit, ask them all again"
+            "comparison needs as much for all. For a lower limit, ask them all again"
             f"{by_place(terminal=' with --fresh')}."
         )
-    if given := settled or asked:
+    if given := max(settled or 0, asked or 0):
         return OutputLimit(given, False)
     limit = OutputLimit(catalog.settings.runtime.max_output_tokens, False)
     for gap, case in lacking:
@@ -152,8 +200,8 @@ def _suite_limit(
 
 
 def _specs(gap: Gap, case: Case, plan: Plan) -> list[CallSpec]:
-    """A limit that has been used may only be lowered to one that would have cut no stored answer."""
-    allowed = gap.used_limit if gap.written else plan.limit.tokens
+    """Prepares a case's calls. A used limit may only be lowered to one that would have cut no answer."""
+    allowed = gap.used_limit or plan.limit.tokens
     terms = Terms(plan.request.user_id, SOURCE, Limits(allowed, plan.request.limits.lifts_ceiling))
     specs, limit = prepare(case, gap.newcomers, plan.catalog, terms)
     if any((tokens or allowed) > limit.tokens for tokens in gap.written) and limit.tokens < allowed:

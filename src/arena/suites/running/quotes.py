@@ -6,10 +6,10 @@ from decimal import Decimal
 
 from arena.calls import CallSpec, Gate, fitted_in_words
 from arena.errors import InvalidInputError
-from arena.leaderboard.words import counted
 from arena.money import dollars
 from arena.providers import Usage
 from arena.suites.running.batch import DEFAULT_CONCURRENCY
+from arena.words import counted
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,28 @@ class Quote:
     next_reserves: Decimal = Decimal(0)  # the worst case of the first call that it does not cover
     is_bounded: bool = True  # false if a model can bill more than is reserved for it
     earlier_cap: Decimal | None = None  # of the suite's latest run
+    obstacle: str | None = None  # why some call cannot be sent, such as a missing key
+    unnoted: int = 0  # of those that are not made, the ones that the suite does not yet hold as failures
+    votes_at_stake: int = 0  # on the answers that would be asked for again
+
+    def check_sendable(self) -> None:
+        if self.obstacle:
+            raise InvalidInputError(self.obstacle)
 
     @property
     def cap(self) -> Decimal:
-        """Never more than was shown, even if the suite grows before the run starts."""
+        """The most that the run may spend: no more than was shown, even if the suite grows meanwhile."""
         return self.at_most if self.max_cost is None else min(self.at_most, self.max_cost)
 
     @property
     def in_words(self) -> str:
         left_out = f" Left out: {counted(self.unable, 'call')} with a case that the model cannot take."
-        return self._cost_in_words + self._cap_in_words + left_out * bool(self.unable)
+        votes = (
+            f" The answers that these replace have {counted(self.votes_at_stake, 'vote')}, which will count "
+            "only where the new answer is the same."
+        )
+        warnings = left_out * bool(self.unable) + votes * bool(self.votes_at_stake)
+        return self._cost_in_words + self._cap_in_words + warnings
 
     @property
     def _cap_in_words(self) -> str:
@@ -83,10 +95,10 @@ class Quote:
 def quote_for(
     gate: Gate, specs: Iterable[CallSpec], kept: int, likely_tokens: int, limits: RunLimits, is_fitted: bool
 ) -> Quote:
-    """Refuses calls that could never be sent. It keeps none of the specs, which may hold large cases."""
+    """Adds up the calls, and refuses any past the ceiling. It keeps no spec, as they may hold large cases."""
     calls = unable = max_tokens = 0
     likely = at_most = next_reserves = Decimal(0)
-    affordable, is_bounded, cap = None, True, limits.max_cost
+    affordable, obstacle, is_bounded, cap = None, None, True, limits.max_cost
     for spec in specs:
         if spec.is_beyond_its_model:
             unable += 1
@@ -94,6 +106,8 @@ def quote_for(
         gate.ledger.check_ceiling(spec, spec.worst_case)
         if affordable is None and cap is not None and likely + spec.worst_case > cap:
             affordable, next_reserves = calls, spec.worst_case
+        if spec.obstacle and not obstacle:
+            obstacle = f"{spec.model.id}: {spec.obstacle.message}"
         calls += 1
         likely += _likely_cost(spec, likely_tokens)
         at_most += spec.worst_case
@@ -112,12 +126,8 @@ def quote_for(
         affordable,
         next_reserves,
         is_bounded,
+        obstacle=obstacle,
     )
-
-
-def check_sendable(spec: CallSpec) -> None:
-    if spec.obstacle:
-        raise InvalidInputError(f"{spec.model.id}: {spec.obstacle.message}")
 
 
 def _likely_cost(spec: CallSpec, output_tokens: int) -> Decimal:

@@ -7,23 +7,23 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from arena.calls import Call, CallSpec, Gate
-from arena.errors import BudgetError, ConflictError, NotFoundError, StorageError
+from arena.calls import Call, CatalogSnapshot, Gate, Outcome
+from arena.errors import ArenaError, ConflictError, InvalidInputError, NotFoundError, StorageError
 from arena.routing.candidates import LIKELY_ANSWER
 from arena.store import new_id, now
-from arena.store.contestants import contestant_id
-from arena.store.tables import responses, suites, turns
+from arena.store.contestants import all_contestants, contestant_id
+from arena.store.tables import responses, runs, suites, turns
 from arena.suites.caveats import NotSent, note_not_sent
 from arena.suites.hidden_calls import hidden_comparison_for
-from arena.suites.recorded import replace_answers
-from arena.suites.running.batch import Batch, Job, Progress, past_the_cap
-from arena.suites.running.planning import Gap, Plan, PlannedCall, RunRequest, asked_before, plan_run
-from arena.suites.running.quotes import Quote, check_sendable, quote_for
-from arena.suites.storage import Suite, change_suite, touch
+from arena.suites.recorded import supersede
+from arena.suites.running.batch import Batch, Job, Progress
+from arena.suites.running.planning import Gap, Plan, PlannedCall, RunRequest, plan_run
+from arena.suites.running.quotes import Quote, RunLimits, quote_for
+from arena.suites.storage import NOT_SENT, REFUSED, Suite, add_run, change_suite, is_answer_in
 from arena.threads import UNANSWERED, Generations
 
 _BEAT_SECONDS = 0.5
@@ -35,11 +35,22 @@ _SILENCE = (
 
 _SET_LIMIT = update(turns).where(turns.c.id == bindparam("turn_id"))
 _SEATED = (
-    select(turns.c.max_tokens, responses.c.id, responses.c.contestant_id, responses.c.replaced)
+    select(turns.c.max_tokens, *responses.c["id", "contestant_id", "replaced", "is_standby"])
     .outerjoin_from(turns, responses)
     .where(turns.c.id == bindparam("turn_id"))
 )
 _ADD_RESPONSE = insert(responses)
+
+
+Started = tuple[Batch, asyncio.Task[Progress]]
+Afterwards = Callable[[], Awaitable[None]]  # is awaited before the run says that it has ended
+
+
+class JudgingRun(NamedTuple):
+    suite_id: str
+    kind: Literal["grading", "judging"]
+    limits: RunLimits
+    plan: Callable[[], Awaitable[list[Job]]]
 
 
 class BusyError(ConflictError):
@@ -56,52 +67,66 @@ class SuiteRuns:
         self._releasing: set[asyncio.Task[None]] = set()
         self._running: dict[asyncio.Task[Progress], Batch] = {}
 
-    async def quote(self, request: RunRequest) -> Quote:
-        plan, likely = await self._plan(request), LIKELY_ANSWER["medium"]
+    def quote(self, connection: Connection, request: RunRequest, catalog: CatalogSnapshot) -> Quote:
+        plan = plan_run(connection, request, catalog)
+        specs, likely = (call.spec for call in plan.calls(connection)), LIKELY_ANSWER["medium"]
+        found = quote_for(self._gate, specs, plan.kept, likely, request.limits, plan.limit.is_fitted)
+        noted = select(func.count()).select_from(responses.join(turns)).where(is_answer_in(request.suite_id))
+        ids = (
+            [key for key, each in all_contestants(connection).items() if each in request.contestants]
+            if found.unable
+            else []
+        )
+        noted = noted.where(responses.c.error_code == NOT_SENT, responses.c.contestant_id.in_(ids))
+        unnoted = max(found.unable - connection.execute(noted).scalar_one(), 0)
+        return replace(
+            found, unnoted=unnoted, earlier_cap=plan.earlier_cap, votes_at_stake=plan.votes_at_stake
+        )
 
-        def total(connection: Connection) -> Quote:
-            specs = (call.spec for call in plan.calls(connection))
-            return quote_for(self._gate, specs, plan.kept, likely, request.limits, plan.limit.is_fitted)
+    async def start(self, request: RunRequest, cap: Decimal, afterwards: Afterwards | None = None) -> Started:
+        """Starts a run that goes on by itself. It plans afresh, as another may have ended meanwhile."""
 
-        return replace(await self._database.read(total), earlier_cap=plan.earlier_cap)
+        async def planned() -> tuple[Batch, str]:
+            catalog = await self._gate.directory.snapshot(request.callable_contestants)
+            plan = await self._database.read(plan_run, request, catalog)
+            total, unable = await self._database.read(_survey, plan)
+            run_id = await self._database.write(_take_over, plan, unable, Progress(total))
+            return Batch(self._pages(plan, run_id), total, cap, request.limits.concurrency), run_id
 
-    async def start(self, request: RunRequest, cap: Decimal) -> tuple[Batch, asyncio.Task[Progress]]:
-        """The run goes on by itself. It plans afresh, since another may have ended after the quote."""
-
-        async def planned() -> Batch:
-            plan = await self._plan(request)
-            total, unable, first = await self._database.read(_survey, plan)
-            if request.fresh and first:
-                await self._check_affordable(first, cap)
-            batch = Batch(self._pages(plan), total, cap, request.limits.concurrency)
-            await self._database.write(_take_over, plan, unable, batch.progress)
-            return batch
-
-        return await self._start(request.suite_id, planned)
+        return await self._start(request.suite_id, planned, afterwards)
 
     async def start_judging(
-        self, suite_id: str, plan: Callable[[], Awaitable[list[Job]]], concurrency: int, cap: Decimal
-    ) -> tuple[Batch, asyncio.Task[Progress]]:
-        """A judge's calls are a run like any other: one at a time, shown on the page, and stopped there."""
+        self,
+        request: JudgingRun,
+        cap: Decimal,
+        afterwards: Afterwards | None = None,
+    ) -> Started:
+        """Starts a judge's calls as a run like any other, which the page shows and can stop."""
 
-        async def planned() -> Batch:
-            jobs = await plan()
-            batch = Batch(_one_page(jobs), len(jobs), cap, concurrency)
-            await self._database.write(_begin_judging, suite_id, batch.progress)
-            return batch
+        async def planned() -> tuple[Batch, str]:
+            jobs = await request.plan()
+            batch = Batch(_one_page(jobs), len(jobs), cap, request.limits.concurrency)
+            limits = {"max_tokens": request.limits.max_tokens, "max_cost": request.limits.max_cost}
+            run_id = await self._database.write(
+                _begin, request.suite_id, request.kind, limits, batch.progress
+            )
+            return batch, run_id
 
-        return await self._start(suite_id, planned)
+        return await self._start(request.suite_id, planned, afterwards)
 
     async def _start(
-        self, suite_id: str, planned: Callable[[], Awaitable[Batch]]
-    ) -> tuple[Batch, asyncio.Task[Progress]]:
+        self,
+        suite_id: str,
+        planned: Callable[[], Awaitable[tuple[Batch, str]]],
+        afterwards: Afterwards | None,
+    ) -> Started:
         release = await self._lock(suite_id)
         try:
-            batch = await planned()
+            batch, run_id = await planned()
         except BaseException:
             release()
             raise
-        task = asyncio.create_task(self._run(suite_id, batch, release))
+        task = asyncio.create_task(self._run(suite_id, run_id, batch, release, afterwards))
         self._running[task] = batch
         task.add_done_callback(self._running.pop)
         return batch, task
@@ -121,52 +146,65 @@ class SuiteRuns:
                 return release
         raise BusyError("Another run is working on this suite.")
 
-    async def _plan(self, request: RunRequest) -> Plan:
-        catalog = await self._gate.directory.snapshot(request.contestants)
-        return await self._database.read(plan_run, request, catalog)
-
-    async def _check_affordable(self, spec: CallSpec, cap: Decimal) -> None:
-        """Or a fresh run would put paid answers aside, and get nothing in their place."""
-        if spec.worst_case > cap:
-            raise BudgetError(f"{past_the_cap(spec, cap)} The answers that you have stay as they are.")
-        await self._database.write(self._gate.ledger.check, [spec], [spec.worst_case])
-
-    async def _pages(self, plan: Plan) -> AsyncIterator[list[Job]]:
+    async def _pages(self, plan: Plan, run_id: str) -> AsyncIterator[list[Job]]:
         def jobs(connection: Connection, page: Sequence[Gap]) -> list[Job]:
             wanted = (call for call in plan.calls(connection, page) if not call.spec.is_beyond_its_model)
-            return [Job(call.spec, partial(self._launch, call)) for call in wanted]
+            return [
+                Job(call.spec, partial(self._launch, call, run_id), turn_id=call.turn_id) for call in wanted
+            ]
 
         for page in plan.pages:
             yield await self._database.read(jobs, page)
 
-    async def _launch(self, wanted: PlannedCall) -> Call:
-        async with self._in_order:
-            return await self._generations.launch(partial(_add_response, wanted=wanted), wanted.spec)
+    async def _launch(self, wanted: PlannedCall, run_id: str) -> Call:
+        def on_end(connection: Connection, outcome: Outcome) -> None:
+            if wanted.supersedes and (outcome.failure is None or outcome.failure.is_an_answer):
+                supersede(connection, wanted.turn_id, contestant_id(connection, wanted.spec.contestant))
 
-    async def _run(self, suite_id: str, batch: Batch, release: Callable[[], None]) -> Progress:
+        locate = partial(_add_response, wanted=wanted, run_id=run_id)
+        async with self._in_order:
+            return await self._generations.launch(locate, wanted.spec, on_end=on_end)
+
+    async def _run(
+        self,
+        suite_id: str,
+        run_id: str,
+        batch: Batch,
+        release: Callable[[], None],
+        afterwards: Afterwards | None,
+    ) -> Progress:
         try:
             work = asyncio.create_task(batch.run())
             while not (await asyncio.wait([work], timeout=_BEAT_SECONDS))[0]:
                 with suppress(StorageError):  # the calls report an outage themselves
                     if await self._database.write(_publish, suite_id, _as_json(batch.progress, False)):
                         batch.stop()
-            ending = _as_json(work.result(), has_ended=True)
+            progress = work.result()
             with suppress(StorageError):
-                await self._gate.backlog.write_or_keep(partial(_publish, suite_id=suite_id, progress=ending))
-            return work.result()
+                if batch.rejected:
+                    progress.own_failures += await self._database.write(
+                        _note_rejected, suite_id, run_id, batch.rejected
+                    )
+            with suppress(ArenaError):  # the suite may be gone
+                await (afterwards() if afterwards else asyncio.sleep(0))
+            with suppress(StorageError):
+                await self._gate.backlog.write_or_keep(
+                    partial(_end, suite_id=suite_id, run_id=run_id, progress=progress)
+                )
+            return progress
         finally:
             releasing = asyncio.create_task(self._release_once_saved(release))
             self._releasing.add(releasing)
             releasing.add_done_callback(self._releasing.discard)
 
     async def _release_once_saved(self, release: Callable[[], None]) -> None:
-        """Or the next run would pay again for answers that are waiting for the database."""
+        """Lets go of the suite once all answers are stored, or the next run would pay for them again."""
         await self._gate.backlog.written()
         await asyncio.to_thread(release)
 
 
 def latest_run(suite: Suite) -> dict[str, Any] | None:
-    """Its progress, with a reason if it fell silent before its end."""
+    """The latest run's progress, with a reason if it fell silent before its end."""
     if suite.progress and not suite.progress["lines"] and not suite.is_running:
         return suite.progress | {"lines": list(_SILENCE)}
     return suite.progress
@@ -180,16 +218,16 @@ async def _one_page(jobs: list[Job]) -> AsyncIterator[list[Job]]:
     yield jobs
 
 
-def _survey(connection: Connection, plan: Plan) -> tuple[int, list[NotSent], CallSpec | None]:
-    """How many calls there are, those beyond their model, and the first. Refuses what cannot be sent."""
-    total, unable, first = 0, [], None
-    for turn_id, spec in plan.calls(connection):
-        if spec.obstacle and spec.is_beyond_its_model:
+def _survey(connection: Connection, plan: Plan) -> tuple[int, list[NotSent]]:
+    """Counts the calls, and lists those that are beyond their model. It refuses what cannot be sent."""
+    total, unable = 0, []
+    for turn_id, spec, _ in plan.calls(connection):
+        if spec.obstacle and not spec.is_beyond_its_model:
+            raise InvalidInputError(f"{spec.model.id}: {spec.obstacle.message}")
+        if spec.obstacle:
             unable.append(NotSent(turn_id, spec.contestant, spec.obstacle.message))
-        else:
-            check_sendable(spec)
-            total, first = total + 1, first or spec
-    return total, unable, first
+        total += not spec.obstacle
+    return total, unable
 
 
 def _as_json(progress: Progress, has_ended: bool) -> dict[str, object]:
@@ -202,41 +240,60 @@ def _as_json(progress: Progress, has_ended: bool) -> dict[str, object]:
 
 
 def _publish(connection: Connection, suite_id: str, progress: dict[str, object]) -> bool:
-    """Tells whether the run should stop, as it should when its suite is gone."""
+    """Stores the progress, and tells whether the run should stop, as it should when its suite is gone."""
     until = None if progress["lines"] else now() + _PRESUMED_ALIVE
     changed = update(suites).where(suites.c.id == suite_id).values(progress=progress, running_until=until)
     return connection.execute(changed.returning(suites.c.stop_requested)).scalar() is not False
 
 
-def _begin_judging(connection: Connection, suite_id: str, progress: Progress) -> None:
+def _begin(
+    connection: Connection, suite_id: str, kind: str, terms: dict[str, Any], progress: Progress
+) -> str:
     change_suite(connection, suite_id, {"stop_requested": False})
-    touch(connection, suite_id)
     _publish(connection, suite_id, _as_json(progress, has_ended=False))
+    return add_run(connection, suite_id, kind, **terms)
 
 
-def _take_over(connection: Connection, plan: Plan, unable: list[NotSent], progress: Progress) -> None:
-    """The lock is ours, so whoever holds a lease on one of these responses is dead."""
-    request, suite_id = plan.request, plan.request.suite_id
+def _end(connection: Connection, suite_id: str, run_id: str, progress: Progress) -> None:
+    values = {"ended_at": now(), "ending": progress.ending, "cost": progress.spend.cost}
+    its_row = update(runs).where(runs.c.id == run_id)
+    connection.execute(its_row.values(values | ({"fresh_since": None} if progress.is_complete else {})))
+    _publish(connection, suite_id, _as_json(progress, has_ended=True))
+
+
+def _take_over(connection: Connection, plan: Plan, unable: list[NotSent], progress: Progress) -> str:
+    """Begins a run, and gives its id. The lock is ours, so whoever holds a lease on a response is dead."""
+    suite_id = plan.request.suite_id
     its_turns = select(turns.c.id).where(turns.c.thread_id == suite_id)
     abandoned = update(responses).where(responses.c.turn_id.in_(its_turns), responses.c.status == "streaming")
     connection.execute(abandoned.values(status="pending", attempt=None, lease_until=None))
-    if request.fresh:
-        replace_answers(connection, suite_id, request.callable_contestants)
-    limits = {"max_tokens": plan.limit.tokens, "max_cost": request.limits.max_cost}
-    change_suite(connection, suite_id, limits | {"stop_requested": False})
-    if {contestant.full_id for contestant in request.callable_contestants} - set(
-        asked_before(connection, suite_id)
-    ):
-        # With a newcomer, the suite's verdict is no longer about the last audition.
-        change_suite(connection, suite_id, {"current_id": None, "candidate_id": None})
-    note_not_sent(connection, suite_id, unable)
-    touch(connection, suite_id)
-    _publish(connection, suite_id, _as_json(progress, has_ended=False))
+    limits = {"max_tokens": plan.limit.tokens, "max_cost": plan.request.limits.max_cost}
+    change_suite(connection, suite_id, limits)
+    run_id = _begin(connection, suite_id, "answering", limits | {"fresh_since": plan.fresh_since}, progress)
+    note_not_sent(connection, suite_id, run_id, unable)
+    return run_id
 
 
-def _add_response(connection: Connection, wanted: PlannedCall) -> tuple[str, int]:
-    """Gives the ids of the response and of the hidden comparison that its call belongs to."""
-    turn_id, spec = wanted
+def _note_rejected(connection: Connection, suite_id: str, run_id: str, jobs: Sequence[Job]) -> int:
+    """Makes prompts that are always refused the failures of a model that answers others. Gives how many."""
+    finished = select(responses.c.contestant_id).join(turns).where(is_answer_in(suite_id))
+    answering = set(
+        connection.execute(finished.where(responses.c.status == "completed").distinct()).scalars()
+    )
+    rejected = [(job.turn_id or "", contestant_id(connection, job.spec.contestant)) for job in jobs]
+    own = [(turn_id, who) for turn_id, who in rejected if who in answering]
+    for turn_id, who in own:
+        its_row = update(responses).filter_by(
+            turn_id=turn_id, contestant_id=who, run_id=run_id, status="failed"
+        )
+        connection.execute(its_row.values(error_code=REFUSED))
+        supersede(connection, turn_id, who)
+    return len(own)
+
+
+def _add_response(connection: Connection, wanted: PlannedCall, run_id: str) -> tuple[str, int]:
+    """Finds or adds a call's response. Gives its id, and that of the hidden comparison that it belongs to."""
+    turn_id, spec, is_standby = wanted
     rows = connection.execute(_SEATED, {"turn_id": turn_id}).all()
     if not rows:
         raise NotFoundError("The suite, or one of its cases, has been deleted.")
@@ -244,9 +301,11 @@ def _add_response(connection: Connection, wanted: PlannedCall) -> tuple[str, int
         connection.execute(_SET_LIMIT, {"turn_id": turn_id, "max_tokens": spec.request.max_tokens})
     who = contestant_id(connection, spec.contestant)
     seated = [row for row in rows if row.id]
-    found = next((row.id for row in seated if row.contestant_id == who and not row.replaced), None)
-    if found is None:
-        found = new_id()
-        row = {"id": found, "turn_id": turn_id, "seat": len(seated), "contestant_id": who}
-        connection.execute(_ADD_RESPONSE, row | UNANSWERED | {"dropped": ", ".join(spec.dropped) or None})
+    own = (row for row in seated if row.contestant_id == who and not row.replaced)
+    if found := next((row.id for row in own if row.is_standby == is_standby), None):
+        connection.execute(update(responses).where(responses.c.id == found).values(run_id=run_id))
+    else:
+        row = {"id": (found := new_id()), "turn_id": turn_id, "seat": len(seated), "contestant_id": who}
+        row |= {"run_id": run_id, "is_standby": is_standby, "dropped": ", ".join(spec.dropped) or None}
+        connection.execute(_ADD_RESPONSE, row | UNANSWERED)
     return found, hidden_comparison_for(connection, turn_id)

@@ -9,13 +9,14 @@ from fastapi import APIRouter, Depends, Query, Response
 from pydantic import Field
 
 from arena import suites
+from arena.checks import sameness_key
 from arena.core import Contestant
-from arena.leaderboard.words import excerpt
 from arena.rendering import render, render_case, render_output, render_pair
 from arena.suites import CaseDetail, Grid, GridFilter, GridRow, NamedAnswer, Sheet, Show
 from arena.web.api.base import Json, SearchText, Usd
 from arena.web.api.suites import CaseNumber, OwnSuite
 from arena.web.context import CurrentWorkspace, UserId
+from arena.words import excerpt
 
 router = APIRouter(prefix="/api/suites/{suite_id}", tags=["suites"])
 
@@ -181,7 +182,7 @@ def _cells(row: GridRow, contestants: dict[int, Contestant]) -> Iterator[CellJso
         if (answer := answers.get(key)) is None:
             yield None
             continue
-        first = first_to_say.setdefault(suites.sameness_key(answer.output), contestant.label)
+        first = first_to_say.setdefault(sameness_key(answer.output), contestant.label)
         yield CellJson(
             **vars(_facts(answer)),
             text=excerpt(suites.in_one_text(answer.output), _EXCERPT_CHARACTERS),

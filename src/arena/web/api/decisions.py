@@ -1,14 +1,14 @@
 """A suite's checks, its question, and the decision."""
 
 from decimal import Decimal
-from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 from pydantic import Field
 
 from arena import suites
-from arena.errors import ConflictError, NotFoundError
-from arena.suites import CheckReport, Criterion, SuiteDecision
+from arena.deciding import CheckReport, Criterion, Decision
+from arena.errors import NotFoundError
+from arena.settings.advice import reader
 from arena.web.api.base import Body, Id
 from arena.web.api.suites import (
     LimitsBody,
@@ -17,10 +17,11 @@ from arena.web.api.suites import (
     ReviewableSuite,
     SuiteJson,
     quote_json,
+    reader_of,
     suite_json,
 )
 from arena.web.context import CurrentWorkspace, UserId, Viewer
-from arena.workspace import CheckRequest, DecideRequest, PaidStep
+from arena.workspace import CheckRequest, DecideRequest
 
 router = APIRouter(prefix="/api/suites/{suite_id}", tags=["suites"])
 
@@ -28,6 +29,7 @@ router = APIRouter(prefix="/api/suites/{suite_id}", tags=["suites"])
 class _ChecksBody(Body):
     checks: list[str] | None = Field(None, description="They replace those that the suite remembers.")
     expected_from: Id | None = None
+    ignore_text: bool = Field(False, description="With tool-call, only the calls matter.")
     judge: Id | None = None
 
 
@@ -37,7 +39,7 @@ class CheckBody(_ChecksBody):
 
 
 class QuestionBody(_ChecksBody):
-    """Without `current` and `candidates`, the suite's question stays, with whatever else is given."""
+    """With both `current` and `candidates` it is a new question. Otherwise it changes the suite's own."""
 
     current: Id | None = None
     candidates: list[Id] = Field([], max_length=suites.MAX_CONTESTANTS)
@@ -45,6 +47,7 @@ class QuestionBody(_ChecksBody):
     criteria: str = Field("", description="What the judge should look for.")
     margin: float | None = None
     check_margin: float | None = None
+    allow_worse: list[Id] | None = Field(None, max_length=200, description="Groups that withhold no yes.")
     allows_named: bool = Field(False, description="Count votes by someone who has read the names.")
 
 
@@ -57,49 +60,38 @@ async def check(
     body: CheckBody, suite: OwnSuite, workspace: CurrentWorkspace, user_id: UserId
 ) -> CheckReport:
     """Each contestant's pass rate. It calls no model."""
-    request = CheckRequest(suite_id=suite.id, user_id=user_id, **dict(body))
-    return (await workspace.decisions.check(request, None)).report
+    request = CheckRequest(user_id=user_id, **dict(body))
+    return (await workspace.decisions.check(suite.id, request, None)).report
 
 
 @router.get("/decision")
-async def read_decision(
-    suite: ReviewableSuite, workspace: CurrentWorkspace, user_id: UserId
-) -> SuiteDecision:
-    """It holds no single answer, so reading it keeps your votes blind."""
-    if decision := await workspace.decisions.decision(suite.id, user_id):
+async def read_decision(suite: ReviewableSuite, workspace: CurrentWorkspace, viewer: Viewer) -> Decision:
+    """The decision on the suite's question. It holds no single answer, so your votes stay blind."""
+    if decision := (await workspace.results.of(suite.id, reader_of(suite, viewer))).decision:
         return decision
     raise NotFoundError("This suite has no question yet.")
 
 
 @router.put("/decision")
-async def ask(
-    body: QuestionBody, suite: OwnSuite, workspace: CurrentWorkspace, user_id: UserId
-) -> SuiteDecision:
+async def ask(body: QuestionBody, suite: OwnSuite, workspace: CurrentWorkspace, user_id: UserId) -> Decision:
     """The suite remembers the question, and its review then deals for it. It calls no model."""
-    await workspace.decisions.ask(DecideRequest(suite_id=suite.id, user_id=user_id, **dict(body)))
-    return await read_decision(suite, workspace, user_id)
-
-
-async def _next_step(
-    body: LimitsBody, suite: OwnSuite, workspace: CurrentWorkspace, viewer: Viewer
-) -> PaidStep | None:
-    return await workspace.decisions.next_step(suite.id, viewer.id, body.limits_for(viewer))
-
-
-NextStep = Annotated[PaidStep | None, Depends(_next_step)]
+    return await workspace.decisions.ask(
+        suite.id, DecideRequest(user_id=user_id, **dict(body)), reader().place
+    )
 
 
 @router.post("/decision/quote")
-async def quote(step: NextStep) -> StepJson | None:
+async def quote(
+    body: LimitsBody, suite: OwnSuite, workspace: CurrentWorkspace, viewer: Viewer
+) -> StepJson | None:
     """The cost of the next step: answers, then grades, then the judge. Null if none is left."""
+    step = await workspace.decisions.next_step(suite.id, viewer.id, body.limits_for(viewer))
     return StepJson(**dict(quote_json(step.quote)), title=step.title) if step else None
 
 
 @router.post("/decision/run", status_code=202)
-async def run(step: NextStep, body: LimitsBody, suite: OwnSuite, workspace: CurrentWorkspace) -> SuiteJson:
+async def run(body: LimitsBody, suite: OwnSuite, workspace: CurrentWorkspace, viewer: Viewer) -> SuiteJson:
     """Starts that step. It is followed and stopped like any run of the suite."""
-    if step is None:
-        raise ConflictError("The question has all the answers and grades that it needs.")
-    cap = step.quote.cap
-    await step.start(cap if body.quoted_usd is None else min(cap, Decimal(str(body.quoted_usd))))
+    quoted = None if body.quoted_usd is None else Decimal(str(body.quoted_usd))
+    await workspace.decisions.take_step(suite.id, viewer.id, body.limits_for(viewer), quoted)
     return suite_json(await workspace.suites.by_id(suite.id))

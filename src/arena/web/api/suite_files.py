@@ -7,7 +7,6 @@ from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
 from arena import suites
-from arena.leaderboard.words import excerpt
 from arena.suites import CaseFile, ReadOptions
 from arena.tabular import TableError
 from arena.web.api.base import Id, Json
@@ -15,6 +14,7 @@ from arena.web.api.exchange import ANY_FILE
 from arena.web.api.suites import AddedJson, add_for
 from arena.web.context import CurrentWorkspace, Viewer
 from arena.web.guards import SUITE_FILE_PATH
+from arena.words import excerpt
 
 router = APIRouter(prefix=SUITE_FILE_PATH, tags=["suites"])
 

@@ -10,10 +10,11 @@ from pydantic import Field, model_validator
 from arena import suites
 from arena.accounts import Person
 from arena.errors import ConflictError, ForbiddenError
+from arena.settings.advice import reader
 from arena.suites import CaseFile, Quote, RunLimits, RunRequest, Suite
 from arena.web.api.base import Body, Id, Json, Usd
 from arena.web.context import CurrentWorkspace, Viewer
-from arena.workspace import Workspace
+from arena.workspace import Reader, Workspace
 
 router = APIRouter(prefix="/api/suites", tags=["suites"])
 
@@ -75,7 +76,7 @@ class LimitsBody(Body):
 
 class RunBody(LimitsBody):
     models: list[Id] = Field(min_length=1, max_length=suites.MAX_CONTESTANTS)
-    fresh: bool = Field(False, description="Ask again. The earlier answers keep their votes.")
+    fresh: bool = Field(False, description="Ask again. Each answer stands until its new one arrives.")
 
 
 class RunJson(Json):
@@ -112,6 +113,12 @@ class QuoteJson(Json):
     at_most_usd: Usd
     cap_usd: Usd
     description: str
+
+
+def reader_of(suite: Suite, viewer: Person) -> Reader:
+    return Reader(
+        viewer.id, reader().place, viewer.may_automate and suite.owner_id in suites.owners_for(viewer)
+    )
 
 
 def suite_json(suite: Suite, *, is_own: bool = True) -> SuiteJson:
@@ -197,7 +204,7 @@ async def _run_request(
     body: RunBody, suite: OwnSuite, workspace: CurrentWorkspace, viewer: Viewer
 ) -> RunRequest:
     limits = body.limits_for(viewer)
-    contestants = [await workspace.suites.contestant(suite.id, name, viewer.id) for name in body.models]
+    contestants = await workspace.rosters.find(suite.id, body.models, viewer.id)
     return RunRequest(suite.id, viewer.id, contestants, limits, fresh=body.fresh)
 
 
@@ -213,7 +220,7 @@ async def quote(request: Asked, workspace: CurrentWorkspace) -> QuoteJson:
 def quote_json(found: Quote) -> QuoteJson:
     return QuoteJson(
         calls=found.calls,
-        affordable=found.calls if found.affordable is None else found.affordable,
+        affordable=found.calls + found.unnoted if found.affordable is None else found.affordable,
         likely_usd=found.likely,
         at_most_usd=found.at_most,
         cap_usd=found.cap,

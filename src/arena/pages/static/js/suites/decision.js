@@ -13,12 +13,15 @@ const newcomers = new ModelChips(find("#newcomers"), Number(form.dataset.most), 
 const judge = new ModelChips(find("#judge"), 1, () => {});
 judge.list.ariaLabel = "Judge";
 judge.addButton.textContent = "+ Judge";
-const checksAtFirst = JSON.stringify(checksIn(new FormData(form)));
+
+/** @param {FormData} fields @param {string} name */
+function linesIn(fields, name) {
+  return String(fields.get(name)).split("\n").map((line) => line.trim()).filter(Boolean);
+}
 
 /** @param {FormData} fields */
 function checksIn(fields) {
-  const lines = String(fields.get("checks")).split("\n").map((line) => line.trim());
-  return { checks: lines.filter(Boolean), expectedFrom: fields.get("expectedFrom") || null };
+  return { checks: linesIn(fields, "checks"), expectedFrom: fields.get("expectedFrom") || null, ignoreText: fields.has("ignoreText") };
 }
 
 /** A model that has not answered yet can be the current one too. */
@@ -75,12 +78,12 @@ form.onsubmit = (event) => {
     current: current.value,
     candidates: [...fields.getAll("candidate"), ...newcomers.names].filter((name) => name !== current.value),
     by: fields.getAll("by"),
-    // Unchanged checks are not sent, since those that were made in Python cannot be.
-    ...(JSON.stringify(checks) === checksAtFirst ? {} : checks),
+    ...checks,
     judge: judge.names[0] ?? null,
     criteria: fields.get("criteria"),
     margin: Number(fields.get("margin")),
     checkMargin: Number(fields.get("checkMargin")),
+    allowWorse: linesIn(fields, "allowWorse"),
     allowsNamed: fields.has("allowsNamed"),
   }));
   holdPressed(asked).catch((problem) => say(refusal, problem));
@@ -89,9 +92,10 @@ for (const opener of document.querySelectorAll("[data-opens-question]")) {
   opener.addEventListener("click", (event) => {
     event.preventDefault();
     question.open = true;
-    (opener.tagName === "A" ? find("[name=checkMargin]", form) : newcomers.addButton).focus();
+    newcomers.addButton.focus();
   });
 }
 find("#allow-named")?.addEventListener("click", () => ask({ allowsNamed: true }).catch(complain));
+find("#decide-again")?.addEventListener("click", () => ask({}).catch(complain));
 const step = find("#step", document, HTMLFormElement);
 if (step) offerNextStep(step).catch(complain);

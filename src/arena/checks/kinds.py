@@ -13,10 +13,7 @@ from typing import Any, NamedTuple
 import jsonschema_rs
 import regex
 
-from arena.core import Case, JsonSchema, Output
-from arena.errors import InvalidInputError
-from arena.leaderboard.words import excerpt
-from arena.suites.scoring.json_values import (
+from arena.checks.json_values import (
     NotJsonError,
     ParsedCall,
     canonical,
@@ -27,6 +24,9 @@ from arena.suites.scoring.json_values import (
     parsed_calls,
     quoted,
 )
+from arena.core import Case, JsonSchema, Output
+from arena.errors import InvalidInputError
+from arena.words import excerpt
 
 CheckFunction = Callable[[Case, Output], object]  # gives a Grade, or what is true if the output passes
 
@@ -52,7 +52,7 @@ _MAX_REPEATS = 100_000
 
 
 class UnusableCheckError(InvalidInputError):
-    """The fault is the check's, and not the output's."""
+    """A check cannot be applied. That is no fault of the output."""
 
 
 class Grade(NamedTuple):
@@ -77,11 +77,16 @@ class Check:
 
     @property
     def is_graded_once(self) -> bool:
-        """A model's or a function's grades are stored, since they cannot be had again for nothing."""
+        """Whether its grades are stored. A model's or a function's cannot be had again for nothing."""
         return self.kind in ("rubric", "function")
 
+    @property
+    def reads_expected(self) -> bool:
+        """Whether passing it shows that an output matches the expected value."""
+        return self.value is None and not self.negated and self.kind != "schema"
+
     def grade(self, case: Case, output: Output, expected: Any) -> Grade | None:
-        """`expected` is the case's value, or another contestant's output. None without a needed one."""
+        """Grades by `expected`, the case's value or another contestant's output. None if that is lacking."""
         if self.function:
             if isinstance(found := self.function(case, output), Grade):
                 return found
@@ -110,7 +115,7 @@ class Check:
 
 
 def parse_check(written: str | CheckFunction) -> Check:
-    """From `[not-]KIND[:VALUE]`, or a function. Refuses a kind that is unknown or runs code, by name."""
+    """Reads `[not-]KIND[:VALUE]`, or a function. Refuses a kind that is unknown or runs code, by name."""
     if callable(written):
         return Check("function", getattr(written, "__name__", type(written).__name__), function=written)
     return _parsed(written)
@@ -215,7 +220,7 @@ def _json(output: Output, wanted: Any) -> _Finding:
 
 
 def _expected_calls(wanted: Any) -> list[ParsedCall]:
-    """From a tool's name alone, or from calls as OpenAI, Anthropic or `suite export` writes them."""
+    """Reads a tool's name alone, or calls as OpenAI, Anthropic or `suite export` writes them."""
     if isinstance(wanted, Output):
         return parsed_calls(wanted.tool_calls)
     if isinstance(wanted, str):
@@ -233,7 +238,7 @@ def _expected_calls(wanted: Any) -> list[ParsedCall]:
 
 
 def _tool_call(output: Output, wanted: Any) -> _Finding:
-    """Calls of one step run side by side, so their order does not count."""
+    """Compares the calls in any order, since those of one step run side by side."""
     made, unmatched = parsed_calls(output.tool_calls), []
     for call in sorted(_expected_calls(wanted), key=lambda call: call.arguments is None):
         for at, candidate in enumerate(made):
@@ -289,7 +294,7 @@ def _regex(output: Output, pattern: str) -> _Finding:
 
 @lru_cache(maxsize=256)
 def _validator(schema: str) -> jsonschema_rs.Validator:
-    """It fetches no address, and its patterns give up where they would backtrack for long."""
+    """A validator that fetches no address, and whose patterns give up where they would backtrack for long."""
     try:
         return jsonschema_rs.validator_for(canonical(json_in(schema)), offline=True)
     except (ValueError, jsonschema_rs.ReferencingError) as error:

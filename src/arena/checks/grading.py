@@ -1,30 +1,33 @@
 """Puts an answer through all of its checks."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, select
-
+from arena.checks.json_values import sameness_key
+from arena.checks.kinds import Check, Grade, UnusableCheckError, parse_check
 from arena.core import Case, Output
-from arena.core.case import digest_of
-from arena.store import upsert
-from arena.store.cases import OUTPUT_COLUMNS, output_from
-from arena.store.tables import calls, grades, responses, turns
-from arena.suites.cases import current_cases
-from arena.suites.deciding.remembered import CheckSet
-from arena.suites.scoring.checks import Check, Grade, UnusableCheckError, parse_check
-from arena.suites.storage import is_answer_in, touch
-from arena.tabular import storable
+from arena.core.case import Data, digest_of
 
 MAX_CHECKING_SECONDS = 60
 
-# Without a grade: its case gives nothing to compare with, or a judge or a function has yet to see it.
+# Why an answer has no grade: no check has anything to compare, or a judge or a function has yet to see it.
 Ungraded = Literal["left_out", "waiting"]
 
 
+class CheckSet(Data, frozen=True):
+    """The checks that every answer must pass, besides those of its own case. Contestants go by full ids."""
+
+    checks: tuple[str, ...] = ()
+    expected_from: str | None = None  # whose outputs stand in for the expected values
+    judge: str | None = None  # who grades rubrics
+    ignore_text: bool = False  # for `tool-call`, two outputs that call no tool are alike
+
+
 class StoredGrade(NamedTuple):
+    """What a rubric's judge, or a function, said of one answer."""
+
     response_id: str
     check_key: str
     passed: bool | None
@@ -41,29 +44,24 @@ class CaseChecks:
     judge: str | None
 
     def key_of(self, check: Check) -> str:
-        """Covers all that a stored grade rests on, besides the answer."""
+        """A digest of all that a stored grade rests on, besides the answer."""
         if check.kind == "rubric":
             return digest_of((self.judge, check.value, self.case.expected))
         return digest_of((str(check), self.case.expected, self.case.fields))
 
 
 class Grader:
-    """After a check has proved unusable, it grades nothing more, and `problem` says why."""
+    """Grades a suite's answers. It stops at a check that proves unusable, and `problem` says why."""
 
-    def __init__(self, connection: Connection, suite_id: str, check_set: CheckSet) -> None:
+    def __init__(self, check_set: CheckSet, stored: Sequence[StoredGrade] = ()) -> None:
         self.check_set = check_set
         self.problem: str | None = None
         self.kinds: set[str] = set()  # of the checks that some case has
         self._deadline = monotonic() + MAX_CHECKING_SECONDS
-        rows = connection.execute(
-            select(grades)
-            .select_from(grades.join(responses).join(turns))
-            .where(turns.c.thread_id == suite_id)
-        )
-        self._stored = {(row.response_id, row.check_key): row for row in rows}
+        self._stored = {grade[:2]: grade for grade in stored}
 
     def checks_for(self, case: Case, reference: Output | None) -> CaseChecks:
-        """`reference` is the output of the contestant that the expected values come from."""
+        """Finds a case's checks. `reference` is the output that stands for its expected value, if any."""
         expected = reference if self.check_set.expected_from else case.expected
         checks = [_stored_check(written) for written in (*self.check_set.checks, *case.checks)]
         self.kinds.update(check.kind for check in checks)
@@ -73,11 +71,11 @@ class Grader:
         return CaseChecks(case, expected, usable, self.check_set.judge)
 
     def grade(self, of_case: CaseChecks, response_id: str, output: Output, number: int) -> Grade | Ungraded:
-        """The first failure decides, so no judge is paid for an answer that has failed already."""
+        """Grades one answer. The first failure decides, so no judge is paid for one that has failed."""
         if monotonic() > self._deadline and not self.problem:
             self.problem = f"The checks took more than {MAX_CHECKING_SECONDS} seconds. Use simpler patterns."
         found: list[Grade | None] = []
-        for check in () if self.problem else of_case.checks:
+        for check in () if self.problem else self._applying(of_case, output):
             try:
                 grade = self._grade(of_case, check, response_id, output)
             except UnusableCheckError as error:
@@ -86,11 +84,28 @@ class Grader:
             if grade and not grade.passed:
                 return grade
             found.append(grade)
-        return "waiting" if self.problem or None in found else Grade(True)
+        return "waiting" if self.problem or None in found else Grade(True) if found else "left_out"
+
+    def agrees(self, of_case: CaseChecks, output: Output, grade: Grade | Ungraded) -> bool:
+        """Whether the checks have compared an output with the reference, and found the two alike."""
+        reference = of_case.expected
+        return (
+            isinstance(reference, Output)
+            and grade == Grade(True)
+            and any(check.reads_expected for check in self._applying(of_case, output))
+            and sameness_key(output.with_(text="")) == sameness_key(reference.with_(text=""))
+        )
 
     def lacking_rubrics(self, of_case: CaseChecks, response_id: str) -> list[Check]:
         rubrics = (check for check in of_case.checks if check.kind == "rubric")
         return [check for check in rubrics if self._stored_grade(of_case, check, response_id) is None]
+
+    def _applying(self, of_case: CaseChecks, output: Output) -> Sequence[Check]:
+        """The checks that say something of this output. `tool-call` says nothing of two texts."""
+        reference = of_case.expected
+        if not isinstance(reference, Output) or reference.tool_calls or output.tool_calls:
+            return of_case.checks
+        return [check for check in of_case.checks if self.check_set.ignore_text or str(check) != "tool-call"]
 
     def _grade(self, of_case: CaseChecks, check: Check, response_id: str, output: Output) -> Grade | None:
         if check.is_graded_once:
@@ -98,32 +113,16 @@ class Grader:
         return check.grade(of_case.case, output, of_case.expected)
 
     def _stored_grade(self, of_case: CaseChecks, check: Check, response_id: str) -> Grade | None:
-        row = self._stored.get((response_id, of_case.key_of(check)))
-        if row is None or row.passed is None:
+        found = self._stored.get((response_id, of_case.key_of(check)))
+        if found is None or found.passed is None:
             return None
-        return Grade(True) if row.passed != check.negated else Grade(False, row.reason)
-
-
-def _stored_check(written: str) -> Check:
-    """Of a function, a suite remembers only the name."""
-    kind, _, name = written.partition(":")
-    return Check(kind, name) if kind == "function" else parse_check(written)
-
-
-def outputs_of(connection: Connection, suite_id: str) -> dict[str, tuple[Case, Output]]:
-    """Each finished answer, by its id, with its case."""
-    cases = current_cases(connection, suite_id)
-    rows = connection.execute(
-        select(responses.c.id, responses.c.turn_id, *OUTPUT_COLUMNS)
-        .select_from(turns.join(responses).outerjoin(calls))
-        .where(is_answer_in(suite_id), responses.c.status == "completed")
-    )
-    return {row.id: (cases[row.turn_id], output_from(row)) for row in rows}
+        return Grade(True) if found.passed != check.negated else Grade(False, found.reason)
 
 
 def grade_by_functions(
     functions: Sequence[Check], answers: Mapping[str, tuple[Case, Output]]
 ) -> list[StoredGrade]:
+    """Calls each function on each answer. `answers` goes by their ids."""
     return [
         StoredGrade(response_id, CaseChecks(case, None, (), None).key_of(check), *grade)
         for check in functions
@@ -132,14 +131,7 @@ def grade_by_functions(
     ]
 
 
-def store_function_grades(connection: Connection, suite_id: str, found: Collection[StoredGrade]) -> None:
-    store_grades(connection, found)
-    touch(connection, suite_id)
-
-
-def store_grades(connection: Connection, found: Collection[StoredGrade]) -> None:
-    statement = upsert(connection, grades)
-    newer = {name: statement.excluded[name] for name in ("passed", "reason")}
-    if rows := [grade._asdict() | {"reason": storable(grade.reason)} for grade in found]:
-        replacing = statement.on_conflict_do_update(index_elements=["response_id", "check_key"], set_=newer)
-        connection.execute(replacing, rows)
+def _stored_check(written: str) -> Check:
+    """Reads a check as a suite remembers it, which for a function is only by name."""
+    kind, _, name = written.partition(":")
+    return Check(kind, name) if kind == "function" else parse_check(written)

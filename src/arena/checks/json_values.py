@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from arena.core import Output, ToolCall
 from arena.core.case import prompt_key
-from arena.leaderboard.words import excerpt
+from arena.words import excerpt
 
 _FENCED = re.compile(r"```[\w-]*+[ \t]*+\r?\n?(.*?)```", re.DOTALL)
 _QUOTED_CHARACTERS = 80

@@ -5,6 +5,9 @@ from itertools import accumulate
 
 from arena.core import Case
 
+# A request that comes so many times as often as its sequel opens many conversations, and joins none.
+_COMMON_OPENING = 3
+
 
 def conversations_of(cases: Sequence[Case]) -> list[int]:
     """A number for each case. It is shared where trace ids are, or where one's messages extend another's."""
@@ -20,7 +23,8 @@ def conversations_of(cases: Sequence[Case]) -> list[int]:
     whole = {steps[-1]: at for at, steps in enumerate(beginnings)}
     traces: dict[str, int] = {}
     for at, case in enumerate(cases):
-        related = [whole[step] for step in beginnings[at][:-1] if step in whole]
+        earlier = (whole[step] for step in beginnings[at][:-1] if step in whole)
+        related = [other for other in earlier if cases[other].count < _COMMON_OPENING * case.count]
         for other in related + ([traces.setdefault(case.trace_id, at)] if case.trace_id else []):
             leaders[leader(at)] = leader(other)
     return list(map(leader, range(len(cases))))

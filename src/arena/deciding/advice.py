@@ -1,0 +1,104 @@
+"""The next step after a decision, worded for the place where it is read."""
+
+from shlex import quote
+from typing import Literal, NamedTuple
+
+from arena.deciding.decision import CandidateVerdict, Decision, JudgeFinding, VotesFinding
+from arena.words import counted, listed
+
+Place = Literal["terminal", "python", "page", "program"]
+
+_MOST_TOKENS = 1_000_000
+
+
+class Advice(NamedTuple):
+    """Where a decision is read, and what its reader can do there."""
+
+    place: Place
+    suite_id: str
+    may_ask: bool = True  # the suite is the reader's own
+    is_remembered: bool = True  # this is the suite's question, so its name alone carries on
+
+
+class _Change(NamedTuple):
+    """Something to add to the question, as a flag, as an argument in Python, and on the page."""
+
+    flag: str = ""
+    argument: str = ""
+    on_the_page: str = "decide again"
+
+
+def where_to_vote(suite_id: str) -> str:
+    return f"To vote, run `arena serve` and open /suites/{suite_id}/review."
+
+
+def next_step(decision: Decision, focus: CandidateVerdict, advice: Advice) -> str:
+    """One step that would be accepted. It is empty where there is nothing to do."""
+    if decision.changed:
+        return _asking(decision, advice, _Change())
+    if decision.under_review and not decision.choice and not focus.needs_other_voters:
+        places = {"page": "", "program": f"Vote at /suites/{advice.suite_id}/review."}
+        return places.get(advice.place, where_to_vote(advice.suite_id))
+    if not advice.may_ask:
+        return ""
+    if not advice.is_remembered:
+        return "To make this the suite's question: " + _asking(decision, advice, _Change())
+    if step := _higher_limit(decision, focus, advice):
+        return step
+    if decision.choice:
+        return f"arena suite report {quote(decision.suite)}" * (advice.place == "terminal")
+    return _towards_a_yes(decision, focus, advice)
+
+
+def _higher_limit(decision: Decision, focus: CandidateVerdict, advice: Advice) -> str:
+    current = decision.current_figures
+    is_in_the_way = current.is_mostly_cut_off or (focus.reason == "handicapped" and current.cut_off)
+    cut_off = [current] * bool(is_in_the_way) + [focus] * focus.is_mostly_cut_off
+    if not decision.output_limit or all(measured.is_recorded for measured in cut_off):
+        return ""
+    limit = min(2 * decision.output_limit, _MOST_TOKENS)
+    change = _Change(
+        f"--max-tokens {limit}", f"max_tokens={limit}", f"run them with an output limit of {limit}"
+    )
+    return f"To ask the cut-off cases again: {_asking(decision, advice, change)}"
+
+
+def _towards_a_yes(decision: Decision, focus: CandidateVerdict, advice: Advice) -> str:
+    findings = focus.findings.values()
+    groups = [weak.category for weak in focus.weak_categories if weak.is_lost]
+    groups = list(dict.fromkeys([*groups, *(name for found in findings for name in found.unanswered_groups)]))
+    if focus.needs_other_voters:
+        change = _Change("--not-blind", "not_blind=True", "accept votes that are not blind")
+        return f"Ask other voters, or count your own votes too: {_asking(decision, advice, change)}"
+    if focus.reason == "partial" and focus.is_recorded and not (focus.checks and focus.checks.model_labelled):
+        return f"Give {focus.name} an answer for every case, and decide again."
+    if focus.reason == "partial" or any(
+        isinstance(found, JudgeFinding) and found.wants_votes for found in findings
+    ):
+        return "" if advice.place == "page" else f"To carry on: {_asking(decision, advice, _Change())}"
+    if groups and focus.worse - focus.better <= next(iter(findings)).margin * next(iter(findings)).total:
+        allowed = [*decision.allow_worse, *groups]
+        flags = " ".join(f"--allow-worse={quote(name)}" for name in allowed)
+        change = _Change(flags, f"allow_worse={allowed!r}", "change the question, and let it be worse there")
+        named = listed([f'"{name}"' for name in groups])
+        return f"If you can accept that for {named}: {_asking(decision, advice, change)}"
+    if more := max((found.more_cases or 0 for found in findings), default=0):
+        votes = ", and vote on them" * any(
+            isinstance(found, VotesFinding) and found.votes > 0 for found in findings
+        )
+        return f"Add about {counted(more, 'more case')}{votes}."
+    if focus.reason in ("probably_wrong", "no_cases", "unusable"):
+        return "Look at the Answers tab, and mend the checks or the expected values."
+    return "Try another judge." if focus.reason == "judge_flips" else "Try another candidate."
+
+
+def _asking(decision: Decision, advice: Advice, change: _Change) -> str:
+    if not advice.may_ask:
+        return "The suite's owner can decide again."
+    if advice.place == "python":
+        return f"suite.decide({change.argument})"
+    if advice.place != "terminal":
+        return f"{change.on_the_page}."
+    names = [quote(candidate.name) for candidate in decision.candidates]
+    question = () if advice.is_remembered else ("--current", quote(decision.current), "--candidates", *names)
+    return " ".join(filter(None, ("arena decide", quote(decision.suite), *question, change.flag)))

@@ -1,0 +1,131 @@
+"""A question, and all that its decision goes by, as plain data."""
+
+import math
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from arena.checks import CheckSet, Grade, Ungraded
+from arena.core.case import Data
+from arena.ranking import DEFAULT_MARGIN
+
+Criterion = Literal["checks", "people", "judge"]
+
+# "at_fault" is the contestant's own failure. "not_run" is nobody's: an outage, our key or a cap.
+AnswerState = Literal["answered", "at_fault", "not_run"]
+
+DEFAULT_CHECK_MARGIN = 5.0
+
+
+class Question(Data, frozen=True):
+    """Can one of the candidates replace the current contestant? All go by their full ids."""
+
+    current: str
+    candidates: tuple[str, ...]
+    by: tuple[Criterion, ...] = ()  # if empty, by checks where there are any, and else by people
+    checks: CheckSet = CheckSet()
+    margin: float = DEFAULT_MARGIN  # for votes, in rating points
+    check_margin: float = DEFAULT_CHECK_MARGIN  # in percentage points
+    allow_worse: tuple[str, ...] = ()  # groups that withhold no yes
+    judge: str | None = None
+    criteria: str = ""  # the judge's
+    allows_named: bool = False  # votes by someone who has read the names count, and are labelled
+    pinned: tuple[str, ...] = ()  # versions that were named by number; any other follows its name
+
+    @property
+    def contestants(self) -> tuple[str, ...]:
+        return (self.current, *self.candidates)
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The contestants, and the one that the expected values come from."""
+        return (*self.contestants, *filter(None, [self.checks.expected_from]))
+
+    @property
+    def is_agreement(self) -> bool:
+        """Whether the checks only say which outputs count as equal to the current one's."""
+        return self.checks.expected_from == self.current
+
+
+class EvidenceCase(NamedTuple):
+    id: str
+    number: int
+    conversation: int  # shared by cases that are not independent
+    weight: int = 1  # how often the traffic has it
+    category: str | None = None
+    label: str | None = None  # its expected value, if that is short enough to be a label
+    prompt: str = ""
+    is_checked: bool = True  # some check applies to it
+
+
+class Answer(NamedTuple):
+    id: str
+    state: AnswerState
+    sameness: str  # shared by equal outputs
+    grade: Grade | Ungraded
+    agrees: bool = False  # the checks found it alike to the output that the expected value comes from
+    is_cut_off: bool = False  # by the output limit
+    tools: tuple[str, ...] = ()  # that it called
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One contestant's answers to a suite, with their cost and time."""
+
+    full_id: str
+    lineage: str  # shared by all its versions
+    answers: Mapping[str, Answer] = field(default_factory=dict)  # by the case's id
+    is_recorded: bool = False  # so it cannot be asked
+    own_text: str = ""  # a variant's system prompt and template
+    cost_per_1000: Decimal | None = None
+    p95_ms: int | None = None
+    failures: int = 0  # its own or its provider's, never ours
+    answered_at: datetime | None = None  # of its oldest answer
+    version: int | None = None
+    pairings: dict[Hashable, Any] = field(default_factory=dict, init=False)  # kept, since they take time
+
+    def ran(self, case: EvidenceCase) -> Answer | None:
+        answer = self.answers.get(case.id)
+        return answer if answer and answer.state != "not_run" else None
+
+    @property
+    def cost_rank(self) -> Decimal | float:
+        """A key that sorts the cheapest first, and unknown costs last."""
+        return math.inf if self.cost_per_1000 is None else self.cost_per_1000
+
+
+class Ballots(NamedTuple):
+    """The votes of people, or of one judge, between a candidate and the current contestant."""
+
+    scores: Mapping[str, Sequence[float]] = {}  # the candidate's, by the case's id; none if it was skipped
+    flipped: int = 0  # a judge's, that changed with the order
+    not_blind: int = 0
+    after_reveal: int = 0  # cast after an earlier review had named one of the two answers
+    superseded: int = 0  # not among the scores, since one of their answers has changed
+
+
+class Share(Data, frozen=True):
+    """A candidate's part of a try's level."""
+
+    current: str  # its lineage
+    terms: str  # a digest of the two, the cases, the checks and the margins
+    answers: str | None  # a digest; None while the share waits for a run to finish
+    number: int  # of the try
+    level: float
+    last_case: int  # the highest number among the cases that the try saw
+
+
+@dataclass(frozen=True)
+class Evidence:
+    suite: str
+    cases: Sequence[EvidenceCase]  # in the suite's random order
+    columns: Mapping[str, Column]  # this and the next go by full ids
+    names: Mapping[str, str]
+    check_kinds: Collection[str] = ()
+    problem: str | None = None  # why the checks cannot be applied
+    people: Mapping[str, Ballots] = field(default_factory=dict)  # by candidate
+    judge: Mapping[str, Ballots] = field(default_factory=dict)
+    tries: Sequence[Share] = ()  # the earlier ones
+    read_by_name: Collection[str] = ()  # the answers whose contestants the reader knows

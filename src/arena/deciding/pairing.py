@@ -1,0 +1,197 @@
+"""A candidate against the current contestant, unit by unit, before any vote.
+
+A unit is the first case of a conversation. It scores 1 where the candidate is better, 0 where it is worse,
+and a half where the two are level.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from arena.checks import Grade
+from arena.core.case import digest_of
+from arena.deciding.evidence import Answer, Column, EvidenceCase
+from arena.ranking.scale import Floats, Indices
+
+Mask = np.typing.NDArray[np.bool_]
+
+OPEN = math.nan  # the score of a unit that waits for a vote
+NO_TOOL = "no tool"
+SMALLEST_GROUP = 3
+
+_MOST_LABELS = 100
+_SHORTEST_QUOTED_PROMPT = 8  # a shorter one can stand in a system prompt by chance
+
+
+class Unit(NamedTuple):
+    case: EvidenceCase
+    current: Answer
+    candidate: Answer
+
+
+class Group(NamedTuple):
+    """Units that share a category, an expected label, or the tool that the current one called."""
+
+    names: list[str]  # several, if they all stand for these very units
+    places: Indices  # among the units that count; empty if none of them does
+
+
+@dataclass(frozen=True)
+class Pairing:
+    by_votes: bool
+    units: list[Unit]  # those that count, in the suite's order
+    scores: Floats
+    groups: list[Group]
+    left_out: Counter[str]  # cases, by the name of the figure that reports them
+    not_run: int  # units that lack an answer or a grade
+    cases_digest: str
+    answers_digest: str
+
+    @cached_property
+    def is_open(self) -> Mask:
+        return np.isnan(self.scores)
+
+    @cached_property
+    def counts(self) -> Indices:
+        return np.array([unit.case.weight for unit in self.units], dtype=np.intp)
+
+    @cached_property
+    def is_handicapped(self) -> Mask:
+        """Where the current one's answer is blank or cut off."""
+        currents = (unit.current for unit in self.units)
+        return np.array([answer.state == "at_fault" or answer.is_cut_off for answer in currents], dtype=bool)
+
+    @cached_property
+    def place_of(self) -> dict[str, int]:
+        return {unit.case.id: at for at, unit in enumerate(self.units)}
+
+    @cached_property
+    def passed(self) -> tuple[int, int]:
+        """How many units the current one passes, and how many the candidate does."""
+        return (
+            sum(_passes(unit.current) for unit in self.units),
+            sum(_passes(unit.candidate) for unit in self.units),
+        )
+
+
+def pair(
+    cases: Sequence[EvidenceCase], current: Column, candidate: Column, by_votes: bool, is_agreement: bool
+) -> Pairing:
+    """Pairs the two by checks or for votes. With `is_agreement`, the checks say which outputs are equal."""
+    key = current, by_votes, is_agreement
+    if key not in candidate.pairings:
+        candidate.pairings[key] = _pair(cases, current, candidate, by_votes, is_agreement)
+    found: Pairing = candidate.pairings[key]
+    return found
+
+
+def group_names(cases: Sequence[EvidenceCase], current: Column) -> Callable[[EvidenceCase], Iterator[str]]:
+    """Gives a function that names the groups of a case."""
+    labels = Counter(case.label.casefold() for case in cases if case.label)
+    repeated = sum(count for count in labels.values() if count >= SMALLEST_GROUP)
+    has_labels = len(labels) <= _MOST_LABELS and 2 * repeated > labels.total()
+    uses_tools = any(answer.tools for answer in current.answers.values())
+
+    def names(case: EvidenceCase) -> Iterator[str]:
+        yield from filter(None, (case.category, case.label if has_labels else None))
+        if uses_tools and (answer := current.ran(case)) and answer.state == "answered":
+            yield from answer.tools or (NO_TOOL,)
+
+    return names
+
+
+def _pair(
+    cases: Sequence[EvidenceCase], current: Column, candidate: Column, by_votes: bool, is_agreement: bool
+) -> Pairing:
+    own_text, left_out = _plain(candidate.own_text), Counter[str]()
+    firsts: dict[int, EvidenceCase] = {}  # by conversation, the first case that can count
+    for case in cases:
+        if current.is_recorded and not current.ran(case):
+            left_out["unanswered"] += 1
+        elif not (by_votes or case.is_checked):
+            left_out["left_out"] += 1
+        elif own_text and _stands_in(case.prompt, own_text):
+            left_out["in_own_text"] += 1
+        elif firsts.setdefault(case.conversation, case) is not case:
+            left_out["further_turns"] += 1
+    units, not_run = [], 0
+    for case in firsts.values():
+        theirs, its = current.ran(case), candidate.ran(case)
+        if theirs is None or its is None or (not by_votes and "waiting" in (theirs.grade, its.grade)):
+            not_run += 1
+        elif theirs.state == its.state == "at_fault":
+            left_out["both_failed"] += 1
+        elif not by_votes and theirs.grade == its.grade == "left_out":
+            left_out["left_out"] += 1
+        else:
+            units.append(Unit(case, theirs, its))
+    scores = [_score_for_votes(unit, is_agreement) if by_votes else _score_by_checks(unit) for unit in units]
+    # A recorded answer that is read again gets a new id, and is no fresh answer.
+    answers = [
+        [(answer.sameness, column.is_recorded or answer.id) for answer, column in sides]
+        for sides in (((unit.current, current), (unit.candidate, candidate)) for unit in units)
+    ]
+    of_each = {case.conversation: case for case in reversed(cases)} | firsts
+    return Pairing(
+        by_votes,
+        units,
+        np.array(scores, dtype=float),
+        _groups(list(of_each.values()), units, group_names(cases, current)),
+        left_out,
+        not_run,
+        digest_of([case.id for case in cases]),
+        digest_of((answers, scores)),
+    )
+
+
+def _score_by_checks(unit: Unit) -> float:
+    return (1 + _passes(unit.candidate) - _passes(unit.current)) / 2
+
+
+def _passes(answer: Answer) -> bool:
+    """Whether no check fails it."""
+    return not isinstance(answer.grade, Grade) or answer.grade.passed
+
+
+def _score_for_votes(unit: Unit, is_agreement: bool) -> float:
+    _, theirs, its = unit
+    if "at_fault" in (theirs.state, its.state):
+        return float(theirs.state == "at_fault")
+    return 0.5 if theirs.sameness == its.sameness or (is_agreement and its.agrees) else OPEN
+
+
+def _groups(
+    cases: Sequence[EvidenceCase], units: Sequence[Unit], names_of: Callable[[EvidenceCase], Iterator[str]]
+) -> list[Group]:
+    """The groups that are large enough to count. One that holds every case is only the suite again."""
+    members: dict[str, set[str]] = defaultdict(set)
+    spellings: dict[str, str] = {}
+    for case in sorted(cases, key=lambda case: case.number):
+        for name in names_of(case):
+            members[spellings.setdefault(name.casefold(), name)].add(case.id)
+    names: dict[frozenset[str], list[str]] = defaultdict(list)
+    for name, ids in members.items():
+        if SMALLEST_GROUP <= len(ids) < len(cases):
+            names[frozenset(ids)].append(name)
+    places = {unit.case.id: at for at, unit in enumerate(units)}
+    return [
+        Group(its_names, np.array(sorted(places[key] for key in ids if key in places), dtype=np.intp))
+        for ids, its_names in names.items()
+    ]
+
+
+def _stands_in(prompt: str, text: str) -> bool:
+    """Whether the text quotes the whole prompt. "Order 2" is not in "Order 20"."""
+    prompt = _plain(prompt)
+    if len(prompt) < _SHORTEST_QUOTED_PROMPT:
+        return False
+    return any(not rest[:1].isalnum() for rest in text.split(prompt)[1:])
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())

@@ -1,1 +1,0 @@
-"""Rules that pass or fail an output, with no voter."""

@@ -1,0 +1,264 @@
+"""A suite's cases by its contestants, graded and without the answers' text: what decisions go by."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar, cast
+
+from sqlalchemy import Connection, Row, select
+
+from arena.calls import OUR_FAULTS, TOO_LONG
+from arena.checks import CaseChecks, Check, CheckSet, Grade, Grader, Ungraded, sameness_key
+from arena.core import Case, Contestant, Message, Output
+from arena.deciding import Answer, Column, Evidence, EvidenceCase
+from arena.deciding.evidence import AnswerState
+from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from
+from arena.store.tables import calls, responses, runs, turns
+from arena.suites.answers import StoredAnswer
+from arena.suites.conversations import conversations_of
+from arena.suites.grades import stored_grades
+from arena.suites.memory import Memory, revision_of
+from arena.suites.order import place_in_order
+from arena.suites.storage import IS_STANDING, NOT_SENT, OWN_FAULTS, REFUSED, is_case_of
+from arena.suites.versions import Roster
+from arena.tabular import storable
+
+Derived = TypeVar("Derived")
+AnswerRow = Row[*tuple[Any, ...]]
+
+_LONGEST_LABEL = 100
+_LONGEST_KEPT_PROMPT = 4000
+_FAULTS_IN_WORDS = {NOT_SENT: "the model cannot take this case", REFUSED: "its provider refuses this case"}
+
+
+class SheetCase(NamedTuple):
+    """A case with only what checks and decisions need of it."""
+
+    id: str
+    number: int
+    conversation: int
+    case: Case
+
+
+class LackingGrade(NamedTuple):
+    response_id: str
+    rubric: Check
+    check_key: str
+
+
+@dataclass(eq=False)
+class Sheet:
+    """One state of a suite, so whatever is derived from it can be kept with it."""
+
+    roster: Roster
+    check_set: CheckSet
+    revision: int | None  # None if its cases are no longer the suite's
+    source: Sequence[SheetCase]
+    cases: list[EvidenceCase] = field(default_factory=list)  # in the suite's random order
+    columns: dict[int, Column] = field(default_factory=dict)  # by contestant id
+    answers: dict[str, StoredAnswer] = field(default_factory=dict)  # the finished ones, by id
+    lacking: dict[int, list[LackingGrade]] = field(default_factory=dict)  # by contestant id
+    check_kinds: set[str] = field(default_factory=set)
+    problem: str | None = None  # why the checks cannot be applied
+    _derived: dict[Hashable, object] = field(default_factory=dict)
+
+    @property
+    def suite_id(self) -> str:
+        return self.roster.suite_id
+
+    @property
+    def has_rubric(self) -> bool:
+        return "rubric" in self.check_kinds
+
+    @property
+    def contestants(self) -> list[Contestant]:
+        """All versions, so that masking covers them all."""
+        return list(self.roster.contestants.values())
+
+    def lacking_grades(self, among: Sequence[str]) -> list[LackingGrade]:
+        """The rubrics that these contestants' answers wait for. They go by full ids."""
+        return [gap for full_id in among for gap in self.lacking[self.roster.ids[full_id]]]
+
+    def evidence(self, suite_name: str, among: Sequence[str]) -> Evidence:
+        """The answers of these contestants, with no votes."""
+        columns = {full_id: self.columns[self.roster.ids[full_id]] for full_id in among}
+        names = {contestant.full_id: contestant.handle for contestant in self.contestants}
+        return Evidence(suite_name, self.cases, columns, names, self.check_kinds, self.problem)
+
+    def kept(self, derive: Callable[["Sheet"], Derived]) -> Derived:
+        """Calls `derive` only the first time."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(Derived, self._derived[derive])
+
+
+def sheet_of(
+    connection: Connection,
+    memory: Memory,
+    roster: Roster,
+    check_set: CheckSet,
+    cases: Sequence[SheetCase] | None = None,
+) -> Sheet:
+    """The sheet of the roster's shown contestants. A command gives the `cases` that it began with."""
+    suite_id = roster.suite_id
+    present = memory.kept(connection, suite_id, "cases", lambda: read_cases(connection, suite_id))
+    if cases is not None and cases != present:
+        return _read_sheet(connection, Sheet(roster, check_set, None, cases))
+    sheet = Sheet(roster, check_set, revision_of(connection, suite_id).answers, present)
+    key = check_set, frozenset((key, roster.contestants[key]) for key in roster.shown)
+    return replace(
+        memory.kept(connection, suite_id, key, lambda: _read_sheet(connection, sheet)), roster=roster
+    )
+
+
+def read_cases(connection: Connection, suite_id: str) -> list[SheetCase]:
+    query = select(*turns.c["id", "position", "case_key"], *CASE_COLUMNS).where(is_case_of(suite_id))
+    rows = connection.execute(query.order_by(turns.c.position)).all()
+    cases = [case_from(row) for row in rows]
+    placed = (
+        (place_in_order(suite_id, row.case_key), SheetCase(row.id, row.position, conversation, _slim(case)))
+        for row, case, conversation in zip(rows, cases, conversations_of(cases), strict=True)
+    )
+    return [case for _, case in sorted(placed, key=lambda entry: entry[0])]
+
+
+def _slim(case: Case) -> Case:
+    return case.with_(messages=(Message("user", case.prompt[:_LONGEST_KEPT_PROMPT]),), system=None, tools=())
+
+
+@dataclass
+class _Tally:
+    """One contestant's answers and figures, as they are read."""
+
+    answers: dict[str, Answer] = field(default_factory=dict)
+    failures: int = 0
+    costs: list[Decimal] = field(default_factory=list)
+    wasted: Decimal = Decimal(0)  # paid for calls that gave no answer, through its own fault
+    durations_ms: list[int] = field(default_factory=list)
+    run_ids: set[str] = field(default_factory=set)
+
+    def add(self, row: AnswerRow, answer: Answer) -> None:
+        self.answers[row.turn_id] = answer
+        is_finished, cost = row.status == "completed", None if row.cost_is_bound else row.cost
+        self.failures += answer.state == "at_fault" or (
+            row.status == "failed" and row.error_code not in OUR_FAULTS
+        )
+        if answer.state != "not_run":
+            self.run_ids.add(row.run_id)
+        if cost is not None and is_finished:
+            self.costs.append(cost)
+        elif cost and answer.state == "at_fault":
+            self.wasted += cost
+        if row.duration_ms is not None and is_finished:
+            self.durations_ms.append(row.duration_ms)
+
+    def column(self, contestant: Contestant, run_starts: Mapping[str, datetime]) -> Column:
+        times, variant = sorted(self.durations_ms), contestant.variant
+        asked_at = [] if contestant.is_recorded else [run_starts[key] for key in self.run_ids]
+        return Column(
+            contestant.full_id,
+            contestant.lineage,
+            self.answers,
+            contestant.is_recorded,
+            f"{variant.system or ''}\n{variant.template or ''}" if variant else "",
+            1000 * sum(self.costs, self.wasted) / len(self.costs) if self.costs else None,
+            times[math.ceil(0.95 * len(times)) - 1] if times else None,
+            self.failures,
+            min(asked_at, default=None),
+            contestant.version or None,
+        )
+
+
+def _read_sheet(connection: Connection, sheet: Sheet) -> Sheet:
+    roster, suite_id = sheet.roster, sheet.suite_id
+    among = is_case_of(suite_id) if sheet.revision is not None else turns.c.thread_id == suite_id
+    rows = connection.execute(
+        select(
+            *responses.c["id", "turn_id", "contestant_id", "status", "error_code", "run_id"],
+            *calls.c["cost", "cost_is_bound", "duration_ms"],
+            calls.c.error_code.label("cause"),
+            *OUTPUT_COLUMNS,
+        )
+        .select_from(turns.join(responses).outerjoin(calls))
+        .where(among, IS_STANDING, responses.c.contestant_id.in_(roster.shown))
+        .order_by(turns.c.position)
+    )
+    grader, sources = (
+        Grader(sheet.check_set, stored_grades(connection, suite_id)),
+        {c.id: c for c in sheet.source},
+    )
+    tallies = {key: _Tally() for key in roster.contestants if key in roster.shown}
+    sheet.lacking = {key: [] for key in tallies}
+    graded = {
+        turn_id: _add_case(sheet, grader, tallies, sources[turn_id], list(its_rows))
+        for turn_id, its_rows in groupby(rows, lambda row: row.turn_id)
+        if turn_id in sources
+    }
+    sheet.cases = [
+        graded.get(case.id) or _add_case(sheet, grader, tallies, case, []) for case in sheet.source
+    ]
+    starts = connection.execute(select(runs.c.id, runs.c.started_at).where(runs.c.suite_id == suite_id))
+    run_starts = {row.id: row.started_at for row in starts}
+    sheet.columns = {key: tally.column(roster.contestants[key], run_starts) for key, tally in tallies.items()}
+    sheet.check_kinds, sheet.problem = grader.kinds, grader.problem
+    return sheet
+
+
+def _add_case(
+    sheet: Sheet, grader: Grader, tallies: Mapping[int, _Tally], source: SheetCase, rows: Sequence[AnswerRow]
+) -> EvidenceCase:
+    outputs = {row.contestant_id: output_from(row) for row in rows if row.status == "completed"}
+    source_id = sheet.roster.ids.get(sheet.check_set.expected_from or "", 0)
+    of_case = grader.checks_for(source.case, outputs.get(source_id))
+    for row in rows:
+        output = outputs.get(row.contestant_id)
+        answer = _answer(row, output, grader, of_case, source.number)
+        tallies[row.contestant_id].add(row, answer)
+        if output:
+            sheet.answers[row.id] = StoredAnswer(row.id, row.turn_id, row.contestant_id)
+        if output and answer.grade == "waiting":
+            sheet.lacking[row.contestant_id] += (
+                LackingGrade(row.id, check, of_case.key_of(check))
+                for check in grader.lacking_rubrics(of_case, row.id)
+            )
+    case, label = source.case, _label(of_case.expected)
+    return EvidenceCase(*source[:3], case.count, case.category, label, case.prompt, bool(of_case.checks))
+
+
+def _answer(
+    row: AnswerRow, output: Output | None, grader: Grader, of_case: CaseChecks, number: int
+) -> Answer:
+    state, fault = _state(row, output)
+    grade: Grade | Ungraded = "waiting" if of_case.checks else "left_out"
+    if of_case.checks and fault:
+        grade = Grade(False, fault)
+    elif of_case.checks and output:
+        grade = grader.grade(of_case, row.id, output, number)
+    if isinstance(grade, Grade) and grade.reason:
+        grade = grade._replace(reason=storable(grade.reason))
+    if output is None:
+        return Answer(row.id, state, "", grade, is_cut_off=row.finish == "length")
+    tools = tuple(dict.fromkeys(call.name for call in output.tool_calls))
+    agrees = grader.agrees(of_case, output, grade)
+    return Answer(row.id, state, sameness_key(output), grade, agrees, output.hit_limit, tools)
+
+
+def _state(row: AnswerRow, output: Output | None) -> tuple[AnswerState, str | None]:
+    """How it ended, with the contestant's fault in our words. A provider's own could name an account."""
+    if output:
+        return ("at_fault", "it was refused or filtered") if output.was_filtered else ("answered", None)
+    if row.status == "failed" and row.cause == TOO_LONG:
+        return "at_fault", "the case is too long for this model"
+    if row.status != "failed" or row.error_code not in (*OWN_FAULTS, NOT_SENT):
+        return "not_run", None
+    return "at_fault", _FAULTS_IN_WORDS.get(row.error_code, "it gave no usable answer")
+
+
+def _label(expected: Any) -> str | None:
+    if isinstance(expected, Output):
+        expected = None if expected.tool_calls else expected.text
+    text = str(expected).strip() if isinstance(expected, str | int | float) else ""
+    return text if 0 < len(text) <= _LONGEST_LABEL else None

@@ -1,0 +1,85 @@
+"""Evidence for the rules, written as a row of letters with one for each case."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from arena.checks import CheckSet, Grade
+from arena.deciding import Answer, Assessment, Ballots, Column, Evidence, EvidenceCase, Question
+
+PASS, FAIL = Grade(True), Grade(False, "wrong")
+RIGHT = Answer("", "answered", "right", PASS)
+WRONG, OTHER = Answer("", "answered", "wrong", FAIL), Answer("", "answered", "other", PASS)
+BLANK, CUT_OFF = Answer("", "at_fault", "", FAIL), WRONG._replace(is_cut_off=True)
+
+# For each letter: the current one's answer, the candidate's, and the candidate's scores in the votes on them.
+LETTERS = {
+    "=": (RIGHT, RIGHT, None),
+    "+": (WRONG, RIGHT, None),
+    "-": (RIGHT, WRONG, None),
+    "x": (WRONG, WRONG, None),
+    "f": (RIGHT, BLANK, None),
+    "F": (BLANK, RIGHT, None),
+    "0": (BLANK, BLANK, None),
+    "c": (RIGHT, CUT_OFF, None),
+    "C": (CUT_OFF, RIGHT, None),
+    ".": (RIGHT, None, None),
+    "a": (RIGHT, OTHER._replace(agrees=True), None),
+    "?": (RIGHT, OTHER, None),
+    "s": (RIGHT, OTHER, []),
+    "W": (RIGHT, OTHER, [1]),
+    "T": (RIGHT, OTHER, [0.5]),
+    "L": (RIGHT, OTHER, [0]),
+    "M": (RIGHT, OTHER, [1, 0, 0]),
+}
+
+
+def spread(**counts):
+    """Letters mixed evenly, as a random order would have them. `level` is "=", and `open` is "?"."""
+    names = {"level": "=", "open": "?", "better": "+", "worse": "-", "neither": "0", "wrong": "x"}
+    places = [((at + 0.5) / n, names.get(name, name)) for name, n in counts.items() for at in range(n)]
+    return "".join(letter for _, letter in sorted(places))
+
+
+def evidence_of(rows, *, voter="people", flipped=0, tries=(), **of_cases):
+    """`rows` is one candidate's letters, or a dict of several. `of_cases` are functions of a case's place."""
+    rows = {"new": rows} if isinstance(rows, str) else rows
+    first = next(iter(rows.values()))
+    cases = [
+        EvidenceCase(str(at), at + 1, at)._replace(**{name: value(at) for name, value in of_cases.items()})
+        for at in range(len(first))
+    ]
+
+    def column(name, letters, side, cost):
+        answers = {str(at): LETTERS[letter][side] for at, letter in enumerate(letters)}
+        return Column(name, name, {key: found for key, found in answers.items() if found}, cost_per_1000=cost)
+
+    columns = {"old": column("old", first, 0, Decimal(100))}
+    columns |= {name: column(name, rows[name], 1, Decimal(cost)) for cost, name in enumerate(rows, 10)}
+    ballots = {
+        name: Ballots(
+            {str(at): cast for at, letter in enumerate(letters) if (cast := LETTERS[letter][2]) is not None},
+            flipped=flipped,
+        )
+        for name, letters in rows.items()
+    }
+    names = {name: name for name in columns}
+    return Evidence("Tickets", cases, columns, names, frozenset({"exact"}), tries=tries, **{voter: ballots})
+
+
+def question_of(evidence, by="checks", **terms):
+    candidates = tuple(name for name in evidence.columns if name != "old")
+    terms = {"checks": CheckSet(("exact",)), "judge": "owl" if "judge" in by else None} | terms
+    return Question("old", candidates, tuple(by.split()), **terms)
+
+
+def assessed(rows, by="checks", *, terms=None, **options):
+    evidence = evidence_of(rows, **options)
+    return Assessment(evidence, question_of(evidence, by, **terms or {}))
+
+
+def decided(*arguments, **options):
+    return assessed(*arguments, **options).decision
+
+
+def with_column(evidence, name, **changes):
+    return replace(evidence, columns={**evidence.columns, name: replace(evidence.columns[name], **changes)})
