@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import psutil
 
@@ -72,15 +73,21 @@ def measure(client: Client, server: psutil.Process, cases: int) -> dict[str, flo
     return found | {"tab, by the clock": statistics.median(wall_ms(suite.page) for _ in range(REPEATS))}
 
 
+def after_a_start(home: Path, config: dict[str, object], cases: int) -> float:
+    """The wall time of the Decision tab, as the first suite that a new server opens."""
+    with servers.arena(home, config) as server, Client(f"http://127.0.0.1:{server.port}") as client:
+        found = next(suite for suite in client.get("/api/suites").json() if suite["prompts"] == cases)
+        return wall_ms(SuiteApi(client, found["id"]).page)
+
+
 def main() -> None:
-    with (
-        StandIn() as provider,
-        servers.scratch() as home,
-        servers.arena(home, lab_config(provider)) as server,
-        Client(f"http://127.0.0.1:{server.port}") as client,
-    ):
-        process = server.process
-        _, small, large = (measure(client, process, cases) for cases in (50, 500, 5000))  # the first warms up
+    with StandIn() as provider, servers.scratch() as home:
+        config = lab_config(provider)
+        with servers.arena(home, config) as server, Client(f"http://127.0.0.1:{server.port}") as client:
+            # The first warms up.
+            _, small, large = (measure(client, server.process, cases) for cases in (50, 500, 5000))
+        for found, cases in ((small, 500), (large, 5000)):
+            found["tab, after a start, by the clock"] = after_a_start(home, config, cases)
     for name, spent in small.items():
         print(f"{name}: {spent:,.0f} ms, then {large[name]:,.0f} ms: {large[name] / spent:.1f} times")
     print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")

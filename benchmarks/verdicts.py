@@ -46,8 +46,8 @@ def votes_row(units, share_open, runs):
     loser = np.mean([review(drawn(units, L=share_open))[0] for _ in range(runs)])
     votes = np.median(equal[equal[:, 0] == 1, 1])
     return (
-        f"equal {equal[:, 0].mean():.0%} after {votes:.0f} votes; at the margin {at_margin[:, 0].mean():.1%}; "
-        f"loses every vote {loser:.1%}"
+        f"equal {equal[:, 0].mean():.0%} after {votes:.0f} votes; "
+        f"at the margin {at_margin[:, 0].mean():.1%}; loses every vote {loser:.1%}"
     )
 
 

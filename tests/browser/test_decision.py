@@ -3,11 +3,12 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import lived_in
 from tests.support.browser import accessibility_faults, scrolls_sideways
+from tests.support.deciding import decide, suite_of, write_cases
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import asked, choose_models, judge_preferring
+from tests.support.voting import command
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def client(provider, serve):
 
 
 def upload(page, client):
-    rows = (f"Question {number},{('refunds', 'shipping')[number % 2]}\n" for number in range(60))
+    rows = (f"Question {number},{('refunds', 'shipping')[number % 2]}\n" for number in range(90))
     Path("support.csv").write_text("prompt,category\n" + "".join(rows))
     page.goto(f"{client.url}/suites")
     page.get_by_label("Name", exact=True).fill("Support")
@@ -50,21 +51,20 @@ def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provide
     for label in ("The checks", "People, voting blind"):
         page.get_by_label(label, exact=True).check()
     page.get_by_role("button", name="Decide").dblclick()
-    expect(page.locator("#quote")).to_contain_text("180 calls to make")
+    expect(page.locator("#quote")).to_contain_text("270 calls to make")
     assert not provider.requests
 
     go_ahead(page, "Some answers are missing")
-    go_ahead(page, "40 calls to make")
-    expect(page.locator(".decision-table")).to_contain_text("Judge (model-labelled)", timeout=60_000)
-    expect(page.locator("#decision")).to_contain_text("should show whether tern can replace heron")
-    expect(page.locator("#decision")).to_contain_text("kestrel is ruled out by the checks")
-    expect(page.locator("main")).to_contain_text("kestrel did worse in: refunds (worse on 30 of 30")
-    assert "Better" not in page.content()
+    go_ahead(page, "60 calls to make")
+    expect(page.locator("main")).to_contain_text("Model-labelled, and not deciding", timeout=60_000)
+    expect(page.locator("#decision")).to_contain_text("Whether tern can replace heron is open: 30 cases wait")
+    expect(page.get_by_role("row", name="kestrel No")).to_contain_text("worse in refunds: 45 of 45")
+    assert "Plain" not in page.content()
     assert not accessibility_faults(page)
     assert not scrolls_sideways(page)
 
     page.get_by_role("link", name="Review blind").click()
-    expect(page.locator("#tally")).to_have_text("0 votes · 20 left")
+    expect(page.locator("#tally")).to_have_text("0 votes · 30 left")
     votes = 0
     while page.locator("#verdict-is-in").is_hidden():
         sides = {
@@ -78,8 +78,10 @@ def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provide
     page.get_by_role("link", name="Support").click()
     page.get_by_role("button", name="Count my").click()
 
-    expect(page.locator("#decision-title")).to_have_text("Yes. tern can replace heron.")
-    assert votes < 20
+    expect(page.locator("#decision-title")).to_contain_text(
+        "Yes. tern can replace heron, and costs 75% less."
+    )
+    assert votes < 30
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the report").click()
     download.value.save_as("report.html")
@@ -87,15 +89,23 @@ def test_from_an_upload_to_a_yes_by_votes_on_the_cases_that_differ(page, provide
     expect(page.locator("main")).to_contain_text("can tern or kestrel replace heron?")
 
 
-def test_a_wide_range_is_drawn_whole(page, client):
-    lived_in.fill_decision(client)
-    (suite,) = client.get("/api/suites").json()
-    page.goto(f"{client.url}/suites/{suite['id']}")
-    expect(page.locator(".decision-table")).to_contain_text("33% pass, -93 to +13 points")
+def test_a_lost_label_can_be_allowed_and_a_changed_suite_is_decided_again(page, client):
+    def label(at):
+        return "fraud" if at < 12 else "billing"
 
-    lower, upper, middle = (
-        float(page.locator(f".interval-bar {shape}").get_attribute(name))
-        for shape, name in ((".span", "x1"), (".span", "x2"), ("circle", "cx"))
-    )
+    write_cases(500, old=label, new=lambda at: label(at) if at > 8 else "billing", expected=label)
+    decide("--check", "exact")
+    page.goto(f"{client.url}/suites/{suite_of(client).id}")
+    expect(page.locator("#decision-title")).to_contain_text('worse in "fraud" (on 9 of 12 cases)')
 
-    assert (middle - lower) / (upper - lower) == pytest.approx((93 - 67) / (93 + 13), abs=0.01)
+    page.get_by_text("Change the question", exact=True).click()
+    page.get_by_label("Groups in which").fill("fraud")
+    page.get_by_role("button", name="Decide", exact=True).click()
+    expect(page.locator("#decision-title")).to_contain_text("Yes. new can replace old, though it is worse")
+
+    command("suite", "remove", "cases", "--case", 100)
+    page.reload()
+    expect(page.locator("#decision-title")).to_contain_text("Out of date")
+    page.get_by_role("button", name="Decide again").dblclick()
+    expect(page.locator("#decision")).to_contain_text("on 499 cases")
+    assert len(command("suite", "history", "cases", "--json")["decisions"]) == 3
