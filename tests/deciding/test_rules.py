@@ -140,7 +140,7 @@ def test_agreement_only_widens_what_is_equal(letters, expected):
     ],
 )
 def test_a_lost_group_withholds_the_yes(kind, in_group, by, expected):
-    letters, grouping = in_group + "=" * 480, {kind: first(len(in_group), "fraud")}
+    letters, grouping = "=" * 480 + in_group, {kind: lambda at: "fraud" if at >= 480 else f"other {at % 3}"}
 
     assert outcome(letters, by, **grouping) == expected
     assert outcome(letters, by, terms={"allow_worse": ("Fraud",)}, **grouping) == "yes"
@@ -293,3 +293,18 @@ def test_an_unusable_check_settles_nothing():
     evidence = replace(evidence_of(SAME), problem="Case 1: too slow")
     assessment = Assessment(evidence, question_of(evidence))
     assert (assessment.decision.candidates[0].reason, assessment.new_shares) == ("unusable", [])
+
+
+def test_a_blank_answer_is_a_loss_even_with_nothing_to_check():
+    evidence = evidence_of("=" * 100 + "f" * 300, is_checked=lambda at: at < 100)
+    assert decide(evidence, question_of(evidence)).candidates[0].verdict == "no"
+
+
+def test_a_frequent_request_counts_even_inside_a_conversation_and_for_not_worse():
+    cases = {"weight": lambda at: 150 if at == 230 else 1, "conversation": lambda at: min(at, 200)}
+    (candidate,) = decided("=" * 230 + "-", **cases).candidates
+    assert (candidate.reason, candidate.not_worse) == ("traffic", False)
+
+
+def test_skipped_cases_are_not_mended_by_a_few_more():
+    assert decided(spread(level=285, s=15), "people").candidates[0].people.more_cases is None

@@ -185,6 +185,8 @@ def test_a_question_keeps_its_functions_while_another_is_tried(suite):
     suite.decide("old", "new", checks=lambda case, output: output == case.expected)
     assert [row["rate"] for row in suite.check(lambda case, output: True)] == [1, 1]
 
+    assert command("decide", suite.name, "--json")["candidates"][0]["checks"]["rate"] == 0
+    assert suite.check(lambda case, output: not output, dry_run=True)[0]["rate"] == 0
     suite.add_answers("new", lambda case: "Also wrong")
 
     assert [(row["checks_rate"], row["version"]) for row in suite.decide()] == [(0, 2)]

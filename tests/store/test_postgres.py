@@ -120,7 +120,7 @@ def test_a_command_that_loses_the_database_says_so(postgres, url, provider, conf
 
     assert process.wait() == 1
     assert "cannot be used" in told
-    assert "The next run carries on" in told
+    assert "The same command carries on" in told
     assert "Traceback" not in told
 
 

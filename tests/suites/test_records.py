@@ -94,7 +94,9 @@ def test_text_steps_are_no_pass_for_a_third_contestants_expected_values(client):
         "role": "assistant",
         "tool_calls": [{"id": "1", "function": {"name": "track", "arguments": "{}"}}],
     }
-    rows = ({"prompt": f"Step {at}", "key": call, "old": call, "new": call} for at in range(100))
+    rows = (
+        {"prompt": f"Step {at}", "key": call, "old": call if at else "No", "new": call} for at in range(100)
+    )
     texts = ({"prompt": f"Say {at}", "key": "Friday", "old": "Friday", "new": "Go away"} for at in range(50))
     Path("steps.jsonl").write_text("\n".join(map(json.dumps, [*rows, *texts])))
 
@@ -193,6 +195,7 @@ def test_a_mirrored_log_follows_changed_costs(client):
         (("--candidates", "new", "--dry-run"), 0),
         (("--candidates", "kestrel", "--dry-run"), 0),
         (("--candidates", "kestrel"), 2),
+        (("--candidates", "kestrel", "--max-cost", "0.0001", "--yes"), 3),
         (("--candidates", "nobody", "--yes"), 2),
         (("--candidates", "new", "--check", "json"), 2),
     ],
@@ -292,6 +295,7 @@ def test_fresh_keeps_each_answer_until_its_new_one_arrives(each_engine, provider
     rest = command(*asking, "--fresh", "--json")
 
     assert (half["answers"], half["worse"], rest["calls"], rest["candidates"][0]["worse"]) == (6, 2, 4, 6)
+    assert (half["is_mid_run"], rest["candidates"][0]["try_number"]) == (True, 2)
     assert command(*asking, "--fresh", "--dry-run", "--json")["calls"] == 6
     earlier = client.post(f"{suite_of(client).address}/answers/1").json()["answers"][-1]
     assert (earlier["contestant"], "Plain" in earlier["html"]) == ("kestrel (earlier answer)", True)
@@ -411,3 +415,50 @@ def test_a_newer_backup_brings_its_checks_and_an_older_one_does_not(
     for backup, verdict in (("older", "yes"), ("newer", "no"), ("older", "no")):
         command("import", f"{backup}.jsonl")
         assert verdicts("decide", "cases", "--dry-run") == [("new", verdict)]
+
+
+def test_a_label_may_be_a_json_value(client):
+    def label(at):
+        return {"label": "fraud" if at < 12 else "billing"}
+
+    rows = (
+        {"prompt": f"T{at}", "expected": label(at), "old": label(at), "new": label(at + 99 * (at < 9))}
+        for at in range(400)
+    )
+    Path("labels.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert verdicts("decide", "labels.jsonl", *RECORDED, "--check", "json") == [("new", "no")]
+
+
+def test_a_file_is_read_with_the_columns_of_its_recorded_contestants_and_the_checks_that_decided(client):
+    write_cases(60, **PLAIN)
+    decide("--check", "exact")
+    command("suite", "check", "cases", "--check", "regex:.")
+    write_cases(60, new=lambda _: "Go away.", **PLAIN)
+
+    assert verdicts("decide", "cases.csv", *RECORDED[4:]) == [("new", "no")]
+
+
+def test_verdicts_on_edit_after_edit_count_as_tries(provider, configure):
+    write_cases(1, **PLAIN)
+    command("suite", "add", "cases", "cases.csv", "--answers", "old")
+    for edit in range(3):
+        configure(variants=[{"name": "v2", "model": "heron", "system": f"Edit {edit}"}])
+        command("suite", "run", "cases", "--models", "v2", "--yes")
+    assert command("verdict", "old", "v2", "--suite", "cases", "--json")["candidates"][0]["try_number"] == 3
+
+
+def test_refusals_at_the_end_of_a_run_are_asked_again_before_they_count(provider, client):
+    provider.script("kestrel", *[Answer("Plain")] * 50, Answer(status=403, error="Not now"))
+    write_cases(60, **PLAIN)
+    asking = (*ASKING, "--candidates", "kestrel", "--concurrency", 1)
+    assert verdicts(*asking, code=1) == [("kestrel", "undecided")]
+    assert verdicts(*asking) == [("kestrel", "no")]
+
+
+def test_a_limit_that_is_the_models_own_is_not_raised(provider, serve):
+    serve(models=[priced("kestrel", max_output_tokens=100)])
+    provider.script("kestrel", Answer("Pla", finish="length"))
+    write_cases(5, **PLAIN)
+
+    assert "max-tokens" not in command(*ASKING, "--candidates", "kestrel", "--json")["next_step"]
+    assert command("decide", "cases", "--max-tokens", 20000, "--json")["calls"] == 0

@@ -24,6 +24,11 @@ class CheckSet(Data, frozen=True):
     judge: str | None = None  # who grades rubrics
     ignore_text: bool = False  # for `tool-call`, two outputs that call no tool are alike
 
+    @property
+    def shown(self) -> list[str]:
+        """The checks as people read them, without the digest that tells two functions of one name apart."""
+        return [check.partition("#")[0] if check.startswith("function:") else check for check in self.checks]
+
 
 class StoredGrade(NamedTuple):
     """What a rubric's judge, or a function, said of one answer."""

@@ -207,7 +207,13 @@ def decide(
         if cases is None:
             target = (await workspace.suites.by_name(source)).id
         else:
-            target = Mirror(suite or path.stem[:80], await workspace.suites.priced(cases))
+            name, found = suite or path.stem[:80], cases
+            # Or the decision would go by answers that the file may no longer hold.
+            if columns := await workspace.suites.answer_columns(name, cases):
+                found = suite_files.read_cases(
+                    path, column, template, [*(answers or ()), *columns], sample, logged_model
+                )
+            target = Mirror(name, await workspace.suites.priced(found))
             if not replace:
                 await _confirm_mirror(workspace, spender, target)
         if local or local_model:

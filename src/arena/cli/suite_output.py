@@ -70,7 +70,7 @@ def judge_json(diagnostics: JudgeDiagnostics, board: Leaderboard, margin: float)
 def judge_lines(diagnostics: JudgeDiagnostics, board: Leaderboard, margin: float) -> list[str]:
     top = [headline(board, margin).sentence] if board.groups else []
     warnings = (f"Warning: {warning}" for warning in diagnostics.warnings)
-    return [f"Judge: {diagnostics.judge.name}", *diagnostics.lines, *top, *warnings]
+    return [f"Judge: {diagnostics.judge.label}", *diagnostics.lines, *top, *warnings]
 
 
 def _print_paragraph(lines: Iterable[str], before: str = "", after: str = "") -> None:

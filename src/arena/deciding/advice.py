@@ -1,9 +1,11 @@
 """The next step after a decision, worded for the place where it is read."""
 
-from shlex import quote
+import math
+from shlex import join, quote
 from typing import Literal, NamedTuple
 
 from arena.deciding.decision import CandidateVerdict, Decision, JudgeFinding, VotesFinding
+from arena.ranking import DEFAULT_MARGIN
 from arena.words import counted, listed
 
 Place = Literal["terminal", "python", "page", "program"]
@@ -18,6 +20,7 @@ class Advice(NamedTuple):
     suite_id: str
     may_ask: bool = True  # the suite is the reader's own
     is_remembered: bool = True  # this is the suite's question, so its name alone carries on
+    ceiling_usd: float = math.inf  # of one call
 
 
 class _Change(NamedTuple):
@@ -43,6 +46,9 @@ def next_step(decision: Decision, focus: CandidateVerdict, advice: Advice) -> st
         return ""
     if not advice.is_remembered:
         return "To make this the suite's question: " + _asking(decision, advice, _Change())
+    if decision.current_figures.is_mid_run or focus.is_mid_run:
+        change = _Change("--fresh", "fresh=True", "ask again on the Run tab")
+        return f"To finish the fresh run: {_asking(decision, advice, change)}"
     if step := _higher_limit(decision, focus, advice):
         return step
     if decision.choice:
@@ -60,6 +66,13 @@ def _higher_limit(decision: Decision, focus: CandidateVerdict, advice: Advice) -
     change = _Change(
         f"--max-tokens {limit}", f"max_tokens={limit}", f"run them with an output limit of {limit}"
     )
+    if 2 * decision.dearest_call_usd > advice.ceiling_usd:
+        flag, argument, on_the_page = change
+        change = _Change(
+            f"{flag} --allow-over-budget",
+            f"{argument}, allow_over_budget=True",
+            f"{on_the_page}, and lift the ceiling",
+        )
     return f"To ask the cut-off cases again: {_asking(decision, advice, change)}"
 
 
@@ -82,6 +95,8 @@ def _towards_a_yes(decision: Decision, focus: CandidateVerdict, advice: Advice) 
         change = _Change(flags, f"allow_worse={allowed!r}", "change the question, and let it be worse there")
         named = listed([f'"{name}"' for name in groups])
         return f"If you can accept that for {named}: {_asking(decision, advice, change)}"
+    if focus.people and focus.people.skipped and focus.reason == "few_cases" and not focus.people.more_cases:
+        return "Ask someone else to vote on the skipped cases."
     if more := max((found.more_cases or 0 for found in findings), default=0):
         votes = ", and vote on them" * any(
             isinstance(found, VotesFinding) and found.votes > 0 for found in findings
@@ -99,6 +114,9 @@ def _asking(decision: Decision, advice: Advice, change: _Change) -> str:
         return f"suite.decide({change.argument})"
     if advice.place != "terminal":
         return f"{change.on_the_page}."
-    names = [quote(candidate.name) for candidate in decision.candidates]
-    question = () if advice.is_remembered else ("--current", quote(decision.current), "--candidates", *names)
-    return " ".join(filter(None, ("arena decide", quote(decision.suite), *question, change.flag)))
+    words = ["arena", "decide", decision.suite]
+    if not advice.is_remembered:
+        words += ["--current", decision.current, "--candidates", *(each.name for each in decision.candidates)]
+        words += ["--margin", f"{decision.margin:g}"] * (decision.margin != DEFAULT_MARGIN)
+        words += ["--by", "judge", "--judge", decision.judge or ""] * ("judge" in decision.by)
+    return f"{join(words)} {change.flag}".strip()

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from arena.deciding.evidence import Ballots, Question
-from arena.deciding.pairing import OPEN, SMALLEST_GROUP, Group, Mask, Pairing
+from arena.deciding.pairing import FREQUENT, OPEN, SMALLEST_GROUP, Group, Mask, Pairing
 from arena.ranking import betting
 from arena.ranking.betting import Conclusion, last_true
 from arena.ranking.pass_rates import LEVEL, PairedCounts, binomial_tail, is_shown_worse
@@ -173,7 +173,11 @@ class Comparison:
         """The gate for small suites, in which open units are worse."""
         better, worse, _, still_open = self.tally
         fails = self.obstacle or self.verdict == "no" or self.lost_groups or self.unanswered_groups
-        return not (fails or is_shown_worse(better, worse + still_open))
+        if fails or is_shown_worse(better, worse + still_open):
+            return False
+        # Of the traffic, it may lose no more than the margin on frequent requests alone.
+        frequent = Tally.of(self.scores, self.pairing.counts * self._is_frequent)
+        return bool(frequent.net + frequent.open <= self.margin * self.pairing.counts.sum())
 
     @cached_property
     def dealing_order(self) -> Indices:
@@ -260,7 +264,7 @@ class Comparison:
 
     @cached_property
     def _is_frequent(self) -> Mask:
-        return np.asarray(self.pairing.counts > 2 * self.pairing.counts.mean())
+        return np.asarray(self.pairing.counts > FREQUENT * self.pairing.counts.mean())
 
     @cached_property
     def _votes_cast(self) -> Tally:

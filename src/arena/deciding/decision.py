@@ -87,6 +87,7 @@ class Measured(Summary):
     failures: int
     cut_off: int = Field(description="Answers that the output limit cut off.")
     is_recorded: bool
+    is_mid_run: bool = Field(description="A fresh run broke off, so some of its answers are older.")
     cost_per_1000_usd: float | None
     p95_ms: int | None
     answered_at: datetime | None = Field(description="When Arena asked for its oldest answer.")
@@ -149,7 +150,12 @@ class Decision(Summary):
     decided_at: datetime | None = Field(default=None, description="Null if it is not recorded.")
     changed: list[Change] = Field(default_factory=list, description="Since then. No verdict stands if any.")
     waiting_votes: int = Field(default=0, description="In reviews that are still open, and not yet counted.")
-    output_limit: int | None = None
+    output_limit: int | None = Field(
+        default=None, description="If answers were cut off, and it can be raised."
+    )
+    dearest_call_usd: float = Field(
+        default=0, description="The most that one call reserved under that limit."
+    )
     headline: str = ""
     sentences: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)

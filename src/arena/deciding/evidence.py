@@ -84,6 +84,7 @@ class Column:
     failures: int = 0  # its own or its provider's, never ours
     answered_at: datetime | None = None  # of its oldest answer
     version: int | None = None
+    is_mid_run: bool = False  # a fresh run has replaced only some of its answers
     pairings: dict[Hashable, Any] = field(default_factory=dict, init=False)  # kept, since they take time
 
     def ran(self, case: EvidenceCase) -> Answer | None:

@@ -32,7 +32,7 @@ def more_cases(
     comparison: Comparison, question: Question, next_level: float, first_level: float
 ) -> int | None:
     """The cases to add for a likely yes, if they go as these. With too few to tell, if the two are equal."""
-    scores, is_open = comparison.scores.copy(), np.isnan(comparison.scores)
+    scores, is_open = np.nan_to_num(comparison.scores), comparison.is_to_vote  # a skip stays a loss
     scores[is_open] = _likely_votes(comparison, int(is_open.sum()))
     tally, by_votes = Tally.of(scores), comparison.pairing.by_votes
     share_open = float(comparison.pairing.is_open.mean())

@@ -6,9 +6,10 @@ and a half where the two are level.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ Mask = np.typing.NDArray[np.bool_]
 OPEN = math.nan  # the score of a unit that waits for a vote
 NO_TOOL = "no tool"
 SMALLEST_GROUP = 3
+FREQUENT = 2  # a request is, if it comes more than so many times as often as the average
 
 _MOST_LABELS = 100
 _SHORTEST_QUOTED_PROMPT = 8  # a shorter one can stand in a system prompt by chance
@@ -109,39 +111,38 @@ def _pair(
     cases: Sequence[EvidenceCase], current: Column, candidate: Column, by_votes: bool, is_agreement: bool
 ) -> Pairing:
     own_text, left_out = _plain(candidate.own_text), Counter[str]()
-    firsts: dict[int, EvidenceCase] = {}  # by conversation, the first case that can count
+    usual = fmean(case.weight for case in cases) if cases else 1
+
+    def unit_of(case: EvidenceCase) -> int | str:
+        """A frequent request stands for itself, or another case of its conversation would hide it."""
+        return case.id if case.weight > FREQUENT * usual else case.conversation
+
+    firsts: dict[int | str, EvidenceCase] = {}  # of each unit, the first case that can count
     for case in cases:
         if current.is_recorded and not current.ran(case):
             left_out["unanswered"] += 1
-        elif not (by_votes or case.is_checked):
+        elif not (by_votes or case.is_checked or _fails_alone(case, current, candidate)):
             left_out["left_out"] += 1
         elif own_text and _stands_in(case.prompt, own_text):
             left_out["in_own_text"] += 1
-        elif firsts.setdefault(case.conversation, case) is not case:
+        elif firsts.setdefault(unit_of(case), case) is not case:
             left_out["further_turns"] += 1
-    units, not_run = [], 0
-    for case in firsts.values():
-        theirs, its = current.ran(case), candidate.ran(case)
-        if theirs is None or its is None or (not by_votes and "waiting" in (theirs.grade, its.grade)):
-            not_run += 1
-        elif theirs.state == its.state == "at_fault":
-            left_out["both_failed"] += 1
-        elif not by_votes and theirs.grade == its.grade == "left_out":
-            left_out["left_out"] += 1
-        else:
-            units.append(Unit(case, theirs, its))
+    units, not_run, unread = _units(firsts.values(), current, candidate, by_votes, left_out)
     scores = [_score_for_votes(unit, is_agreement) if by_votes else _score_by_checks(unit) for unit in units]
     # A recorded answer that is read again gets a new id, and is no fresh answer.
     answers = [
         [(answer.sameness, column.is_recorded or answer.id) for answer, column in sides]
         for sides in (((unit.current, current), (unit.candidate, candidate)) for unit in units)
     ]
-    of_each = {case.conversation: case for case in reversed(cases)} | firsts
+    of_each = {unit_of(case): case for case in reversed(cases)} | firsts
+    groups = _groups(list(of_each.values()), units, group_names(cases, current))
+    if unread >= SMALLEST_GROUP:
+        groups.append(Group([NO_TOOL], np.zeros(0, dtype=np.intp)))
     return Pairing(
         by_votes,
         units,
         np.array(scores, dtype=float),
-        _groups(list(of_each.values()), units, group_names(cases, current)),
+        groups,
         left_out,
         not_run,
         digest_of([case.id for case in cases]),
@@ -149,13 +150,38 @@ def _pair(
     )
 
 
+def _units(
+    cases: Iterable[EvidenceCase], current: Column, candidate: Column, by_votes: bool, left_out: Counter[str]
+) -> tuple[list[Unit], int, int]:
+    """The units that count, how many lack an answer, and how many are differing texts that no check read."""
+    units, not_run, unread = [], 0, 0
+    for case in cases:
+        theirs, its = current.ran(case), candidate.ran(case)
+        if theirs is None or its is None or (not by_votes and "waiting" in (theirs.grade, its.grade)):
+            not_run += 1
+        elif theirs.state == its.state == "at_fault":
+            left_out["both_failed"] += 1
+        elif not by_votes and theirs.grade == its.grade == "left_out" and its.state == "answered":
+            left_out["left_out"] += 1
+            unread += theirs.sameness != its.sameness
+        else:
+            units.append(Unit(case, theirs, its))
+    return units, not_run, unread
+
+
+def _fails_alone(case: EvidenceCase, current: Column, candidate: Column) -> bool:
+    """Whether only the candidate gave no answer, which is a loss even where there is nothing to check."""
+    theirs, its = current.ran(case), candidate.ran(case)
+    return bool(theirs and its and (theirs.state, its.state) == ("answered", "at_fault"))
+
+
 def _score_by_checks(unit: Unit) -> float:
     return (1 + _passes(unit.candidate) - _passes(unit.current)) / 2
 
 
 def _passes(answer: Answer) -> bool:
-    """Whether no check fails it."""
-    return not isinstance(answer.grade, Grade) or answer.grade.passed
+    """Whether it is an answer, and no check fails it."""
+    return answer.grade.passed if isinstance(answer.grade, Grade) else answer.state == "answered"
 
 
 def _score_for_votes(unit: Unit, is_agreement: bool) -> float:

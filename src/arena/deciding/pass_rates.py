@@ -54,7 +54,7 @@ def check_report(
         choice=next(reaching, None),
         not_eligible=[rate.name for column, rate in rates.items() if column.full_id in barred],
         minimum=None if minimum is None else minimum / 100,
-        checks=list(checks.checks),
+        checks=checks.shown,
         left_out=max(ungraded, sum(not case.is_checked for case in evidence.cases)),
         model_labelled="rubric" in evidence.check_kinds,
         expected_from=evidence.names.get(checks.expected_from or ""),

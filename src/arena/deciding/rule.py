@@ -135,12 +135,12 @@ class Assessment:
             candidates=[self._candidate(trial, current) for trial in self.trials],
             current_figures=current,
             by=self.by,
-            checks=list(question.checks.checks),
+            checks=question.checks.shown,
             is_agreement=question.is_agreement,
             margin=question.margin,
             check_margin=question.check_margin,
             allow_worse=list(question.allow_worse),
-            judge=question.judge and names.get(question.judge, question.judge),
+            judge=question.judge and question.judge.partition("#")[0],
             queue=[names[trial.candidate.full_id] for trial in self.queue],
             under_review=name(self.under_review),
             caveats=[self.evidence.problem] if self.evidence.problem else [],
@@ -182,7 +182,8 @@ class Assessment:
             (question.judge, question.criteria) if "judge" in self.by else None,
             deciding[0].pairing.cases_digest,
         )
-        is_finished = not any(found.obstacle for found in deciding)
+        is_mid_run = self.current.is_mid_run or candidate.is_mid_run
+        is_finished = not (is_mid_run or any(found.obstacle for found in deciding))
         answers = digest_of([found.pairing.answers_digest for found in deciding]) if is_finished else None
         return Claim(digest_of(terms), answers)
 
@@ -196,6 +197,7 @@ class Assessment:
             failures=column.failures,
             cut_off=sum(answer.is_cut_off for answer in answers),
             is_recorded=column.is_recorded,
+            is_mid_run=column.is_mid_run,
             cost_per_1000_usd=None if column.cost_per_1000 is None else float(column.cost_per_1000),
             p95_ms=column.p95_ms,
             answered_at=column.answered_at,

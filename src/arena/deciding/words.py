@@ -227,6 +227,8 @@ def _notes(decision: Decision, focus: CandidateVerdict, now: datetime) -> Iterat
             yield _cut_off(measured.cut_off, measured.name) + withheld
     if days := max((now - (measured.answered_at or now)).days for measured in everyone):
         yield f"The oldest of these answers are {counted(days, 'day')} old."
+    if mixed := [measured.name for measured in everyone if measured.is_mid_run]:
+        yield f"A fresh run of {listed(mixed)} broke off, so this mixes new and old answers, unrecorded."
     if decision.choice and (weak := [_group(weak) for weak in focus.weak_categories]):
         yield f"{focus.name} is worse in {listed(weak)}."
     if decision.choice and decision.queue:
@@ -252,6 +254,8 @@ def _vote_notes(decision: Decision, focus: CandidateVerdict) -> Iterator[str]:
                 f"Not counted: {counted(found.superseded, 'earlier vote')} by {_CRITERIA[criterion]}, "
                 "on answers that have changed since."
             )
+    if focus.people and focus.people.skipped and focus.verdict == "undecided":
+        yield f"Skipped: {counted(focus.people.skipped, 'case')}. Without a vote, those count as worse."
     if focus.judge and (shared := focus.judge.shared_with_people):
         yield f"The judge agrees with people on {focus.judge.agrees:,} of {counted(shared, 'case')}."
     if focus.people and focus.people.after_reveal:
@@ -395,6 +399,9 @@ def check_lines(report: CheckReport) -> Iterator[str]:
             if report.choice
             else f"None passes {least}."
         )
+        short = [rate.name for rate in report.contestants if (rate.rate or 0) < report.minimum - 1e-9]
+        if report.choice and short:
+            yield f"Below that: {listed(short)}."
         if report.not_eligible:
             yield f"That leaves out {listed(report.not_eligible)}: the current one or an earlier version."
     if report.expected_from:

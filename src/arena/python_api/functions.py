@@ -1,14 +1,17 @@
 """A user's function as a contestant or as a check. If it raises, that case fails and the rest go on."""
 
 import inspect
+import re
 import reprlib
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from functools import partial
 from numbers import Number
 from typing import Any, Self
 
 from arena.checks import CheckFunction, Grade
 from arena.core import Case, Output, ToolCall
+from arena.core.case import digest_of
 from arena.errors import InvalidInputError
 from arena.python_api.background import Background
 from arena.python_api.supervising import Caller
@@ -39,6 +42,7 @@ class UsersFunction:
         self.name: str = getattr(function, "__name__", type(function).__name__)
         self.failures = Counter[str]()  # by reason
         self._function, self._background = function, background
+        self._digest = _digest(function)
         try:
             inspect.signature(function).bind(*takes)
         except TypeError:
@@ -56,7 +60,8 @@ class UsersFunction:
         def check(case: Case, output: Output) -> Grade:
             return caller.run_here(lambda: self._grade(case, output))
 
-        check.__name__ = self.name
+        self.failures.clear()
+        check.__name__ = f"{self.name}#{self._digest}"
         return check
 
     @property
@@ -86,6 +91,29 @@ class UsersFunction:
         reason = excerpt(f"{self.name} raised {type(error).__name__}: {error}".removesuffix(": "), 300)
         self.failures[reason] += 1
         return reason
+
+
+def _digest(function: Callable[..., object]) -> str:
+    """Tells functions of one name apart, by their code and the plain values that they use."""
+    if isinstance(function, partial):
+        return digest_of(
+            (_digest(function.func), _plain_values([*function.args, *function.keywords.values()]))
+        )[:8]
+    if not inspect.isfunction(function):
+        return digest_of(_plain_values(getattr(function, "__dict__", {}).values()))[:8]
+    used = [function.__globals__.get(name) for name in function.__code__.co_names]
+    used += [cell.cell_contents for cell in function.__closure__ or ()]
+    return digest_of(_plain_values([function.__code__, *used, *(function.__defaults__ or ())]))[:8]
+
+
+def _plain_values(values: Iterable[object]) -> list[object]:
+    return [
+        [value.co_code.hex(), value.co_names, _plain_values(value.co_consts)]
+        if inspect.iscode(value)
+        else repr(value)
+        for value in values
+        if isinstance(value, str | Number | re.Pattern) or inspect.iscode(value)
+    ]
 
 
 def answer_from(value: object) -> RecordedAnswer:

@@ -107,8 +107,8 @@ class SuiteHandle:
         self.name, self._id = suite.name, suite.id
         self._background, self._workspace, self._is_quiet = background, background.workspace, is_quiet
         # The database holds only a function's name. These were last given to any method, and to `decide`.
-        self._checks: list[GivenCheck] = []
-        self._question_checks: list[GivenCheck] = []
+        self._checks: list[str | UsersFunction] = []
+        self._question_checks: list[str | UsersFunction] = []
 
     def __repr__(self) -> str:
         return f"<Suite {self.name!r}>"
@@ -219,8 +219,8 @@ class SuiteHandle:
         or False. `minimum` is in percent. Only a rubric costs anything.
         """
         caller = self._caller(dry_run)
-        given = [check for group in checks for check in _listed(group)]
-        usable, functions = self._usable(caller, given or self._checks)
+        given = self._wrapped(check for group in checks for check in _listed(group))
+        usable, functions = _usable(caller, given or self._checks)
         request = CheckRequest(
             checks=usable if given else None,
             functions=usable,
@@ -264,9 +264,9 @@ class SuiteHandle:
 
         Without the two, the suite's last question carries on. `by` is "checks", "people" or "judge".
         """
-        caller, given = self._caller(dry_run), _listed(checks)
-        in_use = given or (self._checks if current and candidates else self._question_checks or self._checks)
-        usable, functions = self._usable(caller, in_use)
+        caller, given = self._caller(dry_run), self._wrapped(_listed(checks))
+        in_use = given or self._question_checks or self._checks
+        usable, functions = _usable(caller, in_use)
         request = DecideRequest(
             checks=usable if given else None,
             functions=usable,
@@ -342,19 +342,22 @@ class SuiteHandle:
             raise
         return found
 
-    def _usable(
-        self, caller: Caller, given: Sequence[GivenCheck]
-    ) -> tuple[list[str | CheckFunction], list[UsersFunction]]:
-        """The checks as the workspace takes them, and the user's functions among them."""
-        usable: list[str | CheckFunction] = []
-        functions: list[UsersFunction] = []
-        for check in given:
-            if callable(check):
-                functions.append(UsersFunction(check, self._background, "case", "output"))
-            elif not isinstance(check, str):
-                raise InvalidInputError('A check is text, such as "exact", or a function.')
-            usable.append(functions[-1].as_check(caller) if callable(check) else check)
-        return usable, functions
+    def _wrapped(self, given: Iterable[GivenCheck]) -> list[str | UsersFunction]:
+        checks = list(given)
+        if not all(isinstance(check, str) or callable(check) for check in checks):
+            raise InvalidInputError('A check is text, such as "exact", or a function.')
+        return [
+            check if isinstance(check, str) else UsersFunction(check, self._background, "case", "output")
+            for check in checks
+        ]
+
+
+def _usable(
+    caller: Caller, checks: Sequence[str | UsersFunction]
+) -> tuple[list[str | CheckFunction], list[UsersFunction]]:
+    """The checks as the workspace takes them, and the user's functions among them."""
+    usable = [check if isinstance(check, str) else check.as_check(caller) for check in checks]
+    return usable, [check for check in checks if not isinstance(check, str)]
 
 
 def _listed(given: Any) -> list[Any]:

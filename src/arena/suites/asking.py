@@ -169,15 +169,15 @@ class Names:
         checks = earlier
         if request.checks is not None:
             # A function cannot be sent as text, so one that the suite knows is kept by its name.
-            known = (
-                *earlier.checks,
-                *(self.remembered.question.checks.checks if self.remembered.question else ()),
-            )
+            sets = (earlier, self.remembered.question.checks) if self.remembered.question else (earlier,)
+            known = {shown: key for its in sets for shown, key in zip(its.shown, its.checks, strict=True)}
             kept = [
-                check for check in request.checks if check in known and str(check).startswith("function:")
+                name
+                for name in request.checks
+                if isinstance(name, str) and name.startswith("function:") and name in known
             ]
             parsed = parse_checks([check for check in request.checks if check not in kept])
-            checks = CheckSet(tuple(map(str, (*parsed, *kept))), judge=earlier.judge)
+            checks = CheckSet((*map(str, parsed), *map(known.__getitem__, kept)), judge=earlier.judge)
         if request.expected_from:
             checks = checks.with_(
                 expected_from=self.find(request.expected_from).full_id, checks=checks.checks or ("exact",)
@@ -199,7 +199,10 @@ class Names:
                 f"Name the current contestant, and at least one candidate to replace it{flags}."
             )
         base = earlier if earlier and not (request.current and request.candidates) else None
-        checks = self.checks_for(request, base.checks if base else self.checks)
+        # A check that was only tried out takes the place of none that has decided.
+        checks = self.checks_for(
+            request, earlier.checks if earlier and (base or earlier.checks.checks) else self.checks
+        )
         given = {
             "by": tuple(dict.fromkeys(request.by)) or None,
             "margin": request.margin,

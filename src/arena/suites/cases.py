@@ -32,6 +32,7 @@ from arena.suites.storage import (
     suite_named,
     suite_to_add_to,
 )
+from arena.suites.versions import contestants_in
 from arena.threads import IS_SUITE
 from arena.words import counted
 
@@ -150,6 +151,15 @@ def unrelated_suite(connection: Connection, name: str, found: CaseFile) -> Suite
     stored = connection.execute(select(turns.c.case_key).where(is_case_of(suite.id))).scalars()
     shared = {_tidied(case).key for case in found.cases}.intersection(stored)
     return None if 2 * len(shared) > suite.prompts else suite
+
+
+def answer_columns(connection: Connection, name: str, found: CaseFile) -> list[str]:
+    """The file's unread columns that are named after recorded contestants of the suite."""
+    suite = suite_named(connection, name, [LOCAL_USER])
+    stored = contestants_in(connection, suite.id).values() if suite else ()
+    names = {each.name.casefold() for each in stored if each.is_recorded}
+    names -= {name.casefold() for row in found.rows for name in row.answers}
+    return [column for column in found.ignored if column.strip().casefold() in names]
 
 
 def _with_counts(known: Iterable[tuple[_Held, Case]], is_read_again: bool) -> list[tuple[_Held, Case]]:

@@ -5,14 +5,23 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from arena.checks import CheckSet
 from arena.core.case import digest_of
 from arena.deciding import Assessment, Decision, Question, Share
 from arena.deciding.decision import Change
 from arena.store import lock, new_id, now, upsert
-from arena.store.tables import decision_records, decisions, named_answers, showings, suite_revisions
+from arena.store.tables import (
+    calls,
+    decision_records,
+    decisions,
+    named_answers,
+    responses,
+    showings,
+    suite_revisions,
+    turns,
+)
 from arena.suites import ballots
 from arena.suites.answers import waiting_votes
 from arena.suites.caveats import caveats
@@ -20,7 +29,7 @@ from arena.suites.judging.judge_diagnostics import diagnose_judges
 from arena.suites.judging.judges import judge_id, judgements_of
 from arena.suites.memory import Memory, revision_of
 from arena.suites.sheet import Sheet, sheet_of
-from arena.suites.storage import suite_by_id
+from arena.suites.storage import is_answer_in, suite_by_id
 from arena.suites.versions import Roster
 
 
@@ -88,9 +97,13 @@ def question_for_reviews(connection: Connection, suite_id: str) -> Question | No
 
 
 def assess(
-    connection: Connection, sheet: Sheet, question: Question, reader_id: str | None = None
+    connection: Connection,
+    sheet: Sheet,
+    question: Question,
+    reader_id: str | None = None,
+    tries_used: int = 0,
 ) -> Assessment:
-    """Gathers the evidence, and puts the question to it. It writes nothing."""
+    """Gathers the evidence, and puts the question to it. `tries_used` counts tries that have no record."""
     suite_id = sheet.suite_id
     evidence = sheet.evidence(suite_by_id(connection, suite_id).name, question.contestants)
     votes = {
@@ -105,11 +118,15 @@ def assess(
     }
     shares = select(decision_records.c.shares).where(decision_records.c.suite_id == suite_id)
     earlier = connection.execute(shares.order_by(decision_records.c.created_at)).scalars()
+    tries = [share for its in earlier for share in msgspec.convert(its, list[Share])]
+    if tries_used:
+        last_case = max((case.number for case in sheet.cases), default=0)
+        tries.append(Share(evidence.columns[question.current].lineage, "", "", tries_used, 0, last_case))
     evidence = replace(
         evidence,
         people=cast["people"],
         judge=cast.get("judge", {}),
-        tries=[share for its in earlier for share in msgspec.convert(its, list[Share])],
+        tries=tries,
         read_by_name=ballots.read_by_name(connection, reader_id) if reader_id else (),
     )
     return Assessment(evidence, question)
@@ -127,9 +144,14 @@ def decision_of(connection: Connection, sheet: Sheet, assessment: Assessment) ->
     for found in diagnose_judges(connection, suite.id, sheet.answers, []) if question.judge else ():
         if found.judge.id == judge_id(question.judge or "", question.criteria):
             notes += [f"About the judge: {line}" for line in (*found.faults, *found.warnings)]
-    return decision.model_copy(
-        update={"caveats": [*decision.caveats, *notes], "output_limit": suite.max_tokens}
-    )
+    facts: dict[str, Any] = {"caveats": [*decision.caveats, *notes]}
+    if any(measured.cut_off for measured in (decision.current_figures, *decision.candidates)):
+        cut_off = select(func.max(turns.c.max_tokens), func.max(calls.c.worst_case))
+        cut_off = cut_off.select_from(turns.join(responses).join(calls)).where(calls.c.finish == "length")
+        used, dearest = connection.execute(cut_off.where(is_answer_in(suite.id))).one()
+        if used == suite.max_tokens:  # a lower one is the model's own, and cannot be raised
+            facts |= {"output_limit": used, "dearest_call_usd": float(dearest or 0)}
+    return decision.model_copy(update=facts)
 
 
 def record_decision(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from decimal import Decimal
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar, cast
@@ -11,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 from sqlalchemy import Connection, Row, select
 
 from arena.calls import OUR_FAULTS, TOO_LONG
-from arena.checks import CaseChecks, Check, CheckSet, Grade, Grader, Ungraded, sameness_key
+from arena.checks import CaseChecks, Check, CheckSet, Grade, Grader, StoredGrade, Ungraded, sameness_key
+from arena.checks.json_values import canonical
 from arena.core import Case, Contestant, Message, Output
 from arena.deciding import Answer, Column, Evidence, EvidenceCase
 from arena.deciding.evidence import AnswerState
@@ -27,7 +27,7 @@ from arena.suites.versions import Roster
 from arena.tabular import storable
 
 Derived = TypeVar("Derived")
-AnswerRow = Row[*tuple[Any, ...]]
+AnyRow = Row[*tuple[Any, ...]]
 
 _LONGEST_LABEL = 100
 _LONGEST_KEPT_PROMPT = 4000
@@ -101,12 +101,16 @@ def sheet_of(
     roster: Roster,
     check_set: CheckSet,
     cases: Sequence[SheetCase] | None = None,
+    unstored: Sequence[StoredGrade] = (),
 ) -> Sheet:
-    """The sheet of the roster's shown contestants. A command gives the `cases` that it began with."""
+    """The sheet of the roster's shown contestants.
+
+    A command gives the `cases` that it began with, and a dry run the grades that it has left `unstored`.
+    """
     suite_id = roster.suite_id
     present = memory.kept(connection, suite_id, "cases", lambda: read_cases(connection, suite_id))
-    if cases is not None and cases != present:
-        return _read_sheet(connection, Sheet(roster, check_set, None, cases))
+    if unstored or cases not in (None, present):
+        return _read_sheet(connection, Sheet(roster, check_set, None, cases or present), unstored)
     sheet = Sheet(roster, check_set, revision_of(connection, suite_id).answers, present)
     key = check_set, frozenset((key, roster.contestants[key]) for key in roster.shown)
     return replace(
@@ -140,7 +144,7 @@ class _Tally:
     durations_ms: list[int] = field(default_factory=list)
     run_ids: set[str] = field(default_factory=set)
 
-    def add(self, row: AnswerRow, answer: Answer) -> None:
+    def add(self, row: AnyRow, answer: Answer) -> None:
         self.answers[row.turn_id] = answer
         is_finished, cost = row.status == "completed", None if row.cost_is_bound else row.cost
         self.failures += answer.state == "at_fault" or (
@@ -155,9 +159,10 @@ class _Tally:
         if row.duration_ms is not None and is_finished:
             self.durations_ms.append(row.duration_ms)
 
-    def column(self, contestant: Contestant, run_starts: Mapping[str, datetime]) -> Column:
+    def column(self, contestant: Contestant, all_runs: Mapping[str, AnyRow]) -> Column:
         times, variant = sorted(self.durations_ms), contestant.variant
-        asked_at = [] if contestant.is_recorded else [run_starts[key] for key in self.run_ids]
+        its_runs = [] if contestant.is_recorded else [all_runs[key] for key in self.run_ids]
+        oldest = min((run.started_at for run in its_runs), default=None)
         return Column(
             contestant.full_id,
             contestant.lineage,
@@ -167,12 +172,13 @@ class _Tally:
             1000 * sum(self.costs, self.wasted) / len(self.costs) if self.costs else None,
             times[math.ceil(0.95 * len(times)) - 1] if times else None,
             self.failures,
-            min(asked_at, default=None),
+            oldest,
             contestant.version or None,
+            any(run.fresh_since and oldest < run.fresh_since for run in its_runs),
         )
 
 
-def _read_sheet(connection: Connection, sheet: Sheet) -> Sheet:
+def _read_sheet(connection: Connection, sheet: Sheet, unstored: Sequence[StoredGrade] = ()) -> Sheet:
     roster, suite_id = sheet.roster, sheet.suite_id
     among = is_case_of(suite_id) if sheet.revision is not None else turns.c.thread_id == suite_id
     rows = connection.execute(
@@ -187,7 +193,7 @@ def _read_sheet(connection: Connection, sheet: Sheet) -> Sheet:
         .order_by(turns.c.position)
     )
     grader, sources = (
-        Grader(sheet.check_set, stored_grades(connection, suite_id)),
+        Grader(sheet.check_set, [*stored_grades(connection, suite_id), *unstored]),
         {c.id: c for c in sheet.source},
     )
     tallies = {key: _Tally() for key in roster.contestants if key in roster.shown}
@@ -200,15 +206,14 @@ def _read_sheet(connection: Connection, sheet: Sheet) -> Sheet:
     sheet.cases = [
         graded.get(case.id) or _add_case(sheet, grader, tallies, case, []) for case in sheet.source
     ]
-    starts = connection.execute(select(runs.c.id, runs.c.started_at).where(runs.c.suite_id == suite_id))
-    run_starts = {row.id: row.started_at for row in starts}
-    sheet.columns = {key: tally.column(roster.contestants[key], run_starts) for key, tally in tallies.items()}
+    all_runs = {row.id: row for row in connection.execute(select(runs).where(runs.c.suite_id == suite_id))}
+    sheet.columns = {key: tally.column(roster.contestants[key], all_runs) for key, tally in tallies.items()}
     sheet.check_kinds, sheet.problem = grader.kinds, grader.problem
     return sheet
 
 
 def _add_case(
-    sheet: Sheet, grader: Grader, tallies: Mapping[int, _Tally], source: SheetCase, rows: Sequence[AnswerRow]
+    sheet: Sheet, grader: Grader, tallies: Mapping[int, _Tally], source: SheetCase, rows: Sequence[AnyRow]
 ) -> EvidenceCase:
     outputs = {row.contestant_id: output_from(row) for row in rows if row.status == "completed"}
     source_id = sheet.roster.ids.get(sheet.check_set.expected_from or "", 0)
@@ -228,9 +233,7 @@ def _add_case(
     return EvidenceCase(*source[:3], case.count, case.category, label, case.prompt, bool(of_case.checks))
 
 
-def _answer(
-    row: AnswerRow, output: Output | None, grader: Grader, of_case: CaseChecks, number: int
-) -> Answer:
+def _answer(row: AnyRow, output: Output | None, grader: Grader, of_case: CaseChecks, number: int) -> Answer:
     state, fault = _state(row, output)
     grade: Grade | Ungraded = "waiting" if of_case.checks else "left_out"
     if of_case.checks and fault:
@@ -246,7 +249,7 @@ def _answer(
     return Answer(row.id, state, sameness_key(output), grade, agrees, output.hit_limit, tools)
 
 
-def _state(row: AnswerRow, output: Output | None) -> tuple[AnswerState, str | None]:
+def _state(row: AnyRow, output: Output | None) -> tuple[AnswerState, str | None]:
     """How it ended, with the contestant's fault in our words. A provider's own could name an account."""
     if output:
         return ("at_fault", "it was refused or filtered") if output.was_filtered else ("answered", None)
@@ -260,5 +263,5 @@ def _state(row: AnswerRow, output: Output | None) -> tuple[AnswerState, str | No
 def _label(expected: Any) -> str | None:
     if isinstance(expected, Output):
         expected = None if expected.tool_calls else expected.text
-    text = str(expected).strip() if isinstance(expected, str | int | float) else ""
+    text = "" if expected is None else expected.strip() if isinstance(expected, str) else canonical(expected)
     return text if 0 < len(text) <= _LONGEST_LABEL else None

@@ -46,7 +46,7 @@ class Workspace:
         self.threads = Threads(gate, generations, self.leaderboards)
         self.variants = Variants(gate, settings)
         self.rosters = Rosters(self.database, self.directory)
-        self.results = Results(self.database, self.rosters, self.leaderboards)
+        self.results = Results(self.database, self.rosters, self.leaderboards, gate.ledger.ceiling)
         self.suites = Suites(gate, suite_runs, self.rosters, self.results)
         self.decisions = Decisions(gate, suite_runs, self.rosters, self.results)
         self.answers = Answers(self.database, self.rosters)

@@ -21,7 +21,17 @@ from arena.deciding.ci_files import junit_file
 from arena.errors import ConflictError, InvalidInputError
 from arena.store import LOCAL_USER
 from arena.store.contestants import contestant_ids
-from arena.suites import Added, CaseFile, JudgePass, JudgeRequest, RunLimits, SuiteRuns, decisions, grades
+from arena.suites import (
+    Added,
+    CaseFile,
+    JudgePass,
+    JudgeRequest,
+    Progress,
+    RunLimits,
+    SuiteRuns,
+    decisions,
+    grades,
+)
 from arena.suites.asking import (
     CheckRequest,
     ChecksRequest,
@@ -78,8 +88,7 @@ class Decisions(Operations):
             raise InvalidInputError("The minimum is a percentage, from 0 to 100.")
         context = await self._context(suite_id, request)
         inquiry, not_eligible = await self._database.read(self._checking, suite_id, request, *context)
-        if not (supervisor and supervisor.dry_run):
-            await self._apply_functions(inquiry)
+        inquiry = await self._apply_functions(inquiry, bool(supervisor and supervisor.dry_run))
         steps = await self._database.read(self._stages(inquiry).up_to_the_first_cost) if supervisor else []
         spent = [Spent(step.quote, None) for step in steps]
         if supervisor is None or await _agreed(steps, supervisor):
@@ -106,14 +115,11 @@ class Decisions(Operations):
             preview = await self._database.read(self._preview, target, request, *context)
         for line in preview.lines:
             supervisor.tell(line)
-        if not await _agreed(preview.steps, supervisor):
+        if not await _agreed(preview.steps, supervisor) or any(
+            step.quote.affordable == 0 for step in preview.steps
+        ):
             supervisor.tell("Nothing was sent or stored.")
-            decision = self._results.explained(preview.decision, preview.inquiry, place)
-            return Decided(
-                decision.model_copy(update={"next_step": ""}),
-                [Spent(step.quote, None) for step in preview.steps],
-                None,
-            )
+            return await self._as_previewed(preview, supervisor.dry_run, place)
         await self._results.end_abandoned_reviews()
         inquiry = await self._database.write(self._begin, target, request, *context)
         spent = await self._pay(inquiry, preview.steps, supervisor)
@@ -258,6 +264,28 @@ class Decisions(Operations):
         inquiry = _inquiry(connection, suite_id, request, lookups, catalog, self._rosters.memory)
         return replace(_store(connection, inquiry), cases=read_cases(connection, suite_id))
 
+    async def _as_previewed(self, preview: _Preview, dry_run: bool, place: Place) -> Decided:
+        """The decision on what is there, for a command that goes no further."""
+        inquiry, decision = await self._apply_functions(preview.inquiry, dry_run=True), preview.decision
+        if inquiry.unstored and inquiry.question:
+            sheet = await self._database.read(inquiry.sheet)
+            assessment = await self._database.read(decisions.assess, sheet, inquiry.question)
+            decision = await self._database.read(decisions.decision_of, sheet, assessment)
+        spent = [
+            Spent(
+                quote,
+                Progress(quote.calls, ending="over_budget")
+                if quote.affordable == 0 and not dry_run
+                else None,
+            )
+            for _, quote, _ in preview.steps
+        ]
+        return Decided(
+            self._results.explained(decision, inquiry, place).model_copy(update={"next_step": ""}),
+            spent,
+            None,
+        )
+
     async def _pay(self, inquiry: Inquiry, agreed: Sequence[PaidStep], supervisor: Supervisor) -> list[Spent]:
         """Takes each step in turn. The one that has been agreed is not asked about again."""
         caps = {step.title: step.quote.cap for step in agreed if step.quote.calls}
@@ -265,20 +293,29 @@ class Decisions(Operations):
         stages = self._stages(inquiry)
         for stage in stages:
             if step := await self._database.read(stage, _what_is_left(inquiry.request.limits, spent)):
-                spent.append(await step.supervised_by(supervisor, caps.get(step.title)))
+                is_idle = not step.quote.calls and stage != stages.answering
+                spent.append(
+                    Spent(step.quote, None)
+                    if is_idle
+                    else await step.supervised_by(supervisor, caps.get(step.title))
+                )
             if stage == stages.answering and inquiry.question:
                 await self._apply_functions(inquiry)
             if spent and not spent[-1].ran_to_its_end:
                 break
         return spent
 
-    async def _apply_functions(self, inquiry: Inquiry) -> None:
+    async def _apply_functions(self, inquiry: Inquiry, dry_run: bool = False) -> Inquiry:
+        """Has the user's functions grade the answers. A dry run keeps their grades with the inquiry."""
         request = inquiry.request
         given = [check for check in parse_checks(request.checks or request.functions) if check.function]
         if functions := [check for check in given if str(check) in inquiry.checks.checks]:
             answers = await self._database.read(grades.outputs_of, inquiry.suite_id, inquiry.roster.shown)
             found = await asyncio.to_thread(grade_by_functions, functions, answers)
+            if dry_run:
+                return replace(inquiry, unstored=found)
             await self._database.write(grades.store_function_grades, inquiry.suite_id, found)
+        return inquiry
 
     async def _conclude(self, inquiry: Inquiry, place: Place) -> Decision:
         assert inquiry.question

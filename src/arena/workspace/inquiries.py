@@ -8,7 +8,7 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from arena.calls import CatalogSnapshot, Gate
-from arena.checks import CheckSet
+from arena.checks import CheckSet, StoredGrade
 from arena.core import Contestant
 from arena.deciding import Question
 from arena.suites import JUDGE_OUTPUT_LIMIT, Job, JudgePass, JudgeRequest, RunLimits, RunRequest, SuiteRuns
@@ -38,13 +38,14 @@ class Inquiry:
     question: Question | None = None
     is_remembered: bool = True  # the question is the suite's own
     newcomer: str | None = None  # the only one that is paid for
+    unstored: Sequence[StoredGrade] = ()  # the grades of a dry run's functions
 
     @property
     def suite_id(self) -> str:
         return self.roster.suite_id
 
     def sheet(self, connection: Connection) -> Sheet:
-        return sheet_of(connection, self.memory, self.roster, self.checks, self.cases)
+        return sheet_of(connection, self.memory, self.roster, self.checks, self.cases, self.unstored)
 
 
 class Stages:

@@ -1,6 +1,7 @@
 """Operations that read a suite's decision, its history and its ratings."""
 
 import asyncio
+from decimal import Decimal
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -37,8 +38,11 @@ _AT_THE_TERMINAL = Reader()
 
 
 class Results(Operations):
-    def __init__(self, database: Database, rosters: Rosters, leaderboards: Leaderboards) -> None:
+    def __init__(
+        self, database: Database, rosters: Rosters, leaderboards: Leaderboards, ceiling: Decimal
+    ) -> None:
         super().__init__(database)
+        self._ceiling = float(ceiling)
         self._rosters, self._leaderboards, self._memory = rosters, leaderboards, rosters.memory
 
     async def of(
@@ -58,7 +62,9 @@ class Results(Operations):
             waiting = waiting_votes(connection, suite_id)
             if decision:
                 decision = decision.model_copy(update={"waiting_votes": sum(waiting.values())})
-                decision = words.explained(decision, Advice(reader.place, suite_id, reader.is_owner), now())
+                decision = words.explained(
+                    decision, Advice(reader.place, suite_id, reader.is_owner, True, self._ceiling), now()
+                )
             return SuiteResults(
                 suites.suite_by_id(connection, suite_id),
                 roster,
@@ -124,9 +130,9 @@ class Results(Operations):
             own = names.everyone.followed(stored) if stored else None
             question = own or Question(current, (), checks=checks)
             if question.current != current or candidate not in question.candidates:
-                others = dict.fromkeys([candidate, *(each.full_id for each in names.answered)])
+                everyone = dict.fromkeys([candidate, *(each.full_id for each in names.answered)])
                 question = question.with_(
-                    current=current, candidates=tuple(key for key in others if key != current)
+                    current=current, candidates=tuple(key for key in everyone if key != current)
                 )
             roster = names.roster(*question.named)
             question = question if margin is None else question.with_(margin=margin)
@@ -140,10 +146,18 @@ class Results(Operations):
                     by=("judge",), judge=chosen.contestant.full_id, criteria=chosen.criteria
                 )
             sheet = sheet_of(connection, self._memory, roster, question.checks)
-            decision = decisions.decision_of(
-                connection, sheet, decisions.assess(connection, sheet, question, LOCAL_USER)
+            # A verdict records nothing, so each other version that has answered stands for a try.
+            versions = (roster.contestants[key] for key in names.answering)
+            others = sum(
+                each.lineage == roster[candidate].lineage and each.full_id not in (current, candidate)
+                for each in versions
             )
-            advice = Advice("terminal", suite_id, is_remembered=question == own)
+            decision = decisions.decision_of(
+                connection, sheet, decisions.assess(connection, sheet, question, LOCAL_USER, others)
+            )
+            advice = Advice("terminal", suite_id, True, question == own, self._ceiling)
+            if not advice.is_remembered:  # so no review asks about it
+                decision = decision.model_copy(update={"under_review": None})
             return words.explained(decision.about(roster[candidate].handle), advice, now())
 
         return await self._database.read(read)
@@ -188,7 +202,7 @@ class Results(Operations):
         if inquiry.newcomer:
             decision = decision.about(inquiry.roster[inquiry.newcomer].handle)
         return words.explained(
-            decision, Advice(place, inquiry.suite_id, is_remembered=inquiry.is_remembered), now()
+            decision, Advice(place, inquiry.suite_id, True, inquiry.is_remembered, self._ceiling), now()
         )
 
     async def end_abandoned_reviews(self) -> None:

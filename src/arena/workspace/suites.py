@@ -16,6 +16,7 @@ from arena.suites import (
     RunRequest,
     SuiteRuns,
 )
+from arena.suites.cases import answer_columns
 from arena.suites.versions import contestants_in
 from arena.workspace.operations import Operations, reading, writing
 from arena.workspace.results import Results
@@ -29,6 +30,7 @@ class Suites(Operations):
     everyones = reading(suites.list_suites)
     one_to_review = reading(suites.suite_to_review)
     all_to_review = reading(suites.suites_to_review)
+    answer_columns = reading(answer_columns)
     last_answered = reading(suites.last_answered_suite)
     unrelated_to = reading(suites.unrelated_suite)
     named = reading(suites.suite_named)

@@ -32,6 +32,11 @@ class Judge:
         marked = f" (criteria {short_digest(self.criteria)[:6]})" if self.criteria else ""
         return self.contestant.full_id + marked
 
+    @property
+    def label(self) -> str:
+        """Its name for people, in which a variant has no digest."""
+        return self.name.replace(self.contestant.full_id, self.contestant.full_id.partition("#")[0], 1)
+
 
 def judge_id(full_id: str, criteria: str) -> str:
     return short_digest(full_id, criteria)

@@ -1,7 +1,7 @@
 """Makes many calls: a few at a time, under a cap, more slowly when a provider asks for that."""
 
 import asyncio
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -19,6 +19,7 @@ DEFAULT_CONCURRENCY = 4
 PAUSES_SECONDS: Sequence[float] = (2, 4, 8, 16, 32, 60)
 MAX_FAILURES_IN_A_ROW = 5
 MAX_REJECTIONS_IN_A_ROW = 20  # past that, the fault lies with the account or a parameter, and not the prompts
+_SUSPICIOUS_REJECTIONS = 4
 _LONGEST_PAUSE_SECONDS = 120
 
 Ending = Literal["finished", "stopped", "over_budget", "failed"]
@@ -60,7 +61,7 @@ class Progress:
         counts = f"{self.done:,} of {counted(self.total, 'call')} done"
         failed = f", {self.failed:,} failed" if self.failed else ""
         reasons = [f"{count:,} × {reason}" for reason, count in self.failures.most_common(3)]
-        rest = "The next run carries on, and retries what failed." if not self.is_complete else ""
+        rest = "The same command carries on, and retries what failed." if not self.is_complete else ""
         lines = (f"{counts}{failed}. Spent {self.spend.in_words}.", *reasons, self.why, rest)
         return [line for line in lines if line]
 
@@ -87,15 +88,20 @@ class Batch:
         self._refusals = Counter[Job]()
         self._failures_in_a_row = Counter[str]()
         self._rejections = Counter[Job]()  # of the prompt itself
-        self._rejections_in_a_row = Counter[str]()
+        self._rejected_in_a_row = defaultdict[str, set[Job]](set)  # by model
         self._stop = asyncio.Event()
 
     @property
-    def rejected(self) -> list[Job]:
-        """The jobs whose prompt the provider refused, and refused again."""
-        return [
-            job for job, times in self._rejections.items() if times > 1 and job.model not in self._given_up
-        ]
+    def rejected(self) -> dict[Job, bool]:
+        """The jobs whose prompt was refused twice, and whether that is proven to be about the prompt.
+
+        Several refusals with no answer after them may be about the account instead.
+        """
+        return {
+            job: job not in (last := self._rejected_in_a_row[job.model]) or len(last) < _SUSPICIOUS_REJECTIONS
+            for job, times in self._rejections.items()
+            if times > 1 and job.model not in self._given_up
+        }
 
     def stop(self) -> None:
         self._end("stopped", "Stopped.")
@@ -196,7 +202,8 @@ class Batch:
         if outcome.failure is None:
             self.progress.done += 1
             self._refusals.pop(job, None)
-            self._failures_in_a_row[job.model] = self._rejections_in_a_row[job.model] = 0
+            self._failures_in_a_row[job.model] = 0
+            self._rejected_in_a_row[job.model].clear()
             self._allowed = min(self._allowed + 1 / self._allowed, self._most)
         elif outcome.failure == STOPPED:
             self.stop()
@@ -216,8 +223,9 @@ class Batch:
     def _note_rejection(self, job: Job, message: str) -> None:
         """Asks once more, which is free, to tell a prompt that is always refused from a passing fault."""
         self._rejections[job] += 1
-        self._rejections_in_a_row[job.model] += self._rejections[job] == 1
-        if self._rejections_in_a_row[job.model] >= MAX_REJECTIONS_IN_A_ROW:
+        if self._rejections[job] == 1:
+            self._rejected_in_a_row[job.model].add(job)
+        if len(self._rejected_in_a_row[job.model]) >= MAX_REJECTIONS_IN_A_ROW:
             self._give_up(job.model, MAX_REJECTIONS_IN_A_ROW)
         if self._rejections[job] == 1 and job.model not in self._given_up:
             self._waiting.append(job)

@@ -1,13 +1,13 @@
 """Which answers a suite still lacks, and the one output limit that all answers to a prompt share."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, exists, select
 
 from arena.calls import TOO_LONG, CallSpec, CatalogSnapshot, Limits, OutputLimit, Terms, prepare
 from arena.core import Case, Contestant
@@ -61,7 +61,7 @@ class Gap(NamedTuple):
     turn_id: str
     position: int
     newcomers: list[Contestant]
-    asked_again: Collection[Contestant]
+    asked_again: Mapping[Contestant, int]  # each with the output limit that its new call must pass
     used_limit: int | None  # that its stored answers had, unless the suite's has been raised since
     written: list[int | None]  # the output tokens of those answers, but for recorded ones
 
@@ -83,7 +83,8 @@ class Plan:
         """The calls of one page, or of all. Those that are beyond their model are among them."""
         for gap, case in _with_cases(connection, self.pages if page is None else [page]):
             for spec in _specs(gap, case, self):
-                yield PlannedCall(gap.turn_id, spec, spec.contestant in gap.asked_again)
+                if spec.request.max_tokens > gap.asked_again.get(spec.contestant, 0):
+                    yield PlannedCall(gap.turn_id, spec, spec.contestant in gap.asked_again)
 
 
 def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapshot) -> Plan:
@@ -94,15 +95,23 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
     since = _fresh_since(connection, request) if request.fresh else None
     room = max(request.limits.max_tokens or 0, suite.max_tokens or 0)
 
-    def is_asked_again(stored: _Stored) -> bool:
-        return bool(since and stored.asked_at < since) or (
-            stored.is_cut_off and (stored.limit or room) < room
+    def limit_to_pass(stored: _Stored, turn_limit: int) -> int | None:
+        """None if the answer stands. One that was cut off is asked again only if it would get more room."""
+        if since and stored.asked_at < since:
+            return 0
+        return (
+            min(stored.limit, turn_limit)
+            if stored.is_cut_off and stored.limit and stored.limit < room
+            else None
         )
 
     gaps, kept, outdated, has_been_run = [], 0, set[str](), False
     for turn in _turns_in_order(connection, request):
         stored = answered.get(turn.id, {})
-        again = [each for each in contestants if each in stored and is_asked_again(stored[each])]
+        limits = {
+            each: limit_to_pass(stored[each], turn.max_tokens) for each in contestants if each in stored
+        }
+        again = {each: limit for each, limit in limits.items() if limit is not None}
         newcomers = [each for each in contestants if each not in stored or each in again]
         standing = [its for each, its in stored.items() if not each.is_recorded and each not in again]
         kept, has_been_run = kept + len(contestants) - len(newcomers), has_been_run or bool(standing)
@@ -131,11 +140,16 @@ def _turns_in_order(connection: Connection, request: RunRequest) -> list[Row[*tu
 
 def _fresh_since(connection: Connection, request: RunRequest) -> datetime:
     """Answers from before this are asked again. A fresh run that broke off within a day is carried on."""
-    answering = select(runs).where(runs.c.suite_id == request.suite_id, runs.c.kind == "answering")
-    last = connection.execute(answering.order_by(runs.c.started_at.desc()).limit(1)).first()
-    if last and last.fresh_since and request.limits.max_tokens in (None, last.max_tokens):
-        return last.fresh_since if now() - last.fresh_since < timedelta(days=1) else now()
-    return now()
+    ids = [
+        key for key, contestant in all_contestants(connection).items() if contestant in request.contestants
+    ]
+    unfinished = select(runs.c.fresh_since).where(
+        runs.c.suite_id == request.suite_id,
+        runs.c.fresh_since > now() - timedelta(days=1),
+        runs.c.max_tokens == (request.limits.max_tokens or runs.c.max_tokens),
+        exists().where(responses.c.run_id == runs.c.id, responses.c.contestant_id.in_(ids)),
+    )
+    return connection.execute(unfinished.order_by(runs.c.started_at.desc()).limit(1)).scalar() or now()
 
 
 def _votes_on(connection: Connection, suite_id: str, answer_ids: Collection[str]) -> int:

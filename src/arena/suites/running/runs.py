@@ -1,7 +1,7 @@
 """Has contestants answer a suite. One run at a time works on it, whichever process that is."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -16,7 +16,7 @@ from arena.errors import ArenaError, ConflictError, InvalidInputError, NotFoundE
 from arena.routing.candidates import LIKELY_ANSWER
 from arena.store import new_id, now
 from arena.store.contestants import all_contestants, contestant_id
-from arena.store.tables import responses, runs, suites, turns
+from arena.store.tables import calls, responses, runs, suites, turns
 from arena.suites.caveats import NotSent, note_not_sent
 from arena.suites.hidden_calls import hidden_comparison_for
 from arena.suites.recorded import supersede
@@ -27,10 +27,11 @@ from arena.suites.storage import NOT_SENT, REFUSED, Suite, add_run, change_suite
 from arena.threads import UNANSWERED, Generations
 
 _BEAT_SECONDS = 0.5
+_REFUSALS_IN_TWO_RUNS = 4
 _PRESUMED_ALIVE = timedelta(seconds=5)
 _SILENCE = (
     "The run has stopped reporting: Arena was ended, or it cannot write to its database, as on a full disk.",
-    "The next run carries on, and retries what failed.",
+    "The same command carries on, and retries what failed.",
 )
 
 _SET_LIMIT = update(turns).where(turns.c.id == bindparam("turn_id"))
@@ -256,8 +257,11 @@ def _begin(
 
 def _end(connection: Connection, suite_id: str, run_id: str, progress: Progress) -> None:
     values = {"ended_at": now(), "ending": progress.ending, "cost": progress.spend.cost}
-    its_row = update(runs).where(runs.c.id == run_id)
-    connection.execute(its_row.values(values | ({"fresh_since": None} if progress.is_complete else {})))
+    connection.execute(update(runs).where(runs.c.id == run_id).values(values))
+    if progress.is_complete:
+        its_start = select(runs.c.fresh_since).where(runs.c.id == run_id).correlate(None).scalar_subquery()
+        finished = update(runs).where(runs.c.suite_id == suite_id, runs.c.fresh_since == its_start)
+        connection.execute(finished.values(fresh_since=None))
     _publish(connection, suite_id, _as_json(progress, has_ended=True))
 
 
@@ -274,14 +278,23 @@ def _take_over(connection: Connection, plan: Plan, unable: list[NotSent], progre
     return run_id
 
 
-def _note_rejected(connection: Connection, suite_id: str, run_id: str, jobs: Sequence[Job]) -> int:
+def _note_rejected(connection: Connection, suite_id: str, run_id: str, jobs: Mapping[Job, bool]) -> int:
     """Makes prompts that are always refused the failures of a model that answers others. Gives how many."""
     finished = select(responses.c.contestant_id).join(turns).where(is_answer_in(suite_id))
     answering = set(
         connection.execute(finished.where(responses.c.status == "completed").distinct()).scalars()
     )
-    rejected = [(job.turn_id or "", contestant_id(connection, job.spec.contestant)) for job in jobs]
-    own = [(turn_id, who) for turn_id, who in rejected if who in answering]
+    own = []
+    for job, is_proven in jobs.items():
+        turn_id, who = job.turn_id or "", contestant_id(connection, job.spec.contestant)
+        failed = select(func.count()).where(
+            calls.c.comparison_id == hidden_comparison_for(connection, turn_id)
+        )
+        failed = failed.where(calls.c.contestant_id == who, calls.c.state == "failed")
+        if who in answering and (
+            is_proven or connection.execute(failed).scalar_one() >= _REFUSALS_IN_TWO_RUNS
+        ):
+            own.append((turn_id, who))
     for turn_id, who in own:
         its_row = update(responses).filter_by(
             turn_id=turn_id, contestant_id=who, run_id=run_id, status="failed"

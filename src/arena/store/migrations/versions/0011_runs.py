@@ -20,6 +20,7 @@ _CHANGES = {
         ("turns", "DELETE", "OLD.case_key IS NOT NULL", "{row}.thread_id"),
         ("responses", "INSERT", _IN_A_RUN, _OF_TURN),
         ("responses", "UPDATE OF status, error_code, replaced, is_standby, run_id", _IN_A_RUN, _OF_TURN),
+        ("runs", "UPDATE OF fresh_since", "TRUE", "{row}.suite_id"),
         ("grades", "INSERT", "TRUE", _OF_RESPONSE % "response_id"),
         ("grades", "UPDATE", "NEW.passed IS DISTINCT FROM OLD.passed", _OF_RESPONSE % "response_id"),
     ),
