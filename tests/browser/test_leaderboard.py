@@ -57,7 +57,7 @@ def test_the_verdict_follows_the_margin_and_survives_a_filter(arena, page):
     margin.fill("300")
     margin.press("Enter")
 
-    expect(verdict).to_have_text("Yes kestrel is good enough to replace heron.")
+    expect(verdict).to_have_text("Yes By the votes alone, kestrel is good enough to replace heron.")
     page.get_by_label("Period").select_option("week")
     expect(page).to_have_url(re.compile("period=week.*margin=300"))
     expect(verdict).to_contain_text("Yes")

@@ -158,7 +158,7 @@ class Comparison:
         if self.obstacle:
             return self.obstacle
         if self.verdict == "no":
-            return "lost_group" if any(found.is_worse for found in self.lost_groups) else None
+            return None if self.loses_more(self.margin) else "lost_group"
         return "few_cases" if self._withheld == "few_votes" and not self.wants_votes else self._withheld
 
     @cached_property

@@ -143,7 +143,8 @@ def _waiting(candidate: CandidateVerdict) -> VotesFinding | None:
 def _why(candidate: CandidateVerdict) -> str:
     """The reason for its verdict, where the counts alone do not give it."""
     findings = candidate.findings.values()
-    if lost := [weak for weak in candidate.weak_categories if weak.is_lost]:
+    lost = [weak for weak in candidate.weak_categories if weak.is_lost]
+    if lost and candidate.reason == "lost_group":
         return f"it is worse in {listed([_group(weak) for weak in lost])}"
     if candidate.reason == "partial":
         lacking = max(found.not_run for found in findings)
