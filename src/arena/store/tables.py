@@ -154,6 +154,9 @@ turns = Table(
     Column("case_key", Text),  # in a suite
     Column("fitted_tokens", Integer),  # the output limit, if the ceiling lowered it
     Column("retired", Boolean, nullable=False, server_default=false()),  # its suite's file no longer has it
+    _json("pool"),  # the contestants that Arena picked from
+    Column("pool_cost", Money),  # the worst case of the dearest pick, at which the turn counts while hidden
+    Column("pool_call_cost", Money),  # that of the dearest single call, at which a retry counts
     UniqueConstraint("thread_id", "position", name="one_turn_per_position"),
 )
 
@@ -346,6 +349,7 @@ suites = Table(
     Column("running_until", Moment),  # for pages in other processes; a lock is what keeps runs apart
     _required("stop_requested", Boolean),
     _json("progress"),  # of the latest run
+    Column("abort_requested", Boolean, nullable=False, server_default=false()),  # of its calls in flight
 )
 
 # One batch of calls on a suite, or one set of answers that were made elsewhere.

@@ -53,6 +53,7 @@ class Suite:
     source: str | None
     running_until: datetime | None
     stop_requested: bool
+    abort_requested: bool
     progress: dict[str, Any] | None
 
     @property
