@@ -46,6 +46,7 @@ async def _answers(served: Call | None) -> dict[str, RecordedAnswer]:
     answer = RecordedAnswer(
         served.reply.output,
         cost=None if metrics.cost_is_bound else metrics.cost,
+        model=served.reservation.spec.model.id,
         usage=Usage(metrics.input_tokens, metrics.output_tokens),
         duration_ms=metrics.duration_ms,
     )

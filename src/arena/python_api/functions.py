@@ -18,7 +18,7 @@ from arena.python_api.supervising import Caller
 from arena.python_api.values import plain
 from arena.suites import RecordedAnswer
 from arena.suites.files.contents import MAX_ANSWER_CHARACTERS
-from arena.suites.files.logs import read_output
+from arena.suites.files.logs import read_answer
 from arena.suites.files.values import cleaned
 from arena.words import excerpt
 
@@ -118,10 +118,12 @@ def _plain_values(values: Iterable[object]) -> list[object]:
 
 def answer_from(value: object) -> RecordedAnswer:
     """Text stays as it is. A message or a provider's reply is read as in a log, and other data is JSON."""
-    output = Output(str(value)) if isinstance(value, str) else read_output(cleaned(plain(value)))
-    if len(output.text) > MAX_ANSWER_CHARACTERS:
+    answer = (
+        RecordedAnswer(Output(str(value))) if isinstance(value, str) else read_answer(cleaned(plain(value)))
+    )
+    if len(answer.output.text) > MAX_ANSWER_CHARACTERS:
         return RecordedAnswer(error=f"An answer holds at most {MAX_ANSWER_CHARACTERS:,} characters.")
-    return RecordedAnswer(output)
+    return answer
 
 
 async def _awaited(found: Any) -> Any:

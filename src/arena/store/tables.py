@@ -203,6 +203,7 @@ responses = Table(
     Column(
         "is_standby", Boolean, nullable=False, server_default=false()
     ),  # to replace an answer once it ends
+    Column("logged_model", Text),  # the model that wrote a recorded answer, as its log names it
     UniqueConstraint("turn_id", "seat", name="one_response_per_seat"),
 )
 

@@ -1,5 +1,6 @@
 """A suite's finished answers, and the votes that people have cast on them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import groupby
@@ -84,18 +85,29 @@ def read_written(
 ) -> dict[str, CaseAnswer]:
     """Reads answers with their cases. `hiding` holds all contestants, so a mask says nothing of a pair."""
     rows = connection.execute(
-        select(responses.c.id, *OUTPUT_COLUMNS, *CASE_COLUMNS)
+        select(responses.c.id, responses.c.turn_id, *OUTPUT_COLUMNS, *CASE_COLUMNS)
         .select_from(responses.join(turns).outerjoin(calls))
         .where(responses.c.id.in_(ids))
-    )
+    ).all()
+    logged = _logged_models(connection, {row.turn_id for row in rows})
     found = {}
     for row in rows:
         case = case_from(row)
-        masker = (
-            None if hiding is None else masker_for(hiding, (message.text for message in case.conversation))
-        )
+        written = (message.text for message in case.conversation)
+        masker = None if hiding is None else masker_for(hiding, written, logged[row.turn_id])
         answer = Answer("", "", "completed", output_from(row), None, None)
         found[row.id] = CaseAnswer(case, show(answer, masker))
+    return found
+
+
+def _logged_models(connection: Connection, turn_ids: Collection[str]) -> dict[str, set[str]]:
+    """By case, the models behind its recorded answers."""
+    query = select(responses.c.turn_id, responses.c.logged_model).where(
+        responses.c.turn_id.in_(turn_ids), responses.c.logged_model.is_not(None)
+    )
+    found = defaultdict(set)
+    for turn_id, model in connection.execute(query):
+        found[turn_id].add(model)
     return found
 
 

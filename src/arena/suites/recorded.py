@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Text, bindparam, delete, func, insert, select, update
 
 from arena.core import Contestant, Output
+from arena.core.names import MAX_NAME_LENGTH
 from arena.errors import InvalidInputError
 from arena.providers import Model, Price, Reply
 from arena.providers.published_prices import published_prices, undated
@@ -56,7 +57,7 @@ def record_answers(
     among = [turns.c.id.in_(list(answers))] if len(answers) == 1 else []  # live traffic comes one by one
     rows = connection.execute(
         select(
-            *responses.c["id", "turn_id", "status", "error"],
+            *responses.c["id", "turn_id", "status", "error", "logged_model"],
             *calls.c["cost", "cost_is_bound"],
             *OUTPUT_COLUMNS,
         )
@@ -65,6 +66,7 @@ def record_answers(
     )
     stored = {row.turn_id: row for row in rows if row.turn_id in answers}
     alike = {turn_id: row for turn_id, row in stored.items() if _is_stored(answers[turn_id], row)}
+    _name_models(connection, [(row, answers[turn_id]) for turn_id, row in alike.items()])
     if replace:
         differing = len(stored) - sum(
             _costs_the_same(answers[turn_id], row) for turn_id, row in alike.items()
@@ -79,12 +81,30 @@ def record_answers(
         ids = {turn_id: new_id() for turn_id in fresh}
         values = [
             {"id": ids[turn_id], "turn_id": turn_id, "contestant_id": who, "run_id": run_id}
-            | {"call_id": _book(connection, turn_id, who, answer), **_answer_values(answer)}
+            | {"call_id": _book(connection, turn_id, who, answer), "logged_model": _model_of(answer)}
+            | _answer_values(answer)
             for turn_id, answer in fresh.items()
         ]
         insert_responses(connection, suite_id, values)
         _pass_on_names_read(connection, {alike[turn_id].id: ids[turn_id] for turn_id in alike.keys() & ids})
     return differing
+
+
+def _model_of(answer: RecordedAnswer | None) -> str | None:
+    return tidy_name(answer.model)[:MAX_NAME_LENGTH] or None if answer and answer.model else None
+
+
+def _name_models(
+    connection: Connection, read_again: Sequence[tuple[Row[*tuple[Any, ...]], RecordedAnswer | None]]
+) -> None:
+    """Gives stored answers that lack their model's name the one that their file has."""
+    named = [
+        {"response_id": row.id, "logged_model": model}
+        for row, answer in read_again
+        if row.logged_model is None and (model := _model_of(answer))
+    ]
+    if named:
+        connection.execute(update(responses).where(responses.c.id == bindparam("response_id")), named)
 
 
 def supersede(connection: Connection, turn_id: str, who: int) -> None:

@@ -47,9 +47,11 @@ class Answer:
     identity: Authorship | None
 
 
-def masker_for(contestants: Iterable[Contestant], written: Iterable[str | None]) -> Masker:
-    """One masker serves every answer of a comparison, so that what gets masked tells nothing."""
-    models, given = set[str](), set[str]()
+def masker_for(
+    contestants: Iterable[Contestant], written: Iterable[str | None], logged_models: Iterable[str] = ()
+) -> Masker:
+    """Builds the one masker for every answer of a comparison, so that what gets masked tells nothing."""
+    models, given = set(logged_models), set[str]()
     for contestant in contestants:
         if not contestant.is_recorded:
             models |= {contestant.provider, contestant.model_id}

@@ -162,6 +162,16 @@ def read_output(value: Any) -> Output:
     return _output_of(spoken[start:])
 
 
+def read_answer(value: Any) -> RecordedAnswer:
+    """Reads an output, and the model's name too if the value is a provider's whole reply."""
+    return RecordedAnswer(read_output(value), model=as_text(_envelope(value).get("model")) or None)
+
+
+def _envelope(reply: Any) -> dict[str, Any]:
+    body = as_object(_reply_body(reply))
+    return body if "usage" in body or "choices" in body else {}
+
+
 def _is_reply(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
@@ -196,8 +206,7 @@ def logged_answer(
         unsent.add("a last message of the assistant")
         if isinstance(body.get("content"), list):  # Anthropic's reply continues that message
             output = output.with_(text=prefill + output.text)
-    is_envelope = "usage" in body or "choices" in body
-    body = body if is_envelope else {}
+    body = _envelope(reply)
     model = body.get("model") or first_of(record, *_MODEL_KEYS) or (request and request.model)
     usage = as_object(body.get("usage") or first_of(record, *_USAGE_KEYS)) or record
     cost = _cost(record) or read_amount(usage.get("cost"), _MOST_DOLLARS) or None

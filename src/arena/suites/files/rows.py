@@ -94,7 +94,9 @@ class RowReader:
         else:
             case = found
         case = self._annotated(self._templated(case, free, taken), free, roles, taken)
-        answers = {name: self._answer(record[column]) for name, column in answer_columns.items()}
+        answers = {
+            name: _within_limit(logs.read_answer(record[column])) for name, column in answer_columns.items()
+        }
         if (request or record.get("type") == "GENERATION") and LOGGED not in answers:
             answers |= self._logged({key: free[key] for key in free.keys() - taken}, request, taken)
         self.consumed |= taken
@@ -219,9 +221,6 @@ class RowReader:
             ),
             trace_id=as_text(record[trace]).strip() if trace else None,
         )
-
-    def _answer(self, cell: Any) -> RecordedAnswer:
-        return _within_limit(RecordedAnswer(logs.read_output(cell)))
 
     def _logged(
         self, record: dict[str, Any], request: logs.LoggedRequest | None, taken: set[str]
