@@ -169,6 +169,7 @@ def decide(
     answers: suite_files.AnswersOption = None,
     sample: suite_files.Sample = None,
     logged_model: suite_files.LoggedModel = None,
+    files_from: suite_files.FilesFrom = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask the models again.")] = False,
     max_cost: options.MaxCost = None,
     dry_run: options.DryRun = False,
@@ -194,7 +195,7 @@ def decide(
     from arena.workspace import DecideRequest, Mirror
 
     parse_checks(checks or ())  # a mistyped one is refused before the file is read
-    path, reading = Path(source), (column, template, answers, sample, logged_model)
+    path, reading = Path(source), (column, template, answers, sample, logged_model, files_from)
     if not (is_file := path.is_file()) and (
         any(reading) or suite or path.suffix.lower() in (".csv", ".jsonl", ".xlsx")
     ):
@@ -211,7 +212,7 @@ def decide(
             # Or the decision would go by answers that the file may no longer hold.
             if columns := await workspace.suites.answer_columns(name, cases):
                 found = suite_files.read_cases(
-                    path, column, template, [*(answers or ()), *columns], sample, logged_model
+                    path, column, template, [*(answers or ()), *columns], sample, logged_model, files_from
                 )
             target = Mirror(name, await workspace.suites.priced(found))
             if not replace:

@@ -9,6 +9,7 @@ import typer
 
 from arena.cli.options import AllowOverBudget, LearnFromModels, MaxTokens
 from arena.cli.session import in_workspace, router_settings
+from arena.cli.suite_files import FilesFrom
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ def route(
         Path | None,
         typer.Option(metavar="FILE", help="Route each prompt of a suite file, one line for each."),
     ] = None,
+    files_from: FilesFrom = None,
     pretty: Annotated[bool, typer.Option("--pretty", help="Indent the JSON.")] = False,
     max_tokens: MaxTokens = None,
     allow_over_budget: AllowOverBudget = False,
@@ -38,20 +40,23 @@ def route(
     from arena.routing import Task
 
     settings = router_settings(context, model_labelled)
-    tasks = [Task(case, settings, Limits(max_tokens, allow_over_budget)) for case in _cases(prompt, each)]
+    tasks = [
+        Task(case, settings, Limits(max_tokens, allow_over_budget))
+        for case in _cases(prompt, each, files_from)
+    ]
     for explained in in_workspace(settings, lambda workspace: _explained(tasks, workspace)):
         print(json.dumps(explained, sort_keys=True, indent=2 if pretty and not each else None), flush=True)
 
 
-def _cases(prompt: str | None, file: Path | None) -> list["Case"]:
+def _cases(prompt: str | None, file: Path | None, files_from: Path | None) -> list["Case"]:
     from arena.core import Case
-    from arena.suites import read_file
+    from arena.suites import ReadOptions, read_file
 
     if prompt is not None and file is None:
         return [Case.of(prompt)]
     if prompt is not None or file is None:
         raise InvalidInputError("Give either a prompt or --each FILE.")
-    return read_file(file).cases
+    return read_file(file, ReadOptions(files_from=files_from)).cases
 
 
 async def _explained(tasks: Sequence["Task"], workspace: "Workspace") -> list[dict[str, Any]]:

@@ -40,6 +40,7 @@ def add(
     answers: suite_files.AnswersOption = None,
     sample: suite_files.Sample = None,
     logged_model: suite_files.LoggedModel = None,
+    files_from: suite_files.FilesFrom = None,
     threads: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, max=5000, help="Take the prompts of your last N threads."),
@@ -56,9 +57,12 @@ def add(
 
     if sum(map(bool, (file, threads, starter))) != 1:
         raise InvalidInputError("Give one of FILE, --threads N and --starter.")
-    if not file and any((column, template, answers, sample, logged_model)):
-        raise InvalidInputError("--column, --template, --answers, --sample and --logged-model need a FILE.")
-    read = suite_files.read_cases(file, column, template, answers, sample, logged_model) if file else None
+    reading = column, template, answers, sample, logged_model, files_from
+    if not file and any(reading):
+        raise InvalidInputError(
+            "--column, --template, --answers, --sample, --logged-model and --files-from need a FILE."
+        )
+    read = suite_files.read_cases(file, *reading) if file else None
 
     async def store(workspace: "Workspace") -> tuple["CaseFile", "Added"]:
         if threads:

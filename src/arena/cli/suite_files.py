@@ -35,6 +35,10 @@ Sample = Annotated[
 LoggedModel = Annotated[
     str | None, typer.Option(metavar="MODEL", help="Of a log, take only the rows that this model answered.")
 ]
+FilesFrom = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Also read the files that it names below this folder."),
+]
 
 
 def read_cases(
@@ -44,10 +48,13 @@ def read_cases(
     answers: Sequence[str] | None = None,
     sample: int | None = None,
     logged_model: str | None = None,
+    files_from: Path | None = None,
 ) -> "CaseFile":
     from arena import suites
 
-    options = suites.ReadOptions.typed(column, template, answers, sample, logged_model, Path.cwd())
+    options = suites.ReadOptions.typed(
+        column, template, answers, sample, logged_model, Path.cwd(), files_from
+    )
     if file == Path("-"):
         return suites.read_pasted(read_prompt("-"), options)
     return suites.read_file(file, options)

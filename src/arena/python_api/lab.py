@@ -123,14 +123,19 @@ class SuiteHandle:
         answers: OneOrMoreNames | Mapping[str, str] = (),
         sample: int | None = None,
         logged_model: str | None = None,
+        files_from: str | PathLike[str] | None = None,
     ) -> Printed:
         """Add the cases of a file, or from dicts, prompts or a data frame. Repeats are passed over.
 
         `columns` gives a role its column, as in {"prompt": "text"}. `answers` names columns of answers that
-        were made elsewhere; a dict gives each column its contestant's name.
+        were made elsewhere; a dict gives each column its contestant's name. Images and other files
+        are read only below the file's folder (for dicts, the working one) and the folder `files_from`.
         """
+        other = None if files_from is None else Path(files_from).expanduser()
         recorded = answers if isinstance(answers, Mapping) else {name: name for name in _listed(answers)}
-        options = suites.ReadOptions(columns or {}, template, recorded, sample, logged_model, Path.cwd())
+        options = suites.ReadOptions(
+            columns or {}, template, recorded, sample, logged_model, Path.cwd(), other
+        )
         if isinstance(cases, str | PathLike):
             found = suites.read_file(Path(cases).expanduser(), options)
         elif isinstance(cases, Mapping):

@@ -22,6 +22,8 @@ _ARGUMENTS = {
     r"--template (?=')": "template=",
     r"--sample (?=\d)": "sample=",
     r"--logged-model NAME": 'logged_model="NAME"',
+    r"--files-from '(.+)'": r'files_from="\1"',
+    r"--files-from (\S*[^\s.])": r'files_from="\1"',
     r"--max-tokens": "max_tokens=",
     r"--fresh": "fresh=True",
     r": --current X --candidates A B": "",

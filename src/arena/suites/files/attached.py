@@ -1,6 +1,9 @@
 """The images and PDFs that a file holds or names."""
 
+from collections.abc import Sequence
+from os.path import isfile, realpath
 from pathlib import Path
+from shlex import quote
 
 from arena.attachments import read_attachment, read_data_url
 from arena.core import Document, Image
@@ -9,9 +12,9 @@ from arena.tabular import read_bytes
 
 
 def attachment_at(
-    place: str, name: str = "", *, is_image: bool, detail: str | None = None, folder: Path | None = None
+    place: str, name: str = "", *, is_image: bool, detail: str | None = None, folders: Sequence[Path] = ()
 ) -> Image | Document:
-    """`place` is a data URL, an address, or a path from `folder`."""
+    """`place` is a data URL, an address, or a path from one of the `folders`."""
     if place.startswith(("http://", "https://")):
         if not is_image:
             raise InvalidInputError("a PDF at an address cannot be sent, since its cost is unknown")
@@ -19,24 +22,39 @@ def attachment_at(
     if place.startswith("data:"):
         attachment = read_data_url(name or ("an image" if is_image else "document.pdf"), place)
     else:
-        path = local_file(place, folder)
-        attachment = read_attachment(path.name, read_bytes(path))
+        attachment = read_attachment(Path(place).name, read_bytes(local_file(place, folders)))
     return attachment.with_(detail=detail) if isinstance(attachment, Image) else attachment
 
 
-def local_file(place: str, folder: Path | None) -> Path:
-    if folder is None:
+def local_file(place: str, folders: Sequence[Path]) -> Path:
+    """Finds the file at a path from one of the folders. With its links followed, it must lie below one."""
+    if not folders:
         raise InvalidInputError(
             f'"{place[:80]}" is a path, which an upload cannot read. '
             "Leave its column out, or add this file with the command arena suite add"
         )
-    path = folder / place.removeprefix("file://")
-    try:
-        if path.is_file():
+    given = [folder / place.removeprefix("file://") for folder in folders]
+    paths = [Path(realpath(path)) for path in given]
+    roots = [Path(realpath(folder)) for folder in folders]
+    allowed = [path for path in paths if any(_is_in_view(path, root) for root in roots)]
+    for as_given, path in zip(given, paths, strict=True):
+        if path in allowed and isfile(as_given):  # past a loop of links, `realpath` follows no more
             return path
-    except OSError:
-        pass
+    if paths[0] not in allowed:
+        where = "hidden in" if paths[0].is_relative_to(roots[0]) else "outside"
+        advice = f". To read from another folder, give --files-from {quote(str(paths[0].parent))}"
+        raise InvalidInputError(
+            f'"{place[:80]}" leads to a file {where} {roots[0]}, so it is not read'
+            + advice * (not paths[0].name.startswith("."))
+        )
     raise InvalidInputError(
-        f'there is no file "{place[:80]}" in {folder}. '
+        f'there is no file "{place[:80]}" in {" or ".join(map(str, folders))}. '
         "To leave its column out, give --column file= or --column image="
+    )
+
+
+def _is_in_view(path: Path, folder: Path) -> bool:
+    """Whether it is below the folder, and not hidden there as `.env` and `.ssh` are."""
+    return path.is_relative_to(folder) and not any(
+        part.startswith(".") for part in path.relative_to(folder).parts
     )

@@ -32,6 +32,7 @@ class ReadOptions:
     sample: int | None = None
     logged_model: str | None = None  # take only the replies that this model wrote
     folder: Path | None = None  # that paths in cells start from. Without one, no path is read
+    files_from: Path | None = None  # one more folder that paths may start from, or lead into
 
     @classmethod
     def typed(
@@ -42,11 +43,12 @@ class ReadOptions:
         sample: int | None,
         logged_model: str | None,
         folder: Path | None = None,
+        files_from: Path | None = None,
     ) -> "ReadOptions":
         """From a flag or an address, where a column is `ROLE=NAME` and answers are `COLUMN[=NAME]`."""
         pairs = (pair.partition("=") for pair in answers or ())
         names = {column.strip(): name.strip() or column.strip() for column, _, name in pairs}
-        return cls(columns_by_role(columns, ROLES), template, names, sample, logged_model, folder)
+        return cls(columns_by_role(columns, ROLES), template, names, sample, logged_model, folder, files_from)
 
     def __post_init__(self) -> None:
         check_roles(self.columns, ROLES)
@@ -54,6 +56,13 @@ class ReadOptions:
             raise InvalidInputError("Two columns of answers have the same name. Give each its own.")
         if self.sample is not None and not 0 < self.sample <= MAX_CASES:
             raise InvalidInputError(f"A sample has 1 to {MAX_CASES:,} cases.")
+        if self.files_from and not self.files_from.is_dir():
+            raise InvalidInputError(f'There is no folder "{self.files_from}".')
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those below which files may be read."""
+        return [folder for folder in (self.folder, self.files_from) if folder]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """promptfoo's tests as rows, and its assertions as checks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,7 +78,7 @@ def load_yaml(text: str) -> Any:
     return cleaned(document)
 
 
-def read_tests(document: Any, folder: Path | None) -> Tests:
+def read_tests(document: Any, folders: Sequence[Path]) -> Tests:
     """A whole configuration, or only its list of tests."""
     config = document if isinstance(document, dict) else {"tests": document}
     tests = as_list(config.get("tests"))
@@ -89,23 +89,23 @@ def read_tests(document: Any, folder: Path | None) -> Tests:
         )
     prompts = as_list(config.get("prompts"))
     first = prompts[0] if prompts else None
-    template = _loaded(first.get("raw") or first.get("id") if isinstance(first, dict) else first, folder)
+    template = _loaded(first.get("raw") or first.get("id") if isinstance(first, dict) else first, folders)
     if "{%" in as_text(template):
         raise InvalidInputError("The prompt has {% tags %}. Arena's templates only fill {{name}}.")
     notes = [f"Took the first of {len(prompts)} prompts. Each other one can be a variant's template."]
     notes *= len(prompts) > 1
-    shared = _loaded(config.get("defaultTest"), folder)
+    shared = _loaded(config.get("defaultTest"), folders)
     defaults = as_object(load_yaml(shared) if isinstance(shared, str) else shared)
     unread = [key for key in config if key not in ("tests", "prompts", "defaultTest", "description")]
     unread += [f"defaultTest.{key}" for key in defaults if key not in ("vars", "assert", "description")]
     if unread:
         notes.append(f"Not read from the configuration: {listed_names(unread)}.")
-    records = (record for test in tests for record in records_of(test, defaults, folder))
+    records = (record for test in tests for record in records_of(test, defaults, folders))
     return Tests(records, as_text(template) or None, notes)
 
 
 def records_of(
-    test: dict[str, Any], defaults: dict[str, Any], folder: Path | None
+    test: dict[str, Any], defaults: dict[str, Any], folders: Sequence[Path]
 ) -> Iterator[dict[str, Any]]:
     """A list of values for a variable makes a test of each."""
     variables = as_object(defaults.get("vars")) | as_object(test.get("vars"))
@@ -117,13 +117,13 @@ def records_of(
     if assertions := as_list(defaults.get("assert")) + as_list(test.get("assert")):
         rest["assert"] = assertions
     for chosen in product(*choices):
-        yield rest | {name: _loaded(value, folder) for name, value in zip(variables, chosen, strict=True)}
+        yield rest | {name: _loaded(value, folders) for name, value in zip(variables, chosen, strict=True)}
 
 
-def _loaded(value: Any, folder: Path | None) -> Any:
+def _loaded(value: Any, folders: Sequence[Path]) -> Any:
     if not (isinstance(value, str) and value.startswith("file://")):
         return value
     if re.search(r"\.(?:py|[cm]?js|ts)(?::\w+)?$", value):
         raise InvalidInputError(f"{value[:80]} is code, and Arena runs none.")
     is_attachment = re.search(r"\.(?:png|jpe?g|gif|webp|pdf)$", value, re.IGNORECASE)
-    return value if is_attachment else read_text(local_file(value, folder))
+    return value if is_attachment else read_text(local_file(value, folders))

@@ -63,7 +63,7 @@ def read_upload(name: str, data: bytes, options: ReadOptions = _AS_IS) -> CaseFi
     if suffix == ".txt":
         return read_pasted(text, options)
     if suffix in (".yaml", ".yml") or name == "promptfooconfig.json":
-        tests = promptfoo.read_tests(promptfoo.load_yaml(text), options.folder)
+        tests = promptfoo.read_tests(promptfoo.load_yaml(text), options.folders)
         options = replace(options, template=options.template or tests.template)
         return _read(_numbered(tests.records), options, tests.notes, "Test")
     return _read(_table(text, options), options, notes)
@@ -197,7 +197,9 @@ def _with_tests_unfolded(rows: Iterable[Row], options: ReadOptions) -> Iterator[
     """promptfoo's tests also come as JSON."""
     for row in rows:
         if isinstance(row.cells.get("vars"), dict):
-            yield from (Row(row.line, cells) for cells in promptfoo.records_of(row.cells, {}, options.folder))
+            yield from (
+                Row(row.line, cells) for cells in promptfoo.records_of(row.cells, {}, options.folders)
+            )
         else:
             yield row
 

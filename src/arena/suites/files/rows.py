@@ -194,7 +194,7 @@ class RowReader:
         for role in given:
             self._use(role, roles[role], taken)
         attachments: list[Part] = [
-            attachment_at(as_text(place).strip(), is_image=role == "image", folder=self._options.folder)
+            attachment_at(as_text(place).strip(), is_image=role == "image", folders=self._options.folders)
             for role in ("image", "file")
             for place in as_list(given.get(role))
         ]
