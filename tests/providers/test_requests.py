@@ -87,6 +87,9 @@ async def test_effort_and_price_bound(ask, stand_in, kind, asked, extra):
         "max_tokens": 4000,
         "stream": True,
     }
+    if kind == "openrouter":
+        assert body["provider"].pop("data_collection") == "deny"
+        usual["provider"] = {}
     assert body == usual | extra
     assert not any(name in headers for name in ("HTTP-Referer", "X-Title", "X-OpenRouter-Title"))
 

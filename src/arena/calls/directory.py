@@ -230,7 +230,7 @@ class ModelDirectory:
         for provider in self.problems:
             if (suffix := self._providers[provider].host.free_suffix) and name.endswith(suffix):
                 model_id = name.removeprefix(f"{provider}:")
-                model = Model(provider, model_id, model_id, FREE)
+                model = Model(provider, model_id, model_id, FREE, may_train=True)
                 return model if self._is_allowed(model) else None
         return None
 

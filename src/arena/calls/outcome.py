@@ -9,7 +9,7 @@ from sqlalchemy import Row, func
 from arena.core import Finish
 from arena.errors import ArenaError
 from arena.providers import Price, ProviderError, Reply, Usage
-from arena.providers.errors import PausedError
+from arena.providers.errors import DataPolicyError, PausedError
 from arena.store.tables import calls
 
 # A call's `error_code` tells whose fault its failure was. Any code in neither set is the provider's.
@@ -55,11 +55,14 @@ def cause_of(error: ArenaError) -> str | None:
     if isinstance(error, ProviderError) and error.kind == "context_length":
         return TOO_LONG
     is_ours = isinstance(error, ProviderError) and error.kind in ("auth", "credits", "missing_key")
-    return "ACCOUNT_ERROR" if is_ours else None
+    return "ACCOUNT_ERROR" if is_ours or isinstance(error, DataPolicyError) else None
 
 
 def for_a_team(code: str, error: ArenaError) -> Failure:
     """A provider's own words may name the operator's account, credit or network."""
+    if isinstance(error, DataPolicyError):
+        advice = f"Choose another, or ask an admin to {error.ADVICE}."
+        return Failure(code, f"{error.PROBLEM} {advice}", cause=cause_of(error))
     refusal = _SAFE_REFUSALS.get(error.kind) if isinstance(error, ProviderError) else None
     if isinstance(error, PausedError):
         refusal = (

@@ -15,6 +15,7 @@ from arena.errors import ArenaError, InvalidInputError
 from arena.money import dollars
 from arena.progress import show_loading
 from arena.providers import Model
+from arena.providers.models import training_notice
 from arena.routing import Task
 from arena.store import LOCAL_USER
 from arena.threads import Frame, TurnRequest, UnstoredTurn
@@ -62,6 +63,9 @@ class Asking:
             limits=limits or self.task.limits,
             all_or_none=True,
         )
+        behind = (await self.workspace.directory.snapshot(contestants)).models
+        if free := sorted(model.id for model in behind if model.may_train):
+            tell(training_notice(free))
         turn = await self.workspace.threads.one_turn(LOCAL_USER, request, stored=not self.no_store)
         try:
             yield turn

@@ -63,6 +63,7 @@ def _json(model: "Model", name: str, usable: bool) -> dict[str, Any]:
         "max_output_tokens": model.max_output_tokens,
         "efforts": model.efforts,
         "retires_on": model.retires_on and model.retires_on.isoformat(),
+        "may_train": model.may_train,
         "usable": usable,
     }
 
@@ -83,4 +84,7 @@ def _print(found: list["Model"], names: dict[str, str]) -> None:
     if any(model.retires_on for model in found):
         headings.append("Retires")
         rows = [[*row, str(model.retires_on or "")] for row, model in zip(rows, found, strict=True)]
+    if any(model.may_train for model in found):
+        headings.append("Its hosts")
+        rows = [[*row, "may train" * model.may_train] for row, model in zip(rows, found, strict=True)]
     print_columns(headings, rows, (3, 4, 5))

@@ -7,8 +7,8 @@ from time import monotonic
 
 from aiohttp import ClientResponse
 
-from arena.providers.errors import ProviderError, RefusedError, missing_key_error
-from arena.providers.models import Model, Request
+from arena.providers.errors import DataPolicyError, ProviderError, RefusedError, missing_key_error
+from arena.providers.models import Model, Request, denies_data_collection
 from arena.providers.reply import Reply
 from arena.providers.wire.decoding import read_json
 from arena.providers.wire.formats import WireFormat, fallback_wire_of, wire_of
@@ -39,6 +39,8 @@ class ProviderClient:
         try:
             await self._retrying(provider, wire_of(provider, request.model), request, reply)
         except RefusedError as error:
+            if denies_data_collection(provider, request.model) and "data policy" in error.message.lower():
+                raise DataPolicyError(error) from None
             if error.status not in (404, 405) or (fallback := fallback_wire_of(provider)) is None:
                 raise
             await self._retrying(provider, fallback, request, reply)

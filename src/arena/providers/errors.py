@@ -120,6 +120,17 @@ class PausedError(RefusedError):
     """Arena did not call, since the provider's last calls were lost and may have been billed."""
 
 
+class DataPolicyError(RefusedError):
+    """OpenRouter has no host for the model that meets the request's rule against keeping prompts."""
+
+    PROBLEM = "No host of this model promises not to keep prompts."
+    ADVICE = "set runtime.allow_data_collection to true, which lets hosts keep prompts and train on them"
+
+    def __init__(self, refusal: ProviderError) -> None:
+        message = f"{self.PROBLEM} To use it anyway, {self.ADVICE}. OpenRouter said: {refusal.message}"
+        super().__init__(message, kind="model_not_found", status=refusal.status)
+
+
 class UnsupportedError(InvalidInputError):
     """`parameter` is the field of OpenAI's request that asked for it."""
 

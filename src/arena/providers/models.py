@@ -9,8 +9,9 @@ from functools import cached_property
 from arena.core import EFFORTS, Case, Contestant, Effort, find_named, nearest_names
 from arena.errors import InvalidInputError
 from arena.providers.prices import Price
-from arena.settings import Tier
+from arena.settings import Provider, Tier
 from arena.settings.hosts import WireName
+from arena.words import listed
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Model:
     usual_output_tokens: int | None = None  # its host refuses Arena's default limit
     wire: WireName | None = None  # where it is not its host's
     retires_on: date | None = None
+    may_train: bool = False  # it is free at OpenRouter, where that is paid for with the prompts
 
     @property
     def full_id(self) -> str:
@@ -60,6 +62,16 @@ class Request:
     case: Case
     max_tokens: int
     effort: Effort | None = None
+
+
+def denies_data_collection(provider: Provider, model: Model) -> bool:
+    """Whether a request rules out hosts that keep prompts. A free model would have no host left."""
+    return provider.is_openrouter and not (provider.allows_data_collection or model.may_train)
+
+
+def training_notice(names: Sequence[str]) -> str:
+    """Warns of free models, for someone who is about to send them prompts."""
+    return f"The free hosts of {listed(names)} may keep your prompts and train on them."
 
 
 class UnknownModelError(InvalidInputError):

@@ -50,7 +50,10 @@ def models_of(
         )
         tier = twin.tier if twin and has_default_tiers else None
         is_free = provider.free and not any(quirk.is_metered for quirk in provider.host.quirks_of(model.id))
-        models[model.id] = _with_quirks(replace(model, price=FREE if is_free else price, tier=tier), provider)
+        own = replace(
+            model, price=FREE if is_free else price, tier=tier, may_train=_may_train(model, provider)
+        )
+        models[model.id] = _with_quirks(own, provider)
     for entry in entries:
         models[entry.name] = _overridden(models[entry.name], entry, provider)
     return [
@@ -62,6 +65,12 @@ def models_of(
 def given_price(price: Price, model: Model, provider: Provider) -> Price:
     """Two rates that a person gave, with all else that the host may bill."""
     return _as_billed(_with_cache_rates(price, provider), model, provider)
+
+
+def _may_train(listed: Model, provider: Provider) -> bool:
+    """Only OpenRouter's own price counts, so that no price in the settings can give prompts away."""
+    is_free = listed.id.endswith(":free") or bool(listed.price and listed.price.is_free)
+    return provider.is_openrouter and is_free
 
 
 def _with_quirks(model: Model, provider: Provider) -> Model:

@@ -35,7 +35,7 @@ from arena.routing.roster import (
     with_answer_lengths,
 )
 from arena.routing.router_model import RouterModel
-from arena.routing.tiers import as_known_offline, tiered, with_keys
+from arena.routing.tiers import as_known_offline, tiered, trusted, with_keys
 from arena.settings import Settings
 
 Accepts = Callable[[Contestant, Model], bool]
@@ -54,8 +54,9 @@ class Policy:
         self.variants = variants  # the only ones that it may choose
         self.settings, self.models, self.router_model = settings, models, router_model
         self.names = short_names(models)
-        embedded = [model for model in models if model.provider not in settings.providers]
-        hosted = [model for model in models if model.provider in settings.providers]
+        self._trusted = trusted(models, settings)
+        embedded = [model for model in self._trusted if model.provider not in settings.providers]
+        hosted = [model for model in self._trusted if model.provider in settings.providers]
         self.tiers = tiered(embedded + as_known_offline(hosted, settings), settings)
         self.members: list[Member] = []
         self.field: CandidateSet | None = None  # None until two members have enough votes
@@ -69,7 +70,7 @@ class Policy:
     def _study(self, router_model: RouterModel) -> None:
         learned, board = router_model.learned, fit(router_model.learned.pairs)
         with_tier = {model.full_id: model for model in self.tiers}
-        usable = [with_tier.get(model.full_id, model) for model in with_keys(self.models, self.settings)]
+        usable = [with_tier.get(model.full_id, model) for model in with_keys(self._trusted, self.settings)]
         members = roster(router_model, board, usable, self.variants)
         if members:
             self._votes = basis_of(members, router_model, board)

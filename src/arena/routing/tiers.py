@@ -18,6 +18,14 @@ def with_keys(models: Sequence[Model], settings: Settings) -> list[Model]:
     return usable if usable or settings.has_usable_provider else list(models)
 
 
+def trusted(models: Sequence[Model], settings: Settings) -> list[Model]:
+    """Leaves out those whose free hosts may train on prompts, unless the settings ask for them."""
+    if settings.runtime.allow_data_collection or settings.team.free_models_only:
+        return list(models)
+    listed = {f"{entry.provider}:{entry.name}" for entry in settings.models}
+    return [model for model in models if not model.may_train or model.full_id in listed]
+
+
 def tiered(models: Sequence[Model], settings: Settings) -> list[Model]:
     """In the order of the settings, so that the last of a tier can win."""
     places = {f"{entry.provider}:{entry.name}": at for at, entry in enumerate(settings.models)}

@@ -34,7 +34,11 @@ def resolve_providers(file: SettingsFile, environment: Mapping[str, str]) -> dic
     # A key that is there for another program must not make the names in someone's scripts ambiguous.
     yielding = (*_FOUND_BY_KEY, "azure") if file.providers is None else ()
     return {
-        name: replace(_resolve(name, entry, environment), yields_ids=name in yielding)
+        name: replace(
+            _resolve(name, entry, environment),
+            yields_ids=name in yielding,
+            allows_data_collection=file.runtime.allow_data_collection,
+        )
         for name, entry in table.items()
     }
 

@@ -20,7 +20,7 @@ from pydantic import (
 
 from arena.core import Effort, JsonSchema, Variant
 from arena.core.contestant import PLACEHOLDER
-from arena.settings.hosts import Host, OutputLimitField, ProviderKind, host_of
+from arena.settings.hosts import HOSTS, Host, OutputLimitField, ProviderKind, host_of
 
 Tier = Literal["haiku", "sonnet", "opus"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
@@ -201,6 +201,7 @@ class RuntimeSettings(Section):
     max_output_tokens: OutputTokens = 8192
     base_url: Address = "https://api.anthropic.com"
     history_path: Path | None = None
+    allow_data_collection: bool = False
 
 
 class TeamSettings(Section):
@@ -263,10 +264,16 @@ class Provider:
     omit_fields: tuple[str, ...] = ()  # besides those of its host
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)  # their values are secrets
     yields_ids: bool = False  # an id that another provider shares means the other's model
+    allows_data_collection: bool = False
 
     @cached_property
     def host(self) -> Host:
         return host_of(self.kind, self.base_url)
+
+    @property
+    def is_openrouter(self) -> bool:
+        """Also where OpenRouter is set up as a compatible server, as with OPENAI_BASE_URL."""
+        return self.kind == "openrouter" or HOSTS["openrouter"].is_at(self.base_url)
 
     @property
     def omitted(self) -> tuple[str, ...]:

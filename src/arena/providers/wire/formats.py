@@ -6,7 +6,7 @@ from typing import Any
 
 from arena.core import Case, JsonSchema, ToolDefinition
 from arena.providers.errors import UnsupportedError
-from arena.providers.models import Model, Request
+from arena.providers.models import Model, Request, denies_data_collection
 from arena.providers.wire import (
     anthropic,
     chat_completions,
@@ -44,6 +44,8 @@ class WireFormat:
         """As that provider takes it."""
         host, omitted = provider.host, provider.omitted
         fields = self.request_body(provider, request) | dict(host.fixed_fields)
+        if denies_data_collection(provider, request.model):
+            fields["provider"] = {**fields.get("provider", {}), "data_collection": "deny"}
         return {host.renamed_fields.get(name, name): fields[name] for name in fields if name not in omitted}
 
 

@@ -1,7 +1,8 @@
 """The images and PDFs that a file holds or names."""
 
 from collections.abc import Sequence
-from os.path import isfile, realpath
+from contextlib import suppress
+from os.path import realpath
 from pathlib import Path
 from shlex import quote
 
@@ -38,8 +39,9 @@ def local_file(place: str, folders: Sequence[Path]) -> Path:
     roots = [Path(realpath(folder)) for folder in folders]
     allowed = [path for path in paths if any(_is_in_view(path, root) for root in roots)]
     for as_given, path in zip(given, paths, strict=True):
-        if path in allowed and isfile(as_given):  # past a loop of links, `realpath` follows no more
-            return path
+        with suppress(OSError):
+            if path in allowed and as_given.is_file():  # past a loop of links, `realpath` follows no more
+                return path
     if paths[0] not in allowed:
         where = "hidden in" if paths[0].is_relative_to(roots[0]) else "outside"
         advice = f". To read from another folder, give --files-from {quote(str(paths[0].parent))}"

@@ -8,6 +8,7 @@ from arena.calls import CallSpec, Gate, fitted_in_words
 from arena.errors import InvalidInputError
 from arena.money import dollars
 from arena.providers import Usage
+from arena.providers.models import training_notice
 from arena.suites.running.batch import DEFAULT_CONCURRENCY
 from arena.words import counted
 
@@ -37,6 +38,7 @@ class Quote:
     obstacle: str | None = None  # why some call cannot be sent, such as a missing key
     unnoted: int = 0  # of those that are not made, the ones that the suite does not yet hold as failures
     votes_at_stake: int = 0  # on the answers that would be asked for again
+    may_train: tuple[str, ...] = ()  # the free models among those that are called
 
     def check_sendable(self) -> None:
         if self.obstacle:
@@ -55,6 +57,7 @@ class Quote:
             "only where the new answer is the same."
         )
         warnings = left_out * bool(self.unable) + votes * bool(self.votes_at_stake)
+        warnings += f" {training_notice(self.may_train)}" if self.may_train else ""
         return self._cost_in_words + self._cap_in_words + warnings
 
     @property
@@ -99,6 +102,7 @@ def quote_for(
     calls = unable = max_tokens = 0
     likely = at_most = next_reserves = Decimal(0)
     affordable, obstacle, is_bounded, cap = None, None, True, limits.max_cost
+    may_train: set[str] = set()
     for spec in specs:
         if spec.is_beyond_its_model:
             unable += 1
@@ -108,6 +112,8 @@ def quote_for(
             affordable, next_reserves = calls, spec.worst_case
         if spec.obstacle and not obstacle:
             obstacle = f"{spec.model.id}: {spec.obstacle.message}"
+        if spec.model.may_train:
+            may_train.add(spec.model.id)
         calls += 1
         likely += _likely_cost(spec, likely_tokens)
         at_most += spec.worst_case
@@ -127,6 +133,7 @@ def quote_for(
         next_reserves,
         is_bounded,
         obstacle=obstacle,
+        may_train=tuple(sorted(may_train)),
     )
 
 

@@ -28,6 +28,7 @@ class ModelJson(Json):
     input_per_mtok: Usd | None = Field(description="Null is unknown, not free.")
     output_per_mtok: Usd | None
     free: bool
+    may_train: bool = Field(description="Its free hosts may keep prompts and train on them.")
     price_is_editable: bool
     context_tokens: int | None
     max_output_tokens: int | None
@@ -134,6 +135,7 @@ def _model_json(model: Model, name: str, price_is_editable: bool, usable: bool, 
         input_per_mtok=price.input if price else None,
         output_per_mtok=price.output if price else None,
         free=bool(price and price.is_free),
+        may_train=model.may_train,
         price_is_editable=price_is_editable,
         context_tokens=model.context_tokens,
         max_output_tokens=model.max_output_tokens,

@@ -1,6 +1,6 @@
 import { el } from "./dom.js";
 import { price, shortName } from "./format.js";
-import { pickModel, unmet } from "./picker.js";
+import { pickModel, trainingTag, unmet } from "./picker.js";
 
 /** Chosen models and variants, each a chip with its effort, and a button that adds one. Link css/picker.css. */
 export class ModelChips {
@@ -82,7 +82,7 @@ export class ModelChips {
     };
     return el("li", { className: "chip" },
       el("button", { type: "button", title: `${choice.id}: choose another`, onclick: swap },
-        el("span", {}, name), el("span", { className: warning ? "tag warn" : "muted" }, warning || (model && price(model)))),
+        el("span", {}, name), el("span", { className: warning ? "tag warn" : "muted" }, warning || (model && price(model))), model && trainingTag(model)),
       model && model.efforts.length > 0 && this.#effortControl(choice, model),
       el("button", { type: "button", className: "quiet", ariaLabel: `Remove ${name}`, onclick: remove }, "×"),
     );

@@ -4,6 +4,7 @@ import { byName, problemsOf, searchModels } from "./catalog.js";
 import { ask } from "./dialog.js";
 import { el, find, say } from "./dom.js";
 import { price, tokens } from "./format.js";
+import { trainingTag } from "./picker.js";
 import { showVariants } from "./variants.js";
 
 const search = find("#search", document, HTMLInputElement);
@@ -53,6 +54,7 @@ function row(model) {
   return el("tr", {},
     el("th", { scope: "row" }, model.name, " ", !model.usable && el("span", { className: "tag warn" }, "no key"),
       model.retiresOn && el("span", { className: "tag warn" }, `Retires ${model.retiresOn}`),
+      trainingTag(model),
       el("div", { className: "muted small plain" }, model.fullId)),
     el("td", { className: "number" }, price(model), " ", model.priceIsEditable && setPrice),
     el("td", { className: "number" }, model.contextTokens ? tokens(model.contextTokens) : "unknown"),

@@ -23,6 +23,11 @@ export function unmet(model, needs) {
   return lacking.length ? `takes no ${lacking.join(" or ")}` : "";
 }
 
+/** Warns of a free model's hosts. @param {Model} model */
+export function trainingTag(model) {
+  return model.mayTrain && el("span", { className: "tag warn", title: "Its free hosts may keep your prompts and train on them." }, "hosts may train");
+}
+
 /** @param {Model[]} models @param {(model: Model) => void} onChoose @param {string[]} [needs] of the case */
 export function pickModel(models, onChoose, needs = []) {
   // Models that cannot be called are offered only when there are no others.
@@ -85,6 +90,7 @@ function option(model, at, warning, onclick) {
     el("span", { className: "muted small" }, model.variantOf ? `variant of ${model.variantOf}` : model.provider),
     !model.rated && el("span", { className: "tag" }, "not rated"),
     model.retiresOn && el("span", { className: "tag warn" }, `retires ${model.retiresOn}`),
+    trainingTag(model),
     warning !== "" && el("span", { className: "tag warn" }, warning),
     el("span", { className: "muted small" }, facts),
   );

@@ -8,6 +8,7 @@ interface Model {
   inputPerMtok: number | null;
   outputPerMtok: number | null;
   free: boolean;
+  mayTrain: boolean;
   priceIsEditable: boolean;
   contextTokens: number | null;
   efforts: string[];
