@@ -3,6 +3,7 @@ from itertools import combinations
 
 import pytest
 
+from arena.leaderboard import picks
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.voting import command, duels, vote_file
@@ -100,6 +101,38 @@ def test_a_refused_retry_gives_no_figure_while_the_pick_is_hidden(provider, serv
 
     assert retry.status_code == 402
     assert "$" not in retry.text + arena.result(response)["error"]
+
+
+@pytest.mark.parametrize("pair", list(combinations(POOL, 2)), ids="+".join)
+def test_sums_and_refusals_are_those_of_the_dearest_pick_whoever_was_picked(
+    each_engine, provider, serve, monkeypatch, pair
+):
+    rates = {"heron": 200, "kestrel": 50, "tern": 0}
+    for name in POOL:
+        provider.script(name, Answer(status=400))
+    monkeypatch.setattr(
+        picks, "pick", lambda _, pool, *__: [key for key, each in pool.items() if each.model_id in pair]
+    )
+    arena = serve(
+        models=[priced(name, 0, rate) for name, rate in rates.items()],
+        runtime={"max_output_tokens": 1000},
+        budget={"daily_usd": 0.8},
+    )
+
+    def sums():
+        return {arena.get("/api/usage/today").json()["spentUsd"], command("stats", "--json")["cost_usd"]}
+
+    turn = arena.answered_turn(*POOL, pick=2)
+    assert sums() == {0.25}
+    follow_up = {"threadId": turn["threadId"], "blind": True}
+    second = arena.answered_turn(**follow_up)
+    assert sums() == {0.5}
+    assert arena.answer(second["responses"][0]).status_code == 200
+    assert sums() == {0.7}
+    assert arena.try_turn(**follow_up).status_code == 402
+    assert arena.try_turn(**follow_up, maxTokens=401).status_code == 402
+    assert arena.try_turn(**follow_up, maxTokens=400).status_code == 201
+    assert sums() == {0.8}
 
 
 def test_a_pool_holds_a_hundred(serve):

@@ -1,7 +1,8 @@
 """What a hidden turn counts for, to its voter: an amount that is the same whoever wrote which answer.
 
 Its real cost would tell. Beside a failed answer it is the other one's own cost, and beside two answers of
-different lengths it shows which was written at the higher price.
+different lengths it shows which was written at the higher price. Where Arena picked the contestants,
+their worst case would name them too, so the turn counts as the dearest pick from its pool.
 """
 
 from collections import Counter, defaultdict
@@ -16,15 +17,20 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, bindparam, func, select
 
 from arena.store import now
-from arena.store.tables import calls, comparisons, entries
+from arena.store.tables import calls, comparisons, entries, turns
 
 _SEATS = select(func.count()).where(
     entries.c.comparison_id == calls.c.comparison_id, entries.c.contestant_id == calls.c.contestant_id
 )
-_CALLS = select(
-    *calls.c["comparison_id", "contestant_id", "day", "state", "held_until", "worst_case", "cost"],
-    _SEATS.scalar_subquery().label("seats"),
-).order_by(calls.c.comparison_id, calls.c.created_at)
+_CALLS = (
+    select(
+        *calls.c["comparison_id", "contestant_id", "day", "state", "held_until", "worst_case", "cost"],
+        *turns.c["pool_cost", "pool_call_cost"],
+        _SEATS.scalar_subquery().label("seats"),
+    )
+    .select_from(calls.join(comparisons).outerjoin(turns))
+    .order_by(calls.c.comparison_id, calls.c.created_at)
+)
 
 
 @dataclass
@@ -58,10 +64,10 @@ def _hidden_calls(of_everyone: bool) -> Select[*tuple[Any, ...]]:
     )
     voter = comparisons.c.voter_id  # none for a comparison that hides a suite's calls
     is_theirs = voter.is_not(None) if of_everyone else voter == bindparam("voter")
-    turns = select(comparisons.c.id).where(
+    hidden = select(comparisons.c.id).where(
         comparisons.c.hidden, is_theirs, called.correlate(comparisons).exists()
     )
-    return _CALLS.where(calls.c.comparison_id.in_(turns), calls.c.day.is_not(None))
+    return _CALLS.where(calls.c.comparison_id.in_(hidden.correlate(None)), calls.c.day.is_not(None))
 
 
 def hidden_today(connection: Connection, voter_id: str) -> HiddenCost:
@@ -79,15 +85,16 @@ def most_padding_today(connection: Connection, voter_id: str) -> Decimal:
 def _padding_bound() -> Select[*tuple[Any, ...]]:
     """A call counts at most once for each seat of its contestant, and once more as a retry."""
     count = func.sum(_SEATS.scalar_subquery() + 1)
-    return _hidden_calls(False).with_only_columns(count, func.max(calls.c.worst_case)).order_by(None)
+    dearest = func.max(func.coalesce(turns.c.pool_cost, calls.c.worst_case))
+    return _hidden_calls(False).with_only_columns(count, dearest).order_by(None)
 
 
 def _add_turn(by_day: dict[date, HiddenCost], its_calls: Sequence[Row[*tuple[Any, ...]]]) -> None:
     """Holds that have lapsed cost nothing, but still say what their contestants could have cost."""
     moment, first_day = now(), its_calls[0].day
     first_calls = {call.contestant_id: call for call in reversed(its_calls)}
-    whole_turn = sum(call.worst_case * call.seats for call in first_calls.values())
-    dearest = max(call.worst_case for call in its_calls)
+    whole_turn = its_calls[0].pool_cost or sum(call.worst_case * call.seats for call in first_calls.values())
+    dearest = its_calls[0].pool_call_cost or max(call.worst_case for call in its_calls)
     attempts = Counter[int]()
     for call in its_calls:
         if call.state == "held" and call.held_until <= moment:

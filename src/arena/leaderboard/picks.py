@@ -44,13 +44,11 @@ class Picks:
             for full_id, contestant in self._eligible(pool, count).items()
         }
         chosen = await asyncio.to_thread(pick, board.board, by_model, count, np.random.default_rng())
-        limits = replace(request.limits, usual_tokens=estimate.fitted_tokens)
         picked = replace(
             request,
-            limits=limits,
             contestants=[by_model[handle] for handle in chosen],
             blind=True,
-            picked=True,
+            pool=list(by_model.values()),
         )
         return await self._turns.create(user_id, picked)
 

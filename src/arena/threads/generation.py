@@ -82,7 +82,8 @@ class Generations:
         if response.answer.status in ("streaming", "completed") or self.running_here(response_id):
             raise ConflictError("This response is already running or finished.")
         rivals = [rival.contestant for rival in turn.responses] if turn.hidden else []
-        catalog = await self._gate.directory.snapshot([response.contestant, *rivals])
+        pool = turn.pool_members
+        catalog = await self._gate.directory.snapshot([response.contestant, *rivals, *pool])
         if catalog.model_of(response.contestant) is None:
             await self.database.write(self._fail_unsent, response_id, _GONE)
             return
@@ -97,7 +98,10 @@ class Generations:
         if spec.obstacle:
             await self.database.write(self._fail_unsent, response_id, self._unsendable(spec.obstacle, turn))
             return
+        if lowered and (members := list(filter(catalog.model_of, pool))):
+            as_rivals = prepare(turn.case, members, catalog, terms, histories[:1] * len(members)).specs
         dearest = max((rival.worst_case for rival in as_rivals if rival.model.price), default=None)
+        dearest = turn.pool_call_cost if pool and not lowered else dearest
 
         def locate(connection: Connection) -> tuple[str, int]:
             _lock_thread_of(connection, response_id)

@@ -36,7 +36,7 @@ class TurnRequest:
     blind: bool = False
     shared: bool = False
     limits: Limits = field(default_factory=Limits)
-    picked: bool = False
+    pool: Sequence[Contestant] = ()  # if Arena picked the contestants, those that it picked from
     all_or_none: bool = False  # hold the money for all of its calls at once, as a blind turn always does
 
     def __post_init__(self) -> None:
@@ -126,9 +126,10 @@ def figures_withheld(is_hidden_pick: bool) -> Iterator[None]:
 
 
 class PoolPlan(NamedTuple):
-    dearest: list[
-        list[CallSpec]
-    ]  # for each output limit that a pick may share, the dearest pick; dearest first
+    """What the dearest picks from a pool would cost. It is the same whoever is picked."""
+
+    # For each output limit that a pick may share, the dearest pick; dearest first.
+    dearest: list[list[CallSpec]]
     fitted_tokens: int | None  # the limit that suits the dearest of the pool, and so tells nothing of a pick
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
+from decimal import Decimal
 from itertools import groupby
 from typing import Any, Literal
 
+import msgspec
 from sqlalchemy import Connection, Executable, Row, bindparam, exists, select
 
 from arena.calls import METRIC_COLUMNS, STOPPED, Failure, Metrics
@@ -88,12 +90,19 @@ class TurnRecord:
     fitted_tokens: int | None
     lifts_ceiling: bool
     picked: bool
+    pool: list[Any] | None  # as stored; see `pool_members`
+    pool_call_cost: Decimal | None
     source: str
     created_at: datetime
     comparison_id: int
     blind: bool
     hidden: bool
     responses: list[ResponseRecord]  # in label order
+
+    @property
+    def pool_members(self) -> list[Contestant]:
+        """Those that Arena picked from, for as long as the pick is secret."""
+        return msgspec.convert(self.pool, list[Contestant]) if self.pool and self.hidden else []
 
     @property
     def handicaps(self) -> dict[int, Handicap]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
 
+import msgspec
 from sqlalchemy import Connection, insert, update
 
 from arena.calls import CallSpec, Gate
@@ -20,6 +21,7 @@ from arena.store.tables import responses, threads, turns
 from arena.threads.claims import UNANSWERED, link_call
 from arena.threads.listing import title_from
 from arena.threads.planning import (
+    PoolPlan,
     TurnRequest,
     case_of,
     figures_withheld,
@@ -55,6 +57,7 @@ class _Plan:
     fitted_tokens: int | None
     position: int
     picked: bool
+    pool: PoolPlan | None
     uneven_history: bool
 
     @property
@@ -83,7 +86,8 @@ class Turns:
         try:
             total = worst_case_of(specs)
             with figures_withheld(plan.picked):
-                await self._check(specs)
+                for dearest in plan.pool.dearest if plan.pool else [specs]:
+                    await self._check(dearest)
         except BudgetError as error:
             refusal = error
         if not all(spec.is_bounded for spec in specs if spec.model.price):
@@ -121,13 +125,19 @@ class Turns:
 
     async def _plan(self, user_id: str, request: TurnRequest) -> _Plan:
         thread = await self._thread(user_id, request)
-        picked, seated = request.picked, seat(request.contestants or (), thread)
+        picked, seated = bool(request.pool), seat(request.contestants or (), thread)
         if thread and request.contestants is None:
             last = thread.turns[-1]
             seated = dict(sorted((response.seat, response.contestant) for response in last.responses))
             if picked := last.picked and last.hidden:
-                request = replace(request, limits=replace(request.limits, usual_tokens=last.fitted_tokens))
-        catalog = await self._gate.directory.snapshot(seated.values())
+                limits = replace(request.limits, usual_tokens=last.fitted_tokens)
+                request = replace(request, limits=limits, pool=last.pool_members)
+        catalog = await self._gate.directory.snapshot([*seated.values(), *request.pool])
+        pool = None
+        if members := list(filter(catalog.model_of, request.pool)):
+            pool = await asyncio.to_thread(plan_pool, user_id, request, members, len(seated), thread, catalog)
+            usual = pool.fitted_tokens or request.limits.usual_tokens
+            request = replace(request, limits=replace(request.limits, usual_tokens=usual))
         specs, limit = plan_specs(user_id, request, seated, thread, catalog)
         fitted = limit.tokens if limit.is_fitted else None
         if picked:
@@ -144,6 +154,7 @@ class Turns:
             fitted,
             position,
             picked,
+            pool,
             may_lack_history(request, seated, thread),
         )
 
@@ -152,6 +163,8 @@ class Turns:
         request = plan.request
         thread_id, earlier = _touch_thread(connection, plan)
         lock(connection, "budget")
+        for specs in plan.pool.dearest if plan.pool else ():
+            self._gate.ledger.check(connection, specs, [spec.worst_case for spec in specs])
         ids = contestant_ids(connection, (spec.contestant for spec in plan.specs.values()))
         lacking = earlier.lacking_history(plan.specs) if earlier else ()
         turn_id = _insert_turn(connection, thread_id, plan)
@@ -228,6 +241,12 @@ def _insert_turn(connection: Connection, thread_id: str, plan: _Plan) -> str:
         "source": plan.request.source,
         "created_at": now(),
     }
+    if plan.pool:
+        values |= {
+            "pool": msgspec.to_builtins(plan.request.pool),
+            "pool_cost": worst_case_of(plan.pool.dearest[0]),
+            "pool_call_cost": max(spec.worst_case for specs in plan.pool.dearest for spec in specs),
+        }
     connection.execute(insert(turns), values)
     return turn_id
 
