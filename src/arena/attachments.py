@@ -1,59 +1,65 @@
 """Checks an image or a PDF on its way in. Its bytes say what it is, never its name or its stated type."""
 
-import logging
+import asyncio
+import hashlib
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Sized
-from io import BytesIO
+from collections import OrderedDict
+from collections.abc import Sized
+from functools import partial
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING
 
 import filetype
 
 from arena.core import Case, Document, Image
 from arena.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from pypdf import PageObject
+from arena.pdfs import PdfSize, measure_pdf
+from arena.uploads import read_upload_apart
 
 MAX_ATTACHMENT_BYTES = 32_000_000
 MAX_ATTACHMENTS = 100  # of one case
-MAX_PDF_PAGES = 1000
 PDF = "application/pdf"
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _MAX_NAME_CHARACTERS = 120
-_MOST_EXTRACTED_BYTES = 1_000_000
-_MORE_THAN_ANY_CONTEXT = 50_000_000
+_MOST_REMEMBERED = 1000
 
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it warns of every flaw that it reads past
+# By a PDF's hash. The page sends each file twice, and a program sends it with every step of a conversation.
+_measured = OrderedDict[bytes, PdfSize]()
 
 
 def read_attachment(name: str, data: bytes) -> Image | Document:
-    """A large PDF takes a moment, so call this off the event loop."""
-    name = _plain_name(name)
-    if len(data) > MAX_ATTACHMENT_BYTES:
-        raise InvalidInputError(f"{name} is larger than {MAX_ATTACHMENT_BYTES // 1_000_000} MB.")
-    media_type = filetype.guess_mime(data) if data else None
-    if media_type not in (PDF, *IMAGE_TYPES):
-        raise InvalidInputError(f"{name} is not a PNG, JPEG, GIF or WebP image, or a PDF.")
-    url = f"data:{media_type};base64,{b64encode(data).decode()}"
-    return Document(url, name, *_measure_pdf(name, data)) if media_type == PDF else Image(url)
+    """Checks a file in this thread, which takes a moment for a PDF. A server uses `receive_attachment`."""
+    found = _recognised(name, data)
+    return found.with_(**measure_pdf(found.name, data)._asdict()) if isinstance(found, Document) else found
 
 
 def read_data_url(name: str, url: str) -> Image | Document:
-    header, _, encoded = url.partition(",")
-    try:
-        if not (header.startswith("data:") and header.endswith(";base64")):
-            raise ValueError
-        data = b64decode("".join(encoded.split()), validate=True)
-    except ValueError:
-        raise InvalidInputError(f"{_plain_name(name)} is not a data URL with valid base64.") from None
-    return read_attachment(name, data)
+    return read_attachment(name, _decoded(name, url))
 
 
-def check_attachments(case: Case) -> Case:
-    """For a case from outside. Each attachment gets its true type, and a PDF its count of pages."""
+async def receive_attachment(name: str, data: bytes) -> Image | Document:
+    """Checks a file that was sent to the server. A PDF is read in a process of its own."""
+    found = await asyncio.to_thread(_recognised, name, data)
+    if isinstance(found, Image):
+        return found
+    key = (await asyncio.to_thread(hashlib.sha256, data)).digest()
+    size = _measured.get(key) or await read_upload_apart(
+        found.name, len(data), partial(measure_pdf, found.name, data)
+    )
+    _measured[key] = size
+    if len(_measured) > _MOST_REMEMBERED:
+        _measured.popitem(last=False)
+    return found.with_(**size._asdict())
+
+
+async def receive_data_url(name: str, url: str) -> Image | Document:
+    return await receive_attachment(name, await asyncio.to_thread(_decoded, name, url))
+
+
+async def check_attachments(case: Case) -> Case:
+    """Checks a case that was sent to the server. Each attachment gets its true type, and a PDF its size."""
     check_attachment_count(case.attachments)
-    return case.map_attachments(_checked) if case.attachments else case
+    checked = iter([await _checked(given) for given in case.attachments])
+    return case.map_attachments(lambda _: next(checked)) if case.attachments else case
 
 
 def check_attachment_count(attachments: Sized) -> None:
@@ -61,11 +67,11 @@ def check_attachment_count(attachments: Sized) -> None:
         raise InvalidInputError(f"A request holds at most {MAX_ATTACHMENTS} images and PDFs.")
 
 
-def _checked(given: Image | Document) -> Image | Document:
+async def _checked(given: Image | Document) -> Image | Document:
     if given.url.startswith(("http://", "https://")):
         # Only the provider fetches it, so nobody has counted its pages.
         return given.with_(pages=None) if isinstance(given, Document) else given
-    read = read_data_url(given.name if isinstance(given, Document) else "An image", given.url)
+    read = await receive_data_url(given.name if isinstance(given, Document) else "An image", given.url)
     return given.with_(url=read.url) if isinstance(given, Image) and isinstance(read, Image) else read
 
 
@@ -74,34 +80,22 @@ def _plain_name(name: str) -> str:
     return printable[-_MAX_NAME_CHARACTERS:] or "The file"
 
 
-def _measure_pdf(name: str, data: bytes) -> tuple[int, int]:
-    """Its pages, and the bytes of its text. A provider bills both, and the file's size bounds neither."""
-    from pypdf import PdfReader  # slow to import, and most commands meet no PDF
+def _recognised(name: str, data: bytes) -> Image | Document:
+    name = _plain_name(name)
+    if len(data) > MAX_ATTACHMENT_BYTES:
+        raise InvalidInputError(f"{name} is larger than {MAX_ATTACHMENT_BYTES // 1_000_000} MB.")
+    media_type = filetype.guess_mime(data) if data else None
+    if media_type not in (PDF, *IMAGE_TYPES):
+        raise InvalidInputError(f"{name} is not a PNG, JPEG, GIF or WebP image, or a PDF.")
+    url = f"data:{media_type};base64,{b64encode(data).decode()}"
+    return Document(url, name) if media_type == PDF else Image(url)
 
+
+def _decoded(name: str, url: str) -> bytes:
+    header, _, encoded = url.partition(",")
     try:
-        reader = PdfReader(BytesIO(data))
-        is_locked = reader.is_encrypted
-        pages = 0 if is_locked else len(reader.pages)
-        text_bytes = _text_bytes(reader.pages) if 0 < pages <= MAX_PDF_PAGES else 0
-    except Exception:  # noqa: BLE001 - a broken file can raise anything from inside the parser
-        is_locked, pages = b"/Encrypt" in data, 0
-    if is_locked:
-        raise InvalidInputError(f"{name} is encrypted. Print it to a new PDF, and attach that.")
-    if not pages:
-        raise InvalidInputError(f"{name} is damaged: its pages cannot be read.")
-    if pages > MAX_PDF_PAGES:
-        raise InvalidInputError(f"{name} has {pages:,} pages. A PDF may have {MAX_PDF_PAGES:,}.")
-    return pages, text_bytes
-
-
-def _text_bytes(pages: Iterable["PageObject"]) -> int:
-    """Extracting is slow. In a long file, the later pages count with all of their drawing instructions."""
-    total = drawn = 0
-    for page in pages:
-        contents = page.get_contents()
-        size = 0 if contents is None else len(contents.get_data())
-        drawn += size
-        total += size if drawn > _MOST_EXTRACTED_BYTES else len(page.extract_text().encode(errors="replace"))
-        if total > _MORE_THAN_ANY_CONTEXT:
-            break
-    return total
+        if not (header.startswith("data:") and header.endswith(";base64")):
+            raise ValueError
+        return b64decode("".join(encoded.split()), validate=True)
+    except ValueError:
+        raise InvalidInputError(f"{_plain_name(name)} is not a data URL with valid base64.") from None

@@ -13,6 +13,14 @@ class ArenaError(Exception):
         if code is not None:
             self.code = code
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Lets it pass between processes, whatever arguments its class takes."""
+        return _restored, (type(self), *self.args), vars(self)
+
+
+def _restored(kind: type[ArenaError], *args: object) -> ArenaError:
+    return kind.__new__(kind, *args)
+
 
 class InvalidInputError(ArenaError):
     code = "INVALID_INPUT"

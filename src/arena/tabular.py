@@ -141,7 +141,7 @@ def _first_sheet(name: str, data: bytes) -> TableText:
                     others = listed_names([other.title for other in sheets[at + 1 :]])
                     note = f'Read the sheet "{sheet.title}", and not: {others}.'
                     return TableText(text, [note] if others else [])
-    except InvalidInputError:
+    except (InvalidInputError, MemoryError):
         raise
     except Exception:  # noqa: BLE001 - openpyxl lets every error of zip, XML and its own model through
         raise InvalidInputError(

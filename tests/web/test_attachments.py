@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,7 +8,7 @@ from arena.attachments import check_attachments, read_attachment, read_data_url
 from arena.core import Case, Document, Image, Message
 from arena.errors import InvalidInputError
 from arena.providers import InputSize, Model
-from tests.support.attachments import data_url, pdf, png
+from tests.support.attachments import data_url, pdf, pdf_with_a_form, png
 from tests.support.server import priced
 
 FILES = [{"name": "chart.pdf", "url": data_url(png())}, {"name": "a/terms.png", "url": data_url(pdf(2))}]
@@ -60,17 +62,52 @@ def test_a_damaged_pdf_is_read_or_refused(at, noise):
 )
 def test_a_case_from_outside_cannot_name_a_stored_file_or_hold_too_many(parts):
     with pytest.raises(InvalidInputError):
-        check_attachments(holding(*parts))
+        asyncio.run(check_attachments(holding(*parts)))
 
 
 def test_the_worst_case_covers_a_small_pdf_that_is_dense_with_text():
     data = pdf(text="x y " * 50_000)
     model = Model("lab", "kestrel", "kestrel", context_tokens=1_000_000)
-    unread = check_attachments(holding(Document("https://a.example/b.pdf", pages=1)))
+    unread = asyncio.run(check_attachments(holding(Document("https://a.example/b.pdf", pages=1))))
 
     assert len(data) < 2000
     assert 200_000 < InputSize.of(holding(read_attachment("a.pdf", data))).most(model) < 210_000
     assert InputSize.of(unread).most(model) >= 1_000_000
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(
+    words=st.sampled_from([1, 2000, 30_000]),
+    times=st.sampled_from([0, 1, 7, 6000]),
+    padding=st.sampled_from([0, 1_100_000]),
+    has_resources=st.booleans(),
+    annotations=st.integers(0, 2),
+)
+def test_the_text_of_forms_is_counted_or_the_whole_context_is_reserved(
+    words, times, padding, has_resources, annotations
+):
+    data = pdf_with_a_form("word " * words, times, padding, has_resources, annotations)
+    written = 5 * words * (times + annotations)
+
+    document = read_attachment("a.pdf", data)
+
+    if times < 6000 and (has_resources or not written):
+        assert written <= document.text_bytes <= written + 2 * times
+    else:
+        model = Model("lab", "kestrel", "kestrel", context_tokens=1_000_000)
+        assert InputSize.of(holding(document)).most(model) >= 1_000_000
+
+
+def test_a_pdf_whose_text_cannot_be_counted_is_refused_with_that_cause(provider, serve):
+    arena = serve(models=[priced("kestrel", input_rate=3, max_context_tokens=200_000)])
+    data = pdf_with_a_form("word", has_resources=False)
+    facts = arena.post("/api/attachments/checks", content=data).json()
+    body = {"prompt": "Read", "threadId": None, "models": [{"id": "kestrel"}], "files": [facts]}
+
+    refusal = arena.try_turn("kestrel", blind=True, attachments=[{"url": data_url(data)}])
+
+    assert "whole context is reserved" in refusal.json()["error"]
+    assert arena.post("/api/arena/estimates", json=body).json()["refusal"]["code"] == "OVER_CEILING"
 
 
 def test_files_reach_the_model_in_their_turn_and_the_next(provider, serve):

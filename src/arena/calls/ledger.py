@@ -20,6 +20,8 @@ from arena.store.tables import calls
 
 HOLD_TIME = timedelta(seconds=60)
 
+_WHOLE_CONTEXT = " The text of a PDF cannot be counted, so the model's whole context is reserved."
+
 _INSERT = insert(calls)
 _UPDATE = update(calls).where(calls.c.id == bindparam("call_id"))
 _STANDING_HOLD = _UPDATE.where(
@@ -96,7 +98,7 @@ class Ledger:
             who = "one of the contestants" if spec.terms.secret else spec.model.id
             raise BudgetError(
                 f"A call to {who} could cost {dollars(amount, at_most=True)}, above the ceiling of "
-                f"{dollars(self.ceiling)} for one call.",
+                f"{dollars(self.ceiling)} for one call.{_WHOLE_CONTEXT * spec.size.has_uncounted_pdf}",
                 advise(
                     lower_output_limit(spec.terms),
                     lift_ceiling(spec.terms),

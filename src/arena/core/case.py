@@ -65,7 +65,7 @@ class Document(Attachment, frozen=True, tag="document"):
 
     name: str = "document.pdf"
     pages: int | None = None  # None if they were not counted
-    text_bytes: int = 0  # at most so much text is in it
+    text_bytes: int | None = 0  # at most so much text is in it; None if that cannot be counted
 
 
 Part = str | Image | Document

@@ -65,7 +65,7 @@ class Completion:
         )
         request = self._request
         if request.case.attachments:
-            request = replace(request, case=await asyncio.to_thread(check_attachments, request.case))
+            request = replace(request, case=await check_attachments(request.case))
             self._request = request
         choices = await Chooser(self._workspace, self._memory, self._user_id, request).choices()
         attempts: list[Answering] = []

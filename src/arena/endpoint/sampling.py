@@ -28,7 +28,7 @@ async def sample(workspace: Workspace, case: Case, served: Call | None) -> None:
         return
     try:
         if settings.sample_whole:
-            row = CaseRow(await asyncio.to_thread(check_attachments, case), await _answers(served))
+            row = CaseRow(await check_attachments(case), await _answers(served))
         elif prompt := _standing_alone(case):
             row = CaseRow(prompt)
         else:

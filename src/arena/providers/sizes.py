@@ -29,7 +29,7 @@ class InputSize(NamedTuple):
     images: int
     pages: int
     page_text: int  # in bytes
-    has_uncounted_pages: bool
+    has_uncounted_pdf: bool  # its pages or its text
 
     @classmethod
     def of(cls, case: Case) -> "InputSize":
@@ -48,8 +48,8 @@ class InputSize(NamedTuple):
             written + _TOKENS_PER_REQUEST + explained * _TOKENS_TO_EXPLAIN,
             images,
             pages,
-            sum(document.text_bytes for document in documents),
-            any(document.pages is None for document in documents),
+            sum(document.text_bytes or 0 for document in documents),
+            any(None in (document.pages, document.text_bytes) for document in documents),
         )
 
     @classmethod
@@ -63,7 +63,7 @@ class InputSize(NamedTuple):
         context = model.context_tokens or _MOST_CONTEXT_TOKENS
         bound = self.text_bound + self.images * per_image + min(in_pdfs, context)
         # A PDF's bytes bound nothing.
-        return max(bound, context) if self.has_uncounted_pages else bound
+        return max(bound, context) if self.has_uncounted_pdf else bound
 
 
 def estimate_tokens(text: str) -> int:

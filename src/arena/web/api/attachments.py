@@ -1,13 +1,13 @@
 """Images and PDFs: checking one before it is sent, and reading one that is stored."""
 
-import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
-from arena.attachments import IMAGE_TYPES, MAX_PDF_PAGES, PDF, read_attachment
+from arena.attachments import IMAGE_TYPES, PDF, receive_attachment
 from arena.core import Document, Image
+from arena.pdfs import MAX_PDF_PAGES
 from arena.web.api.base import Body, Id
 from arena.web.context import CurrentWorkspace
 
@@ -19,7 +19,7 @@ class FileFacts(Body):
 
     kind: Literal["image", "pdf"]
     pages: int | None = Field(default=None, ge=1, le=MAX_PDF_PAGES)
-    text_bytes: int = Field(default=0, ge=0, le=10**10)
+    text_bytes: int | None = Field(default=0, ge=0, le=10**10, description="Null if it cannot be counted.")
 
     def as_stand_in(self) -> Image | Document:
         if self.kind == "image":
@@ -30,7 +30,7 @@ class FileFacts(Body):
 @router.post("/checks")
 async def check_file(request: Request, name: Annotated[str, Query(max_length=1000)] = "") -> FileFacts:
     """Says whether the file in the body can be attached to a turn. Stores nothing."""
-    attachment = await asyncio.to_thread(read_attachment, name, await request.body())
+    attachment = await receive_attachment(name, await request.body())
     if isinstance(attachment, Document):
         return FileFacts.model_construct(kind="pdf", pages=attachment.pages, text_bytes=attachment.text_bytes)
     return FileFacts(kind="image")

@@ -1,6 +1,7 @@
 """Uploading a file of cases: a preview that stores nothing, and then the same file for good."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -9,6 +10,7 @@ from pydantic import Field
 from arena import suites
 from arena.suites import CaseFile, ReadOptions
 from arena.tabular import TableError
+from arena.uploads import read_upload_apart
 from arena.web.api.base import Id, Json
 from arena.web.api.exchange import ANY_FILE
 from arena.web.api.suites import AddedJson, add_for
@@ -58,9 +60,8 @@ class PreviewJson(Json):
 @router.post("/preview", openapi_extra={"requestBody": ANY_FILE})
 async def preview(request: Request, options: Options, name: FileName = "file") -> PreviewJson:
     """The body is the file itself. Nothing is stored. A file with no columns to choose from gets a 400."""
-    data = await request.body()
     try:
-        return await asyncio.to_thread(lambda: _preview_json(suites.read_upload(name, data, options)))
+        return await asyncio.to_thread(_preview_json, await _read(request, name, options))
     except TableError as error:
         if not error.found:
             raise
@@ -78,8 +79,12 @@ async def add_file(
     only_new: Annotated[bool, Query(alias="onlyNew", description="Refuse a name that you have.")] = False,
 ) -> AddedJson:
     """The body is the file itself. Paths in it are never read."""
-    found = await asyncio.to_thread(suites.read_upload, name, await request.body(), options)
-    return await add_for(viewer, workspace, suite, found, only_new=only_new)
+    return await add_for(viewer, workspace, suite, await _read(request, name, options), only_new=only_new)
+
+
+async def _read(request: Request, name: str, options: ReadOptions) -> CaseFile:
+    data = await request.body()
+    return await read_upload_apart("this file", len(data), partial(suites.read_upload, name, data, options))
 
 
 def _preview_json(found: CaseFile) -> PreviewJson:

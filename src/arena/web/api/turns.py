@@ -1,6 +1,5 @@
 """Creating a turn, asking beforehand what it could cost, voting on it and revealing it."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import Annotated, Self
 
@@ -8,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field, model_validator
 
 from arena.accounts import Person
-from arena.attachments import MAX_ATTACHMENTS, read_data_url
+from arena.attachments import MAX_ATTACHMENTS, receive_data_url
 from arena.calls import Limits
 from arena.core import Case, Contestant, Document, Effort, Image, Message
 from arena.errors import ForbiddenError
@@ -153,7 +152,7 @@ async def _turn_request(
         await workspace.directory.find(model_choice.id, model_choice.effort, viewer.id)
         for model_choice in body.models or ()
     ]
-    attached = [await asyncio.to_thread(read_data_url, given.name, given.url) for given in body.attachments]
+    attached = [await receive_data_url(given.name, given.url) for given in body.attachments]
     shared_by_default = body.thread_id is None and workspace.settings.team.share_by_default
     request = TurnRequest(
         case=_case(body, [*attached, *stand_ins]),

@@ -1,7 +1,7 @@
 import { api } from "../api.js";
 import { announce, el, find, say } from "../dom.js";
 
-/** @typedef {{kind: "image" | "pdf", pages: number | null, textBytes: number}} FileFacts */
+/** @typedef {{kind: "image" | "pdf", pages: number | null, textBytes: number | null}} FileFacts */
 /** @typedef {{name: string, size: number, url?: string, facts?: FileFacts}} Attached */
 
 const list = find("#attached");
