@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.attachments import data_url, png
-from tests.support.browser import accessibility_faults, scrolls_sideways
+from tests.support.browser import accessibility_faults, scrolls_sideways, sign_in
 from tests.support.compare_page import choose, send, wait_for
 from tests.support.server import in_process
 from tests.support.stand_in import Answer
@@ -128,3 +128,33 @@ def test_review_shows_a_logged_case_whole_and_sends_nothing_that_names_a_side(pr
     assert "I have logged it in v2." in sent["a"]["html"]
     assert re.sub("14|41", "", json.dumps(sent["a"])) == re.sub("14|41", "", json.dumps(sent["b"]))
     assert not re.search("logged|v2", json.dumps(suite.sitting()).replace("logged it in v2", ""))
+
+
+def test_opening_a_suite_asks_before_it_shows_a_private_variant(page, provider, serve_team):
+    script_birds(provider)
+    team = serve_team()
+    team.admin.post("/api/variants", json={"name": "terse", "model": "kestrel", "system": "Be terse."})
+    suite = SuiteApi.made(team.admin, 1)
+    suite.run("terse", "heron")
+    sign_in(page, team.admin)
+    page.goto(f"{team.url}/suites/{suite.id}")
+
+    page.get_by_label("Open to teammates").click()
+    expect(page.get_by_role("dialog")).to_contain_text("private variants: terse.")
+    assert team.bob.get("/api/suites").json() == []
+    page.get_by_role("button", name="Open the suite").click()
+
+    expect(page.get_by_label("Open to teammates")).to_be_checked()
+    expect(page.get_by_text("private variants too")).to_be_visible()
+    assert len(team.bob.get("/api/suites").json()) == 1
+
+
+def test_the_picker_says_whose_hosts_may_train(page, provider, serve):
+    provider.script("kestrel", pricing={"prompt": "0.000001", "completion": "0.000001"})
+    provider.script("heron:free", pricing={"prompt": "0", "completion": "0"})
+    page.goto(serve(providers={"lab": {"kind": "openrouter", "base_url": provider.url, "free": False}}).url)
+
+    page.get_by_role("button", name="+ Model").click()
+
+    expect(page.get_by_role("option").filter(has_text="hosts may train")).to_contain_text(["heron:free"])
+    expect(page.locator("#picker").get_by_text("hosts may train")).to_have_count(1)

@@ -77,6 +77,25 @@ def test_a_stranger_follows_a_running_answer(provider, serve_team):
         assert text_of(parts_of(reply.read().decode())) == "Light scatters."
 
 
+def test_a_running_answer_stops_reaching_a_stranger_once_it_is_private(provider, serve_team):
+    hold = threading.Event()
+    provider.script("kestrel", Answer(f"About {SECRET}", hold=hold))
+    team = serve_team()
+    turn = team.ann.turn("kestrel", shared=True)
+    (response,) = turn["responses"]
+    team.ann.start(response)
+
+    with team.stranger.stream("GET", f"/api/model-responses/{response['id']}/stream?html=true") as reply:
+        lines = reply.iter_lines()
+        next(line for line in lines if "About" in line)
+        team.ann.patch(f"/api/arena/threads/{turn['threadId']}", json={"shared": False})
+        hold.set()
+        rest = "".join(lines)
+
+    assert ("zebra" in rest, "does not exist" in rest) == (False, True)
+    assert eventually(lambda: team.ann.result(response).get("content")) == f"About {SECRET}"
+
+
 def test_a_providers_error_goes_to_the_log_and_not_to_people(provider, serve_team, caplog):
     provider.script("kestrel", Answer(status=402, error=RAW_ERROR))
     team = serve_team()

@@ -151,6 +151,88 @@ def test_a_variant_is_its_makers_until_an_admin_shares_it(each_engine, serve_tea
     assert "terse" not in team.bob.get("/api/export?format=csv").text
 
 
+def shared_variant(team):
+    made = make(team.ann, TERSE)
+    assert team.admin.put(f"/api/variants/{made['id']}/sharing", json={"shared": True}).is_success
+    return f"/api/variants/{made['id']}"
+
+
+@pytest.mark.parametrize("ending", ["private", "edited, then private", "deleted"])
+def test_a_variant_that_is_no_longer_shared_answers_nobody_else(each_engine, provider, serve_team, ending):
+    team = serve_team()
+    address, cleo = shared_variant(team), team.join("cleo", may_automate=True)
+    hers, his = team.ann.answered_turn("terse"), team.bob.answered_turn("terse")
+    beats_heron(team.bob, "terse")
+    waiting = team.bob.turn("terse", "heron", blind=True)
+    suite = SuiteApi.made(cleo, 1)
+    suite.run("terse")
+
+    if ending == "deleted":
+        team.admin.delete(address)
+    else:
+        if "edited" in ending:
+            address = f"/api/variants/{team.admin.put(address, json=TERSE | {'seed': 1}).json()['id']}"
+        team.admin.put(f"{address}/sharing", json={"shared": False})
+    provider.requests.clear()
+
+    assert "terse is no longer available" in team.bob.try_turn(threadId=his["threadId"]).text
+    assert "terse is no longer available" in suite.start("terse", fresh=True).text
+    for response in waiting["responses"]:
+        team.bob.answer(response)
+    assert [each.body["model"] for each in provider.requests] == ["heron"]
+    assert {team.bob.result(each)["status"] for each in waiting["responses"]} == {"completed", "failed"}
+    assert bool(on_board(team.bob)) == (ending == "deleted")
+    team.ann.answered_turn(threadId=hers["threadId"])
+    assert "Be terse." in str(provider.requests[-1].body)
+
+
+def test_a_suite_follows_only_the_edits_that_its_owner_may_see(provider, serve_team):
+    team = serve_team()
+    address, cleo = shared_variant(team), team.join("cleo", may_automate=True)
+    suite = SuiteApi.made(cleo, 1)
+    suite.run("terse", "heron")
+    team.admin.put(f"{address}/sharing", json={"shared": False})
+
+    edited = team.ann.put(address, json=TERSE | {"system": "Secret."}).json()
+    suite.start("terse")
+    suite.ending()
+    assert "Secret." not in str(provider.requests)
+    assert "terse#" not in suite.report()
+
+    team.admin.put(f"/api/variants/{edited['id']}/sharing", json={"shared": True})
+    assert "terse#1" in suite.report()
+
+
+def test_a_shared_thread_does_not_name_a_private_variant(serve_team):
+    team = serve_team()
+    address = f"/api/variants/{make(team.ann, TERSE)['id']}"
+    turn = team.ann.answered_turn("terse", "heron", shared=True)
+
+    def shown_to(reader):
+        stream = f"/api/model-responses/{turn['responses'][0]['id']}/stream?html=true"
+        replies = map(reader.get, (f"/?thread={turn['threadId']}", stream))
+        return str(reader.thread(turn)) + "".join(f"{reply.headers}{reply.text}" for reply in replies)
+
+    assert ["terse" in shown_to(each) for each in (team.ann, team.bob, team.stranger)] == [True, False, False]
+    assert "Private variant" in shown_to(team.stranger)
+    team.admin.put(f"{address}/sharing", json={"shared": True})
+    assert "terse" in shown_to(team.stranger)
+
+
+def test_a_suite_with_a_private_variant_opens_only_once_its_maker_agrees(serve_team):
+    team = serve_team()
+    make(team.admin, TERSE)
+    suite = SuiteApi.made(team.admin, 1)
+    suite.run("terse", "heron")
+
+    refusal = team.admin.patch(suite.address, json={"openToTeam": True})
+    assert (refusal.status_code, "private variants: terse." in refusal.text) == (409, True)
+    assert team.bob.get(suite.address).status_code == 404
+
+    team.admin.patch(suite.address, json={"openToTeam": True, "showPrivateVariants": True})
+    assert "terse" in team.bob.get(f"/suites/{suite.id}/run").text
+
+
 def test_recorded_contestants_stay_off_the_boards_of_those_who_only_review(serve_team, tmp_path):
     team = serve_team()
     (tmp_path / "cases.csv").write_text("prompt,ours,theirs\nWhy?,Swift,Slow\n")

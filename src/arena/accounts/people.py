@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from arena.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from arena.settings import OidcSettings
 from arena.store import LOCAL_USER, lock, new_id, now
+from arena.store.ownership import IS_LOCAL_UNCLAIMED
 from arena.store.tables import credentials, threads, users
 
 MAX_NAME_LENGTH = 200
@@ -19,13 +20,18 @@ class Person:
     name: str
     is_admin: bool
     may_automate: bool  # may use suites and /v1, as every admin may
+    has_unclaimed_suites: bool = False  # as an admin, looks after those that commands made for nobody
 
 
 LOCAL_PERSON = Person(LOCAL_USER, "You", is_admin=True, may_automate=True)
 
-_MEMBERS = select(users.c.id, users.c.name, users.c.is_admin, users.c.is_admin | users.c.may_automate).where(
-    users.c.handle.is_not(None)
-)
+_MEMBERS = select(
+    users.c.id,
+    users.c.name,
+    users.c.is_admin,
+    users.c.is_admin | users.c.may_automate,
+    users.c.is_admin & IS_LOCAL_UNCLAIMED,
+).where(users.c.handle.is_not(None))
 
 
 def handle_of(name: str) -> str:
@@ -130,8 +136,8 @@ def _check_admin(connection: Connection, admin_id: str | None, user_id: str) -> 
 
 def has_unclaimed_threads(connection: Connection) -> bool:
     """Whether threads were made without sign-in that nobody has taken with `keeps_threads`."""
-    unclaimed = users.c.id == LOCAL_USER, users.c.handle.is_(None), users.c.removed_at.is_(None)
-    return connection.execute(select(threads.c.id).join(users).where(*unclaimed).limit(1)).first() is not None
+    unclaimed = select(threads.c.id).where(threads.c.owner_id == LOCAL_USER, IS_LOCAL_UNCLAIMED)
+    return connection.execute(unclaimed.limit(1)).first() is not None
 
 
 @dataclass(frozen=True)

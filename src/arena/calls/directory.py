@@ -1,8 +1,8 @@
 """All that can be called: catalogs, embedded models and variants, with the prices given by hand."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -27,7 +27,7 @@ from arena.settings import Provider, Settings
 from arena.settings.advice import advise, change_setting
 from arena.store import LOCAL_USER, Database, upsert
 from arena.store.tables import prices, request_fees
-from arena.store.variants import SavedVariant, current_variants
+from arena.store.variants import SavedVariant, current_variants, sole_callers, variants_for_suite
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,11 @@ class CatalogSnapshot:
 
     settings: Settings
     models: Sequence[Model]
+    sole_callers: Mapping[Contestant, str] = field(default_factory=dict)  # of variants that are not shared
+
+    def model_for(self, user_id: str, contestant: Contestant) -> Model | None:
+        """As `model_of`, but also None for someone else's variant that is no longer shared."""
+        return self.model_of(contestant) if self.sole_callers.get(contestant, user_id) == user_id else None
 
     def model_of(self, contestant: Contestant) -> Model | None:
         """None if it has left the catalog, or was never one that can be called."""
@@ -92,10 +97,11 @@ class ModelDirectory:
                 found.setdefault(variant.name.casefold(), await self._variant(variant, model))
         return list(found.values())
 
-    async def present_version(self, stored: Contestant) -> Contestant | None:
-        """What a stored variant's name stands for now. None if it has been deleted."""
+    async def present_version(self, stored: Contestant, suite_id: str) -> Contestant | None:
+        """What a variant's name now stands for in a suite. None if it is deleted or someone else's secret."""
         named = [(declared.as_variant(), declared.model) for declared in self._settings.variants]
-        named += [(saved.variant, saved.model) for saved in await self._database.read(current_variants)]
+        in_reach = await self._database.read(variants_for_suite, suite_id)
+        named += [(saved.variant, saved.model) for saved in in_reach]
         for variant, model in named:
             if stored.varied(variant).lineage == stored.lineage:
                 with suppress(InvalidInputError):
@@ -148,12 +154,15 @@ class ModelDirectory:
         return [model for model in models if model.provider not in yielding or model.id not in taken]
 
     async def snapshot(self, contestants: Iterable[Contestant]) -> CatalogSnapshot:
+        contestants = list(contestants)
+        varied = [contestant for contestant in contestants if contestant.variant and self._team]
+        callers = await self._database.read(sole_callers, varied) if varied else {}
         wanted = {(contestant.provider, contestant.model_id) for contestant in contestants}
         listed = await self._listed() if wanted else []
         found = [model for model in listed if (model.provider, model.id) in wanted]
         unlisted = wanted - {(model.provider, model.id) for model in found}
         free = filter(None, (self._unlisted_free_model(":".join(key)) for key in unlisted))
-        return CatalogSnapshot(self._settings, await self._priced([*found, *free]))
+        return CatalogSnapshot(self._settings, await self._priced([*found, *free]), callers)
 
     def lacks(self, model: Model) -> set[str]:
         """What its catalog or its wire format rules out."""

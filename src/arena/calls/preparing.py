@@ -129,7 +129,7 @@ def prepare(
 
 
 def _model_of(contestant: Contestant, catalog: CatalogSnapshot, terms: Terms) -> Model:
-    if model := catalog.model_of(contestant):
+    if model := catalog.model_for(terms.user_id, contestant):
         return model
     who = "A contestant" if terms.secret else contestant.short_id
     raise InvalidInputError(f"{who} is no longer available. Choose the models again.")

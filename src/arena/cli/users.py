@@ -36,7 +36,10 @@ def add(
     admin: Annotated[bool, typer.Option("--admin", help="May invite, import and lift the ceiling.")] = False,
     automate: Annotated[bool, typer.Option("--automate", help="May use suites and /v1.")] = False,
     keep_threads: Annotated[
-        bool, typer.Option("--keep-threads", help="Give them the threads and votes made without --team.")
+        bool,
+        typer.Option(
+            "--keep-threads", help="Give them alone all that is made without --team or by a command."
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -94,7 +97,8 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
 
     people = _with_accounts(settings_of(context, team=True), lambda accounts: accounts.list_people())
     if as_json:
-        print(json.dumps({"users": [vars(person) for person in people]}))
+        keys = ("id", "name", "is_admin", "may_automate")
+        print(json.dumps({"users": [{key: getattr(person, key) for key in keys} for person in people]}))
     elif people:
         print(printable("\n".join(map(_describe, people))))
     else:

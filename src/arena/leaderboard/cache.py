@@ -17,6 +17,7 @@ from arena.leaderboard.selection import Selection, VoteKind
 from arena.leaderboard.standings import Leaderboard
 from arena.leaderboard.table import VoteTable
 from arena.store import Database
+from arena.store.ownership import readable_suites
 from arena.store.tables import changes
 from arena.store.variants import private_contestants
 
@@ -32,6 +33,13 @@ class _Changes(NamedTuple):
     calls_altered: int
 
 
+class _Private(NamedTuple):
+    """What a member of a team may not see."""
+
+    contestants: frozenset[int] = frozenset()
+    tasks: frozenset[str] = frozenset()
+
+
 class Leaderboards:
     def __init__(self, database: Database, is_team: bool = False) -> None:
         self._database = database
@@ -42,7 +50,7 @@ class Leaderboards:
         self._sorted: VoteTable | None = None  # the same, with a kind of task for every prompt
         self._task_kinds: Mapping[str, str] = {}
         self._styles: Styles = {}
-        self._fitted: dict[tuple[Selection, frozenset[int]], tuple[VoteTable, Fitted]] = {}
+        self._fitted: dict[tuple[Selection, _Private], tuple[VoteTable, Fitted]] = {}
         self._figures: dict[Selection, Mapping[int, Figures]] = {}
 
     async def board(self, selection: Selection) -> Leaderboard:
@@ -67,11 +75,14 @@ class Leaderboards:
         """One snapshot serves all of it."""
         self._catch_up(connection)
         table = self._table if selection.task is None else self._sorted_table(connection)
-        private = frozenset[int]()
+        private = _Private()
         if self._is_team and selection.viewer_id:
-            private = private_contestants(connection, selection.viewer_id).intersection(table.contestants)
+            private = _Private(
+                private_contestants(connection, selection.viewer_id).intersection(table.contestants),
+                table.tasks_outside(readable_suites(connection, selection.viewer_id)),
+            )
         if (selection, private) not in self._fitted:
-            table = table.without(private)
+            table = table.without(private.contestants).without_tasks(private.tasks)
             if selection.style:
                 self._styles = with_new_styles(connection, self._styles)
             _remember(
@@ -80,7 +91,9 @@ class Leaderboards:
         of_calls = replace(selection, kind="blind", style=False)
         if of_calls not in self._figures:
             _remember(self._figures, of_calls, read_figures(connection, of_calls))
-        return Leaderboard(selection, *self._fitted[selection, private], self._figures[of_calls])
+        table, fitted = self._fitted[selection, private]
+        is_listed = selection.task in table.task_numbers or not self._is_team  # or figures would give it away
+        return Leaderboard(selection, table, fitted, self._figures[of_calls] if is_listed else {})
 
     def _catch_up(self, connection: Connection) -> None:
         present = _Changes(*connection.execute(select(changes)).one())

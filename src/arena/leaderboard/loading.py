@@ -21,11 +21,13 @@ _ANSWERS = votes.join(placings).join(
     entries, (entries.c.comparison_id == votes.c.comparison_id) & (entries.c.position == placings.c.position)
 )
 _RATED_CONTESTANT = case((placings.c.rated, entries.c.contestant_id), else_=NOT_RATED)
+_ITS_THREAD = select(turns.c.thread_id).where(turns.c.id == comparisons.c.turn_id).scalar_subquery()
 _FACTS = select(
     votes.c.id,
     votes.c.comparison_id,
     comparisons.c.prompt_key,
     comparisons.c.category,
+    case((comparisons.c.source == "suite", func.coalesce(_ITS_THREAD, ""))),
     votes.c.voter_id,
     votes.c.created_at,
     votes.c.blind,

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.core import Contestant, name_all
+from arena.difficulty import TASK_KINDS
 from arena.leaderboard.selection import Selection, VoteKind, task_name
 from arena.ranking import PlacedAnswer, pairs_of
 
@@ -84,6 +85,7 @@ class VoteFacts(NamedTuple):
     comparison_id: int
     prompt_key: str | None
     category: str | None
+    suite_id: str | None  # empty once its suite or its case has been deleted
     voter_id: str | None
     created_at: datetime
     blind: bool
@@ -103,6 +105,7 @@ class VoteTable:
     pattern_numbers: Mapping[Placings, int] = field(default_factory=dict)
     task_numbers: Mapping[str | None, int] = field(default_factory=lambda: {None: 0})
     voter_numbers: Mapping[str | None, int] = field(default_factory=dict)
+    categories: Set[tuple[str | None, str | None]] = frozenset()  # each with a suite that has it, or None
     contestants: Mapping[int, Contestant] = field(default_factory=dict)  # only those that some vote names
 
     @property
@@ -117,9 +120,11 @@ class VoteTable:
             dict(self.task_numbers),
             dict(self.voter_numbers),
         )
+        categories = set(self.categories)
 
         def numbered() -> Iterator[tuple[Any, ...]]:
             for vote, placings in votes:
+                categories.add((vote.category, vote.suite_id))
                 yield (
                     vote.id,
                     vote.comparison_id,
@@ -138,7 +143,7 @@ class VoteTable:
         voted_on = {*self.contestants, *(contestant for placings in new for contestant, _ in placings)}
         named = name_all({key: stored[key] for key in voted_on - {NOT_RATED}})
         all_patterns = [*self.patterns, *(pattern_of(placings, rated) for placings in new)]
-        return VoteTable(rows, all_patterns, patterns, tasks, voters, named)
+        return VoteTable(rows, all_patterns, patterns, tasks, voters, categories, named)
 
     def without(self, private: Set[int]) -> "VoteTable":
         """For reading only: these contestants are gone, and so is every vote that names one."""
@@ -156,6 +161,18 @@ class VoteTable:
                 {key: named for key, named in self.contestants.items() if key not in private}
             ),
         )
+
+    def tasks_outside(self, suite_ids: Set[str]) -> frozenset[str]:
+        """The categories that only other suites than these have, deleted ones included."""
+        sources = {None, *suite_ids}
+        known = {task_name(category) for category, source in self.categories if source in sources}
+        named = (task_name(category) for category, _ in self.categories)
+        return frozenset(filter(None, named)) - {*known, *TASK_KINDS}
+
+    def without_tasks(self, closed: Set[str]) -> "VoteTable":
+        """For reading only: the votes on these categories count, but cannot be listed or selected by them."""
+        numbers = {task: number for task, number in self.task_numbers.items() if task not in closed}
+        return replace(self, task_numbers=numbers) if closed else self
 
     def with_tasks(self, kinds: Mapping[str, str]) -> "VoteTable":
         """Gives the votes that have no kind of task the one that `kinds` holds for their prompt's key."""

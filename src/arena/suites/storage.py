@@ -155,8 +155,8 @@ def _create(connection: Connection, name: str, owner_id: str) -> Suite:
 
 
 def owners_for(person: Person) -> list[str]:
-    """The owners whose suites a person looks after. For admins, that includes those made by a command."""
-    return [person.id, LOCAL_USER] if person.is_admin else [person.id]
+    """The owners whose suites a person looks after. See `is_looked_after_by`."""
+    return [person.id, LOCAL_USER] if person.has_unclaimed_suites else [person.id]
 
 
 def suites_to_review(connection: Connection, person: Person, *conditions: ColumnElement[bool]) -> list[Suite]:

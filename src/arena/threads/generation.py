@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 
 from sqlalchemy import Connection, select, update
 
@@ -56,6 +57,7 @@ OnEnd = Callable[[Connection, Outcome], None]  # runs in the transaction that st
 _HEARTBEAT_SECONDS = 1.0
 _STOP_POLLS = 30
 _GONE = Failure("MODEL_UNAVAILABLE", "This model is no longer in its provider's catalog.")
+_UNSHARED = Failure("MODEL_UNAVAILABLE", "This variant is no longer shared.")
 
 
 class Generations:
@@ -84,11 +86,13 @@ class Generations:
         rivals = [rival.contestant for rival in turn.responses] if turn.hidden else []
         pool = turn.pool_members
         catalog = await self._gate.directory.snapshot([response.contestant, *rivals, *pool])
-        if catalog.model_of(response.contestant) is None:
-            await self.database.write(self._fail_unsent, response_id, _GONE)
+        model_of = partial(catalog.model_for, user_id)
+        if model_of(response.contestant) is None:
+            failure = _UNSHARED if catalog.model_of(response.contestant) else _GONE
+            await self.database.write(self._fail_unsent, response_id, failure)
             return
         # Each rival is prepared as if it sat here, so that the budget can judge this call as the dearest.
-        contestants = [response.contestant, *filter(catalog.model_of, rivals)]
+        contestants = [response.contestant, *filter(model_of, rivals)]
         lowered = max_tokens if max_tokens and max_tokens < turn.max_tokens else None
         limits = Limits(lowered or turn.max_tokens, turn.lifts_ceiling)
         subject = Subject(thread.id, turn.id, response_id)
@@ -98,7 +102,7 @@ class Generations:
         if spec.obstacle:
             await self.database.write(self._fail_unsent, response_id, self._unsendable(spec.obstacle, turn))
             return
-        if lowered and (members := list(filter(catalog.model_of, pool))):
+        if lowered and (members := list(filter(model_of, pool))):
             as_rivals = prepare(turn.case, members, catalog, terms, histories[:1] * len(members)).specs
         dearest = max((rival.worst_case for rival in as_rivals if rival.model.price), default=None)
         dearest = turn.pool_call_cost if pool and not lowered else dearest

@@ -1,13 +1,14 @@
 """Threads as a viewer may see them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import Connection
 
-from arena.core import Case, Contestant, Message
+from arena.core import Case, Contestant, Message, Variant
 from arena.errors import ConflictError
+from arena.store.variants import private_among
 from arena.threads.records import (
     Handicap,
     ThreadRecord,
@@ -18,6 +19,8 @@ from arena.threads.records import (
     turn_of_response,
 )
 from arena.voting import Answer, Masker, Vote, for_a_guest, show, votes_on
+
+_UNNAMED = Variant("Private variant")
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,10 @@ def read_thread(
     connection: Connection, viewer_id: str | None, thread_id: str, *, last_only: bool = False
 ) -> Thread:
     record = load_thread(connection, thread_id, viewer_id, or_shared=True)
+    unnamed = _not_to_be_named(connection, record, viewer_id)
     wanted = record.turns[-1:] if last_only else record.turns
     votes = votes_on(connection, [turn.comparison_id for turn in wanted])
-    turns = [_turn(record, viewer_id, turn, votes.get(turn.comparison_id, [])) for turn in wanted]
+    turns = [_turn(record, viewer_id, turn, votes.get(turn.comparison_id, []), unnamed) for turn in wanted]
     return Thread(
         record.id, record.title, record.shared, record.updated_at, record.owner_id == viewer_id, turns
     )
@@ -76,7 +80,8 @@ def read_answer(
         connection, turn_of_response(connection, response_id), viewer_id, or_shared=or_shared
     )
     turn, response = thread.response(response_id)
-    return _shown(response.answer, thread.masker(turn), thread.owner_id == viewer_id)
+    unnamed = _not_to_be_named(connection, thread, viewer_id)
+    return _shown(response.answer, thread.masker(turn), thread.owner_id == viewer_id, unnamed)
 
 
 def read_lineup(connection: Connection, user_id: str, thread_id: str) -> list[Contestant]:
@@ -107,14 +112,30 @@ def read_as_case(connection: Connection, user_id: str, turn_id: str) -> Case:
     return turn.case.with_(messages=(*history, *turn.case.messages))
 
 
-def _shown(answer: Answer, masker: Masker | None, to_owner: bool) -> Answer:
+def _not_to_be_named(connection: Connection, thread: ThreadRecord, viewer_id: str | None) -> set[Contestant]:
+    """The private variants in a shared thread. Its owner chose them, and so knows their names."""
+    if thread.owner_id == viewer_id:
+        return set()
+    seated = {response.contestant for turn in thread.turns for response in turn.responses}
+    return private_among(connection, seated, viewer_id)
+
+
+def _shown(answer: Answer, masker: Masker | None, to_owner: bool, unnamed: Collection[Contestant]) -> Answer:
     shown = show(answer, masker)
+    if (author := shown.identity) and author.contestant in unnamed:
+        shown = replace(shown, identity=replace(author, contestant=author.contestant.varied(_UNNAMED)))
     return shown if to_owner else for_a_guest(shown)
 
 
-def _turn(thread: ThreadRecord, viewer_id: str | None, turn: TurnRecord, votes: list[Vote]) -> Turn:
-    masker = thread.masker(turn)
-    answers = [_shown(response.answer, masker, thread.owner_id == viewer_id) for response in turn.responses]
+def _turn(
+    thread: ThreadRecord,
+    viewer_id: str | None,
+    turn: TurnRecord,
+    votes: list[Vote],
+    unnamed: Collection[Contestant] = (),
+) -> Turn:
+    masker, to_owner = thread.masker(turn), thread.owner_id == viewer_id
+    answers = [_shown(response.answer, masker, to_owner, unnamed) for response in turn.responses]
     return Turn(
         turn.id,
         turn.case,

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Protocol
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from arena.calls import Call
 from arena.core import Output
+from arena.errors import NotFoundError
 from arena.store import Database
+from arena.store.tables import threads
 from arena.threads.generation import Generations
-from arena.threads.records import load_one_turn, turn_of_response
+from arena.threads.records import ThreadRecord, load_one_turn, turn_of_response
 from arena.voting import Answer, EvenFrames, Masker, show
 
 TICK_SECONDS = 0.05
@@ -82,6 +84,24 @@ def _next_portion(parts: list[str], start: int) -> tuple[str, int]:
     return "".join(parts[start:end]), end
 
 
+class _GuestFeed:
+    """A feed for someone with the link, which ends when the thread is no longer shared."""
+
+    def __init__(self, feed: Feed, database: Database, thread_id: str) -> None:
+        self._feed, self._database, self._thread_id = feed, database, thread_id
+
+    async def news(self) -> FeedUpdate:
+        news = await self._feed.news()
+        if news.text or news.reasoning:
+            await self._database.read(_check_shared, self._thread_id)
+        return news
+
+
+def _check_shared(connection: Connection, thread_id: str) -> None:
+    if not connection.execute(select(threads.c.shared).where(threads.c.id == thread_id)).scalar():
+        raise NotFoundError("That does not exist, or it has been deleted.")
+
+
 class _StoredFeed:
     """A response that has ended, or that another process is running."""
 
@@ -94,7 +114,8 @@ class _StoredFeed:
 
     async def news(self) -> FeedUpdate:
         if monotonic() - self._read_at > _POLL_SECONDS:
-            self._answer, _ = await self._database.read(_load, self._viewer_id, self._answer.id)
+            thread = await self._database.read(_load, self._viewer_id, self._answer.id)
+            self._answer = thread.response(self._answer.id)[1].answer
             self._read_at = monotonic()
         answer = self._answer
         text, reasoning = answer.output.text, answer.output.reasoning
@@ -115,9 +136,13 @@ async def follow(
     generations: Generations, viewer_id: str | None, response_id: str
 ) -> tuple[Answer, AsyncIterator[Frame]]:
     """The response as the viewer may see it now, without its output, and the frames that bring that."""
-    answer, masker = await generations.database.read(_load, viewer_id, response_id)
-    call = generations.running_here(response_id)
-    feed = CallFeed(call) if call else _StoredFeed(generations.database, viewer_id, answer)
+    database = generations.database
+    thread = await database.read(_load, viewer_id, response_id)
+    turn, response = thread.response(response_id)
+    answer, masker, call = response.answer, thread.masker(turn), generations.running_here(response_id)
+    feed: Feed = CallFeed(call) if call else _StoredFeed(database, viewer_id, answer)
+    if call and thread.owner_id != viewer_id:
+        feed = _GuestFeed(feed, database, thread.id)
     return show(replace(answer, output=Output()), masker), frames(feed, masker)
 
 
@@ -154,7 +179,5 @@ class _BlindStream:
         return self._even.flush(text) if news.has_ended else self._even.tick(text)
 
 
-def _load(connection: Connection, viewer_id: str | None, response_id: str) -> tuple[Answer, Masker | None]:
-    thread = load_one_turn(connection, turn_of_response(connection, response_id), viewer_id, or_shared=True)
-    turn, response = thread.response(response_id)
-    return response.answer, thread.masker(turn)
+def _load(connection: Connection, viewer_id: str | None, response_id: str) -> ThreadRecord:
+    return load_one_turn(connection, turn_of_response(connection, response_id), viewer_id, or_shared=True)

@@ -47,7 +47,7 @@ class Rosters(Operations):
         stored = await self._database.read(self._stored, suite_id)
         question, checks = question or stored.remembered.question, stored.remembered.checks
         mentioned = stored.named([*stored.remembered.named, *(question.named if question else ())])
-        present = await self._present_variants([*mentioned, *stored.contestants])
+        present = await self._present_variants(suite_id, [*mentioned, *stored.contestants])
         build = partial(
             roster_of, suite_id, stored.known, stored.answering, present_variants=present, mentioned=mentioned
         )
@@ -98,7 +98,8 @@ class Rosters(Operations):
                     except InvalidInputError as error:
                         found[spelling] = error
         by_judge = await self._directory.find(judge, user_id=user_id) if judge else None
-        return Lookups(state.remembered, found, await self._present_variants(stored), by_judge)
+        present = await self._present_variants(suite_id, stored) if suite_id else []
+        return Lookups(state.remembered, found, present, by_judge)
 
     async def catalog_for(self, suite_id: str | None, lookups: Lookups) -> CatalogSnapshot:
         """A snapshot of every model that an operation with these lookups could call."""
@@ -116,7 +117,7 @@ class Rosters(Operations):
         )
         return _Stored(all_contestants(connection), answering, remembered_by(connection, suite_id))
 
-    async def _present_variants(self, contestants: Iterable[Contestant]) -> list[Contestant]:
+    async def _present_variants(self, suite_id: str, contestants: Iterable[Contestant]) -> list[Contestant]:
         latest = {each.lineage: each for each in contestants if each.variant}
-        found = [await self._directory.present_version(contestant) for contestant in latest.values()]
+        found = [await self._directory.present_version(each, suite_id) for each in latest.values()]
         return list(filter(None, found))

@@ -43,7 +43,7 @@ class WireFormat:
     def body_for(self, provider: Provider, request: Request) -> dict[str, Any]:
         """As that provider takes it."""
         host, omitted = provider.host, provider.omitted
-        fields = self.request_body(provider, request) | dict(host.fixed_fields)
+        fields: dict[str, Any] = self.request_body(provider, request) | dict(host.fixed_fields)
         if denies_data_collection(provider, request.model):
             fields["provider"] = {**fields.get("provider", {}), "data_collection": "deny"}
         return {host.renamed_fields.get(name, name): fields[name] for name in fields if name not in omitted}

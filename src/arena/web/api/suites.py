@@ -59,6 +59,9 @@ class AddBody(Body):
 
 class SuiteChangeBody(Body):
     open_to_team: bool
+    show_private_variants: bool = Field(
+        False, description="Without it, opening a suite that has any gives 409."
+    )
 
 
 class LimitsBody(Body):
@@ -185,7 +188,7 @@ async def change(
         if not viewer.may_automate:
             raise ForbiddenError("Ask an admin to let you use suites.")
         await _own(suite, viewer)
-    await workspace.suites.open_to_team(suite.id, body.open_to_team)
+    await workspace.suites.open_to_team(suite.id, body.open_to_team, body.show_private_variants)
 
 
 @router.delete("/{suite_id}", status_code=204)

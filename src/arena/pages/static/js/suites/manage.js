@@ -21,13 +21,22 @@ say(find("#added"), sessionStorage.getItem(`added ${suite.dataset.id}`));
 sessionStorage.removeItem(`added ${suite.dataset.id}`);
 
 const openToTeam = find("#open-to-team", document, HTMLInputElement);
+
+/** @param {boolean} isOpen */
+function showOpening(isOpen) {
+  openToTeam.checked = isOpen;
+  find("#open-note").hidden = !isOpen;
+}
+
 openToTeam?.addEventListener("change", () =>
   api("PATCH", address, { openToTeam: openToTeam.checked }).then(
     // An admin who closes someone else's suite can no longer see it.
-    () => suite.dataset.own === "true" || location.assign("/suites"),
+    () => (suite.dataset.own === "true" ? showOpening(openToTeam.checked) : location.assign("/suites")),
     (error) => {
       openToTeam.checked = !openToTeam.checked;
-      say(find("#problem"), error);
+      if (error.code !== "PRIVATE_VARIANTS") return say(find("#problem"), error);
+      find("#open-reason").textContent = error.message;
+      ask("#open-dialog", {}, () => api("PATCH", address, { openToTeam: true, showPrivateVariants: true }).then(() => showOpening(true)));
     },
   ),
 );
