@@ -11,6 +11,7 @@ from rich.progress import Progress as Bar
 from arena.providers.embedded import EmbeddedModels
 from arena.suites import Batch, Progress
 from arena.terminal import printable, tell
+from arena.words import finishing_in_words
 
 POLL_SECONDS = 0.2
 
@@ -41,15 +42,17 @@ async def watch_batch(
     title: str,
     batch: Batch,
     work: asyncio.Task[Progress],
-    must_stop: Callable[[], bool],
+    interruptions: Callable[[], int],
     is_shown: bool = True,
 ) -> None:
-    """Returns when every call is booked."""
+    """Returns when every call is booked. One interruption stops the batch, and a second aborts its calls."""
     progress = batch.progress
     with counter(title, is_shown) as show:
         while not work.done():
-            if must_stop():
-                batch.stop()
+            if count := interruptions():
+                if count == 1 and is_shown and batch.in_flight and not progress.is_stopping:
+                    tell(finishing_in_words(batch.in_flight))
+                batch.stop(abort=count > 1)
             show(
                 progress.done + progress.failed,
                 progress.total,

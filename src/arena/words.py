@@ -15,6 +15,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def finishing_in_words(calls: int) -> str:
+    return (
+        f"Stopping: waiting for {counted(calls, 'call')} in flight. "
+        "Press Ctrl-C again to abort, which books the worst case."
+    )
+
+
 def listed(names: Sequence[str]) -> str:
     if len(names) > _MOST_LISTED:
         names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1:,} others"]

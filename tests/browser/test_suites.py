@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import accessibility_faults, scrolls_sideways
+from tests.support.client import eventually
 from tests.support.server import in_process, priced
 from tests.support.suites import SuiteApi, choose_models, judge_preferring, prompts_file, script_birds
 from tests.support.terminal import arena, arena_json
@@ -127,3 +128,26 @@ def test_twenty_prompts_with_the_embedded_models(page):
     open_report(page, report["path"])
     expect(page.locator("main")).to_contain_text(f"From {differing} blind votes on {differing} prompts")
     expect(page.locator("main")).to_contain_text("Model-labelled")
+
+
+def test_stop_then_abort_and_release_what_that_booked(page, provider, serve):
+    script_birds(provider, hold=threading.Event())
+    client = serve(models=[priced("kestrel")])
+    suite = SuiteApi.made(client, prompts=9)
+    suite.start("kestrel", maxTokens=1000)
+    page.goto(f"{client.url}/suites/{suite.id}/run")
+
+    page.get_by_role("button", name="Stop").dblclick()
+    eventually(lambda: client.get(suite.address).json()["run"]["isStopping"])
+    page.reload()
+    expect(page.locator("#running-note")).to_contain_text("being finished")
+    assert provider.disconnects == 0
+    page.get_by_role("button", name="Abort the calls").click()
+    assert "4 aborted calls" in suite.ending()
+    expect(page.locator("#running")).to_be_hidden()
+
+    page.goto(f"{client.url}/usage")
+    assert not accessibility_faults(page)
+    page.get_by_role("button", name="Release all 4, $0.04").click()
+    page.get_by_role("dialog").get_by_role("button", name="Release").click()
+    expect(page.get_by_role("list", name="Released bookings").get_by_role("listitem")).to_have_count(4)

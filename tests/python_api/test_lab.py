@@ -10,6 +10,7 @@ import pytest
 from openai.types.chat import ChatCompletionMessage
 
 import arena
+from arena import progress
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.voting import command
@@ -126,15 +127,25 @@ def test_without_a_cap_the_daily_budget_holds(open_lab, provider):
         lab.suite("numbers")
 
 
-def test_ctrl_c_stops_and_books_the_running_calls(suite, provider, capsys):
+@pytest.mark.parametrize(
+    ("presses", "said"),
+    [(1, "1 of 4 calls done. Spent $0.01."), (2, "0 of 4 calls done. Spent at most $0.082")],
+)
+def test_ctrl_c_finishes_the_calls_in_flight_and_a_second_aborts_them(
+    suite, provider, capsys, monkeypatch, presses, said
+):
     hold = threading.Event()
-    provider.script("kestrel", lambda body: interrupt_main() or Answer("1 2", hold=hold), Answer("1"))
+    slow = Answer("1 2", hold=hold, usage=(10, 1000))
+    provider.script("kestrel", lambda body: interrupt_main() or slow, Answer("1"))
+    monkeypatch.setattr(
+        progress, "finishing_in_words", lambda _: (hold.set if presses == 1 else interrupt_main)() or ""
+    )
     with pytest.raises(KeyboardInterrupt):
         suite.run("kestrel", concurrency=1)
     hold.set()
     assert len(provider.requests) == 1
-    assert "0 of 4 calls done. Spent at most $0.082" in capsys.readouterr().err
-    assert suite.run("kestrel")[0]["done"] == 4
+    assert said in capsys.readouterr().err
+    assert suite.run("kestrel")[0]["done"] == 2 + presses
 
 
 def test_ctrl_c_never_mixes_two_versions_of_a_function(suite):

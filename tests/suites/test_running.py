@@ -1,3 +1,4 @@
+import re
 import signal
 import threading
 import time
@@ -5,7 +6,7 @@ import time
 import pytest
 
 from arena.suites.running import batch
-from tests.support.client import eventually
+from tests.support.client import Client, eventually
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi, asked, prompts_file, script_birds
@@ -36,7 +37,7 @@ def test_nothing_is_spent_on_a_dry_run_or_unasked(provider, saved):
     assert not provider.requests
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
 @pytest.mark.slow
 def test_a_run_carries_on_at_once_after_its_end(each_engine, provider, saved, stop):
     provider.script("heron", Answer("Slow to come", hold=threading.Event()))
@@ -44,7 +45,7 @@ def test_a_run_carries_on_at_once_after_its_end(each_engine, provider, saved, st
         eventually(lambda: len(provider.requests) == 8, 60)
         time.sleep(1.2)  # past a heartbeat, so the leases are fresh
         process.send_signal(stop)
-        assert process.wait(30) in (-9, 130)
+        assert process.wait(30) in (-9, 143)
     script_birds(provider)
 
     again = arena(*RUN, "--yes")
@@ -52,6 +53,35 @@ def test_a_run_carries_on_at_once_after_its_end(each_engine, provider, saved, st
     assert "Waiting" not in again.stderr
     assert [request.body["model"] for request in provider.requests[8:]] == ["heron"] * 4
     assert "Nothing to ask" in arena("suite", "run", "birds").stderr
+    assert arena("bookings", "release", "--all").stdout == "Released $0.04, of 4 calls.\n"
+
+
+@pytest.mark.parametrize("is_served", [False, True], ids=["command", "server"])
+@pytest.mark.parametrize("presses", [1, 2])
+@pytest.mark.slow
+def test_one_ctrl_c_finishes_the_calls_in_flight_and_a_second_aborts_them(
+    provider, saved, is_served, presses
+):
+    hold = threading.Event()
+    script_birds(provider, hold=hold, usage=(0, 500))
+    with in_terminal(*(("serve", "--port", "0") if is_served else (*RUN, "--yes"))) as terminal:
+        if is_served:
+            terminal.wait_for("stops it")
+            with Client(re.search(r"http://\S+", terminal.text)[0]) as client:
+                SuiteApi(client, client.get("/api/suites").json()[0]["id"]).start("kestrel", "heron")
+        eventually(lambda: len(provider.requests) == 4, 60)
+        terminal.process.send_signal(signal.SIGINT)
+        terminal.wait_for("waiting for 4 calls in flight")
+        if presses == 2:
+            terminal.process.send_signal(signal.SIGINT)
+        else:
+            hold.set()
+        assert terminal.exit_code() == (0 if is_served else 130)
+
+    stats = arena_json("stats")
+    assert (stats["calls"], stats["cost_usd"]) == (4, {1: 0.02, 2: 0.04}[presses])
+    assert len(arena_json("bookings", "list")["doubtful"]) == {1: 0, 2: 4}[presses]
+    assert arena_json(*RUN, "--dry-run")["calls"] == {1: 4, 2: 8}[presses]
 
 
 @pytest.mark.slow
@@ -166,14 +196,34 @@ def test_all_share_one_output_limit_even_if_added_later(provider, serve):
     assert "as much for all" in suite.start("owl", maxTokens=50).json()["error"]
 
 
-@pytest.mark.parametrize("path", ["/run", ""], ids=["stopped", "deleted"])
-def test_another_server_can_end_a_run(each_engine, provider, serve, path):
+def test_a_stop_keeps_the_answers_in_flight_and_books_their_real_cost(each_engine, provider, serve):
+    hold = threading.Event()
+    script_birds(provider, hold=hold, usage=(0, 500))
+    client = serve(**PRICED)
+    suite = SuiteApi.made(client, prompts=10)
+    suite.start("kestrel", "heron")
+    eventually(lambda: len(provider.requests) == 4)
+
+    for path in ("/run", "/run?abort=false"):
+        client.delete(suite.address + path)
+    eventually(lambda: client.get(suite.address).json()["run"]["isStopping"])
+    hold.set()
+
+    assert suite.ending().startswith("4 of 20 calls done. Spent $0.02. Stopped.")
+    assert suite.run("kestrel", "heron").startswith("16 of 16 calls done")
+
+
+@pytest.mark.parametrize(
+    "paths", [["/run", "/run"], ["/run?abort=true"], [""]], ids=["stopped twice", "aborted", "deleted"]
+)
+def test_another_server_can_abort_a_run(each_engine, provider, serve, paths):
     script_birds(provider, hold=threading.Event())
     suite = SuiteApi.made(serve(), prompts=10)
     suite.start("kestrel", "heron")
     eventually(lambda: len(provider.requests) == 4)
 
-    assert serve().delete(suite.address + path).status_code == 204
+    other = serve()
+    assert {other.delete(suite.address + path).status_code for path in paths} == {204}
 
     eventually(lambda: provider.disconnects == 4)
     assert len(provider.requests) == 4

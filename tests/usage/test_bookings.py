@@ -7,6 +7,7 @@ from arena.store import now
 from arena.store.tables import calls
 from tests.support.server import priced
 from tests.support.stand_in import Answer
+from tests.support.suites import SuiteApi
 from tests.support.team import in_database
 from tests.support.voting import command
 
@@ -62,10 +63,37 @@ def test_an_unsettled_call_is_in_doubt_only_once_its_process_must_be_gone(serve)
     arena = serve(**SETTINGS)
     arena.answered_turn("kestrel")
 
-    in_database(lambda connection: connection.execute(update(calls).values(state="sent")))
+    in_database(lambda connection: connection.execute(update(calls).values(state="sent", source="v1")))
     assert doubtful(arena) == []
     in_database(lambda connection: connection.execute(update(calls).values(created_at=now() - timedelta(1))))
     assert release(arena, doubtful(arena)[0]["id"]).is_success
+
+
+def test_a_suites_bookings_are_released_one_by_one_or_together(each_engine, serve):
+    arena = serve(**SETTINGS)
+    SuiteApi.made(arena, prompts=4).run("kestrel", "heron")
+    first, second, third, _ = (booking["id"] for booking in doubtful(arena))
+
+    def together(*ids):
+        return arena.post("/api/usage/bookings/release", json={"ids": ids}).status_code
+
+    assert release(arena, first).is_success
+    assert (together(first, second), len(doubtful(arena))) == (404, 3)
+    assert (together(second, third), len(doubtful(arena))) == (200, 1)
+    assert len(command("bookings", "release", "--all", "--json")["released"]) == 1
+    assert command("stats", "--json")["cost_usd"] == 0.004
+
+
+def test_a_suites_spend_shows_by_contestant_and_its_calls_are_not_listed(serve):
+    arena = serve(**SETTINGS)
+    SuiteApi.made(arena, prompts=3).run("kestrel", "heron")
+
+    stats = command("stats", "--json")
+
+    spent = [(each["model"], each["calls"], each["cost_usd"]) for each in stats["by_model"]]
+    assert (spent, stats["hidden"]) == ([("kestrel", 3, 0.6), ("heron", 3, 0.003)], None)
+    assert "Hidden until" not in arena.get("/usage").text
+    assert command("history", "--json")["calls"] == []
 
 
 def test_the_commands_list_and_release(serve):

@@ -70,5 +70,5 @@ class Spender:
         await self.interruption.or_exit(asyncio.sleep(POLL_SECONDS))
 
     async def watch(self, title: str, batch: Batch, work: asyncio.Task[Progress]) -> None:
-        await watch_batch(title, batch, work, lambda: bool(self.interruption.exit_code))
+        await watch_batch(title, batch, work, lambda: self.interruption.count)
         tell("\n".join(work.result().lines()))

@@ -9,9 +9,12 @@ import typer
 from arena.cli.options import AsJson
 from arena.cli.session import in_workspace, settings_of
 from arena.cli.terminal import tell
+from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from arena.usage import Booking
+
+_NONE_IN_DOUBT = "No booking is in doubt. Those of a hidden turn are listed after its reveal."
 
 app = typer.Typer(
     help="List and release the costs that were booked for interrupted calls.",
@@ -41,26 +44,41 @@ def list_(
         rows = [_row(booking) for booking in (*found.doubtful, *found.released)]
         print_columns(["Id", "Booked (UTC)", "Amount", "Released (UTC)"], rows, numbers=(2,))
     else:
-        tell("No booking is in doubt. Those of a hidden turn are listed after its reveal.")
+        tell(_NONE_IN_DOUBT)
 
 
 @app.command()
 def release(
     context: typer.Context,
-    booking_id: Annotated[str, typer.Argument(metavar="ID", help="From `arena bookings list`.")],
+    booking_ids: Annotated[
+        list[str] | None, typer.Argument(metavar="ID", help="From `arena bookings list`.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Release every doubtful booking.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Give a doubtful booking back to the budget, once the provider's bill shows that it was not charged.
+    """Give doubtful bookings back to the budget, once the provider's bill shows that they were not charged.
 
-    Example: arena bookings release ID
+    Example: arena bookings release --all
     """
-    from arena.money import dollars
+    from decimal import Decimal
 
-    booking = in_workspace(
-        settings_of(context), lambda workspace: workspace.usage.release_booking(booking_id, "a command")
+    from arena.money import dollars
+    from arena.words import counted
+
+    if everything == bool(booking_ids):
+        raise InvalidInputError("Give either ids from `arena bookings list`, or --all.")
+    released = in_workspace(
+        settings_of(context),
+        lambda workspace: workspace.usage.release_bookings(booking_ids or None, "a command"),
     )
-    amount = dollars(booking.amount, at_most=True)
-    print(json.dumps(_as_json(booking)) if as_json else f"Released {amount}.")
+    amount = dollars(sum((booking.amount for booking in released), Decimal(0)), at_most=True)
+    if as_json:
+        listed = list(map(_as_json, released))
+        print(json.dumps(listed[0] if len(booking_ids or ()) == 1 else {"released": listed}))
+    elif len(released) == 1:
+        print(f"Released {amount}.")
+    else:
+        print(f"Released {amount}, of {counted(len(released), 'call')}." if released else _NONE_IN_DOUBT)
 
 
 def _row(booking: "Booking") -> list[str]:

@@ -22,7 +22,7 @@ def stats(
     days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Only the last so many days.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the spending by model and by UTC day.
+    """Show the spending by contestant and by UTC day.
 
     Example: arena stats --days 7
     """

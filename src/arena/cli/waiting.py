@@ -12,10 +12,11 @@ Returned = TypeVar("Returned")
 
 
 class Interruption:
-    """Its handlers stay until the process ends, so a second Ctrl-C cannot cut the booking short."""
+    """Counts the signals to stop. Its handlers stay until the end, so no Ctrl-C cuts the booking short."""
 
     def __init__(self) -> None:
         self.exit_code = 0  # 128 plus the signal's number, once one has come
+        self.count = 0  # SIGTERM and SIGHUP count twice, since nobody is there to send a second
         self._event = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         if threading.current_thread() is not threading.main_thread():
@@ -44,5 +45,6 @@ class Interruption:
 
     def _handle(self, number: int, _frame: object) -> None:
         self.exit_code = 128 + number
+        self.count += 1 if number == signal.SIGINT else 2
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._event.set)

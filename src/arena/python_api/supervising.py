@@ -54,11 +54,11 @@ class Caller:
     def __init__(self, background: Background, is_quiet: bool, dry_run: bool) -> None:
         self._background, self._is_quiet, self.dry_run = background, is_quiet, dry_run
         self._errands: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._is_interrupted = False
+        self._interruptions = 0
         self._has_waited = False
 
     def wait_for(self, work: Callable[[], Awaitable[Returned]]) -> Returned:
-        """Ctrl-C is raised once the running calls are booked. A second one leaves that to the background."""
+        """Runs the work. Ctrl-C is raised once the calls in flight have ended. A second aborts them."""
         running = self._background.start(work)
         try:
             running.add_done_callback(lambda _: self._errands.put(lambda: None))
@@ -66,9 +66,10 @@ class Caller:
                 with suppress(Empty):
                     self._errands.get(timeout=POLL_SECONDS)()
         except BaseException:
-            self._is_interrupted = True
-            with suppress(Exception):
-                result_of(running)
+            for _ in ("stop", "abort"):  # a third Ctrl-C leaves the booking to the background
+                self._interruptions += 1
+                with suppress(Exception, KeyboardInterrupt):
+                    result_of(running)
             raise
         return running.result()
 
@@ -90,7 +91,7 @@ class Caller:
         return bool(quote.calls) and not self.dry_run
 
     async def watch(self, title: str, batch: Batch, work: asyncio.Task[Progress]) -> None:
-        await watch_batch(title, batch, work, lambda: self._is_interrupted, not self._is_quiet)
+        await watch_batch(title, batch, work, lambda: self._interruptions, not self._is_quiet)
         self.tell("\n".join(work.result().lines()))
 
     async def wait_for_turn(self, error: BusyError) -> None:
@@ -101,5 +102,5 @@ class Caller:
         self._leave_if_interrupted()
 
     def _leave_if_interrupted(self) -> None:
-        if self._is_interrupted:
+        if self._interruptions:
             raise ConflictError("Stopped.")

@@ -1,4 +1,4 @@
-"""A suite's calls belong to hidden comparisons that nobody votes on, so usage shows them as one sum."""
+"""A suite's calls belong to hidden comparisons that nobody votes on, which keeps them off the boards."""
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
@@ -35,7 +35,7 @@ def hidden_comparison_for(connection: Connection, turn_id: str) -> int:
 
 
 def reveal_calls(connection: Connection, suite_id: str) -> None:
-    """From now on these calls count in each model's totals. They are still never listed one by one."""
+    """From now on these calls count in the leaderboard's figures. They are never listed one by one."""
     connection.execute(
         update(comparisons).where(hidden_comparisons_of(suite_id), comparisons.c.hidden).values(hidden=False)
     )

@@ -1,6 +1,6 @@
-"""The ledger as people read it. Calls of a hidden comparison only ever appear as one sum."""
+"""The ledger as people read it. Calls of a hidden turn only ever appear as one sum."""
 
-from arena.usage.bookings import Booking, Bookings, list_bookings, release_booking
+from arena.usage.bookings import MOST_LISTED, Booking, Bookings, list_bookings, release_bookings
 from arena.usage.history import CallHistory, CallRecord, call_history
 from arena.usage.spending import (
     ROUTED_SOURCE,
@@ -14,6 +14,7 @@ from arena.usage.spending import (
 )
 
 __all__ = [
+    "MOST_LISTED",
     "ROUTED_SOURCE",
     "Booking",
     "Bookings",
@@ -25,7 +26,7 @@ __all__ = [
     "call_history",
     "hidden_spend",
     "list_bookings",
-    "release_booking",
+    "release_bookings",
     "routed_traffic",
     "spending",
     "spent_today",

@@ -1,5 +1,6 @@
 """Calls that were booked at their worst case because their end was never seen, and releasing them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -8,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, case, select, update
 
 from arena.errors import NotFoundError
 from arena.store import lock, now
-from arena.store.tables import calls, responses
-from arena.voting import IS_HIDDEN_CALL
+from arena.store.tables import calls, responses, suites
+from arena.usage.spending import IS_IN_HIDDEN_TURN
 
 MOST_LISTED = 100
 _LONGEST_CALL = timedelta(hours=6)  # one still unsettled by then has lost its process
@@ -17,7 +18,7 @@ _LONGEST_CALL = timedelta(hours=6)  # one still unsettled by then has lost its p
 
 @dataclass(frozen=True)
 class Booking:
-    """No model and no person, since an admin sees everyone's."""
+    """A call's booked worst case. It names no model, case or person, since an admin sees everyone's."""
 
     id: str
     booked_at: datetime
@@ -28,7 +29,7 @@ class Booking:
 
 @dataclass(frozen=True)
 class Bookings:
-    """The newest of each."""
+    """The newest of the doubtful bookings, and of the released ones."""
 
     doubtful: list[Booking]
     released: list[Booking]
@@ -45,10 +46,14 @@ def list_bookings(connection: Connection, since: date) -> Bookings:
     return Bookings(*([Booking(*row) for row in connection.execute(query)] for query in (doubtful, released)))
 
 
-def release_booking(connection: Connection, call_id: str, by: str) -> Booking:
-    """The call then costs nothing. Its row keeps the amount, the time and who released it."""
+def release_bookings(connection: Connection, call_ids: Collection[str] | None, by: str) -> list[Booking]:
+    """Releases all of these bookings or none. Given None, it releases every doubtful one.
+
+    The calls then cost nothing. Their rows keep the amount, the time and who released them.
+    """
     lock(connection, "budget")
-    release = update(calls).where(calls.c.id == call_id, _is_doubtful())
+    release = update(calls).where(_is_doubtful())
+    release = release if call_ids is None else release.where(calls.c.id.in_(call_ids))
     release = release.values(
         released_cost=calls.c.cost,
         released_at=now(),
@@ -58,19 +63,26 @@ def release_booking(connection: Connection, call_id: str, by: str) -> Booking:
         state=case((calls.c.state == "sent", "stopped"), else_=calls.c.state),
     )
     trace = calls.c["id", "created_at", "released_cost", "released_at", "released_by"]
-    if row := connection.execute(release.returning(*trace)).first():
-        return Booking(*row)
-    raise NotFoundError(
-        "That booking cannot be released. It has been released already, its cost is known, "
-        "its call is still running, or its turn is hidden."
-    )
+    released = [Booking(*row) for row in connection.execute(release.returning(*trace))]
+    if refused := sorted(set(call_ids or ()) - {booking.id for booking in released}):
+        raise NotFoundError(
+            f"Nothing was released, because the booking {refused[0][:40]} is not in doubt. It has been "
+            "released already, its cost is known, its call is still running, or its turn is hidden."
+        )
+    return released
 
 
 def _is_doubtful() -> ColumnElement[bool]:
-    """An answer that was finished has been billed, whether or not its usage was reported."""
+    """Selects the calls whose end was never seen. One that finished was billed, with or without usage."""
     moment = now()
     its_response = select(responses.c.id).where(responses.c.call_id == calls.c.id).correlate(calls)
     is_renewed = its_response.where(responses.c.lease_until > moment).exists()
-    is_lost = (calls.c.state == "sent") & (calls.c.created_at < moment - _LONGEST_CALL) & ~is_renewed
+    is_a_run_alive = select(suites.c.id).where(suites.c.running_until > moment).exists()
+    has_no_process = (
+        calls.c.source.in_(("page", "suite"))  # these hold a lease for as long as they run
+        | ((calls.c.source == "judge") & ~is_a_run_alive)
+        | (calls.c.created_at < moment - _LONGEST_CALL)
+    )
+    is_lost = (calls.c.state == "sent") & has_no_process & ~is_renewed
     is_unfinished = calls.c.state.in_(("failed", "stopped")) | is_lost
-    return calls.c.day.is_not(None) & calls.c.cost_is_bound & is_unfinished & ~IS_HIDDEN_CALL
+    return calls.c.day.is_not(None) & calls.c.cost_is_bound & is_unfinished & ~IS_IN_HIDDEN_TURN

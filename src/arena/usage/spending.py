@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import ROUND_CEILING, Decimal
 
-from sqlalchemy import ColumnElement, Connection, case, exists, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from arena.calls import IS_OUR_FAULT, hidden_costs
 from arena.core import Contestant
@@ -13,11 +13,19 @@ from arena.providers import Price, Usage
 from arena.store import now
 from arena.store.contestants import CONTESTANT_COLUMNS, contestant_from
 from arena.store.tables import calls, comparisons, contestants
-from arena.voting import IS_HIDDEN_CALL
 
+# Such calls are shown only as one sum. The comparisons that hide a suite's calls have no voter.
+IS_IN_HIDDEN_TURN = (
+    exists()
+    .where(
+        comparisons.c.id == calls.c.comparison_id, comparisons.c.hidden, comparisons.c.voter_id.is_not(None)
+    )
+    .correlate(calls)
+)
 IS_SUITE_CALL = calls.c.source == "suite"
 # A suite's answer may come before a voter at any time, and its count of tokens would name its model.
-IS_UNLISTED = IS_HIDDEN_CALL | IS_SUITE_CALL
+# So its calls count in each contestant's sums, and are never listed one by one.
+IS_UNLISTED = IS_IN_HIDDEN_TURN | IS_SUITE_CALL
 
 _CALLS = func.count().filter(calls.c.state != "held")
 _BOUNDS = func.count().filter(calls.c.cost_is_bound)
@@ -63,8 +71,8 @@ class ModelSpend:
 
 @dataclass(frozen=True)
 class Spending:
-    by_day: dict[date, Spend]  # oldest first, hidden calls included
-    by_model: list[ModelSpend]  # dearest first, hidden calls left out
+    by_day: dict[date, Spend]  # oldest first, hidden turns included
+    by_model: list[ModelSpend]  # dearest first, hidden turns left out
     hidden: Spend | None
 
     @property
@@ -107,34 +115,17 @@ def _sum_if_any(by_day: dict[date, Spend]) -> Spend | None:
 
 
 def _shown_by_day(connection: Connection, scope: ColumnElement[bool]) -> dict[date, Spend]:
-    query = select(calls.c.day, _CALLS, func.sum(calls.c.cost), _BOUNDS).where(scope, ~IS_HIDDEN_CALL)
+    query = select(calls.c.day, _CALLS, func.sum(calls.c.cost), _BOUNDS).where(scope, ~IS_IN_HIDDEN_TURN)
     rows = connection.execute(query.group_by(calls.c.day))
     return {day: Spend(count, cost, bounds > 0) for day, count, cost, bounds in rows}
 
 
 def _hidden_by_day(connection: Connection, user_id: str | None, since: date | None) -> dict[date, Spend]:
-    by_day = _hidden_suites_by_day(connection, counted(user_id, since))
-    for day, cost in hidden_costs(connection, user_id, since).items():
-        # Whole cents, because an exact sum of worst cases would tell which models Arena picked.
-        turns = Spend(cost.calls, cost.at_most.quantize(CENT, ROUND_CEILING), cost.at_most > 0)
-        by_day[day] = by_day.get(day, Spend()) + turns
-    return by_day
-
-
-def _hidden_suites_by_day(connection: Connection, scope: ColumnElement[bool]) -> dict[date, Spend]:
-    """While one answer to a case is being written, all of them count at their worst case."""
-    # Spelt so that an index finds these calls, without a pass over the whole ledger.
-    of_suites = select(comparisons.c.id).where(comparisons.c.hidden, comparisons.c.voter_id.is_(None))
-    hidden = select(*calls.c["day", "cost", "cost_is_bound", "worst_case", "comparison_id"])
-    call = hidden.where(scope, calls.c.comparison_id.in_(of_suites)).subquery().c
-    is_unsettled = exists().where(calls.c.comparison_id == call.comparison_id, calls.c.state == "sent")
-    query = select(
-        call.day,
-        func.count(),
-        func.sum(case((is_unsettled & (call.worst_case > call.cost), call.worst_case), else_=call.cost)),
-        func.count().filter(call.cost_is_bound | is_unsettled),
-    ).group_by(call.day)
-    return {day: Spend(count, cost, bounds > 0) for day, count, cost, bounds in connection.execute(query)}
+    """Sums the hidden turns, each day rounded up to a cent."""
+    return {
+        day: Spend(cost.calls, cost.at_most.quantize(CENT, ROUND_CEILING), cost.at_most > 0)
+        for day, cost in hidden_costs(connection, user_id, since).items()
+    }
 
 
 def _by_model(connection: Connection, scope: ColumnElement[bool]) -> list[ModelSpend]:
@@ -144,7 +135,7 @@ def _by_model(connection: Connection, scope: ColumnElement[bool]) -> list[ModelS
     rows = connection.execute(
         select(_CALLS, cost, _BOUNDS, failures, *tokens, *CONTESTANT_COLUMNS)
         .join_from(calls, contestants)
-        .where(scope, ~IS_HIDDEN_CALL)
+        .where(scope, ~IS_IN_HIDDEN_TURN)
         .group_by(contestants.c.id)
         .order_by(cost.desc(), _CALLS.desc(), *contestants.c["provider", "model_id", "effort", "name"])
     )

@@ -78,6 +78,7 @@ RULES = {
     "GET /api/usage/today": Rule.SIGNED_IN,
     "GET /api/usage/bookings": Rule.ADMIN,
     "POST /api/usage/bookings/{booking_id}/release": Rule.ADMIN,
+    "POST /api/usage/bookings/release": Rule.ADMIN,
     # Suites. Whose a suite is, and whether it is open to the team, is checked where it is loaded.
     "GET /suites": Rule.SIGNED_IN,
     "GET /suites/{suite_id}": Rule.SIGNED_IN,

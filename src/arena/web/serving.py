@@ -6,18 +6,23 @@ import os
 import signal
 import socket
 import sys
+from types import FrameType
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from arena.errors import InvalidInputError
 from arena.integrations import services_attached
+from arena.terminal import tell
+from arena.uploads import preload
 from arena.web.app import create_app
+from arena.words import finishing_in_words
 from arena.workspace import Workspace
 
 MAX_HEAD_BYTES = 64_000
 
 _GRACE_SECONDS = 2
+_POLL_SECONDS = 0.1
 # In one pass uvloop accepts one connection for each listener, and among many streams a pass is long.
 _SPARE_LISTENERS = 0 if sys.platform == "win32" else 15
 
@@ -55,16 +60,28 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
         self._workspace = workspace
+        self._finishes_runs = False
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """A first Ctrl-C lets suites finish their calls in flight. SIGTERM's sender would not wait."""
+        if not self.should_exit:
+            self._finishes_runs = sig == signal.SIGINT
+        super().handle_exit(sig, frame)
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         async with services_attached(self._workspace.settings, self._workspace.events):
             await super().serve(sockets)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        preload("arena.suites", "arena.exchange", "openpyxl", "pypdf", "yaml")
         self._workspace.router.keep_learning()
         await super().startup(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self._finishes_runs and (calls := self._workspace.suites.stop_all()):
+            tell(finishing_in_words(calls))
+            while self._workspace.suites.stop_all() and not self.force_exit:  # noqa: ASYNC110 - a signal sets it
+                await asyncio.sleep(_POLL_SECONDS)
         # First, so that each open stream ends properly and does not have to be cut.
         await self._workspace.gate.close()
         cutting = asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._cut_connections)

@@ -84,6 +84,10 @@ class Suites(Operations):
         record = partial(self._results.record, request.suite_id)
         await self._runs.start(request, cap if quoted is None else min(cap, quoted), record)
 
+    def stop_all(self) -> int:
+        """Stops this process's runs, and gives how many of their calls are still being finished."""
+        return self._runs.stop_all()
+
     async def run(self, request: RunRequest, supervisor: Supervisor) -> Spent:
         step = PaidStep("Answering", await self.quote(request), partial(self._runs.start, request))
         return await step.supervised_by(

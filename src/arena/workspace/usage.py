@@ -32,6 +32,6 @@ class UsageReports(Operations):
     calls_used = reading(calls.calls_used)
     routed_traffic = reading(usage.routed_traffic)
     bookings = reading(usage.list_bookings)
-    release_booking = writing(usage.release_booking)
+    release_bookings = writing(usage.release_bookings)
     history = reading(_history)
     overview = reading(_overview)

@@ -12,6 +12,7 @@ from arena.calls import STOPPED, Call, CallSpec, Outcome
 from arena.errors import ArenaError, BudgetError
 from arena.money import dollars
 from arena.providers import ProviderError
+from arena.settings.advice import by_place, reader
 from arena.usage import Spend
 from arena.words import counted
 
@@ -45,6 +46,8 @@ class Progress:
     own_failures: int = 0  # those among them that are the contestant's answer
     spend: Spend = field(default_factory=Spend)
     is_paused: bool = False
+    is_stopping: bool = False  # no call starts any more, and those in flight are being finished
+    aborted: int = 0  # paid calls that were cut off, and so count at their worst case
     ending: Ending = "finished"
     why: str = ""  # it ended early
 
@@ -62,8 +65,22 @@ class Progress:
         failed = f", {self.failed:,} failed" if self.failed else ""
         reasons = [f"{count:,} × {reason}" for reason, count in self.failures.most_common(3)]
         rest = "The same command carries on, and retries what failed." if not self.is_complete else ""
-        lines = (f"{counts}{failed}. Spent {self.spend.in_words}.", *reasons, self.why, rest)
-        return [line for line in lines if line]
+        lines = (f"{counts}{failed}. Spent {self.spend.in_words}.", *reasons, self.why)
+        return [line for line in (*lines, self._aborted_in_words, rest) if line]
+
+    @property
+    def _aborted_in_words(self) -> str:
+        if not self.aborted:
+            return ""
+        how = by_place(
+            terminal="run: arena bookings release --all",
+            page="release that on the Usage page.",
+            program="release that at /api/usage/bookings.",
+        )
+        return (
+            f"The worst case stays booked for {counted(self.aborted, 'aborted call')}. If the provider did "
+            f"not bill it, {how if reader().is_admin else 'ask an admin to release that.'}"
+        )
 
 
 class Batch:
@@ -89,7 +106,8 @@ class Batch:
         self._failures_in_a_row = Counter[str]()
         self._rejections = Counter[Job]()  # of the prompt itself
         self._rejected_in_a_row = defaultdict[str, set[Job]](set)  # by model
-        self._stop = asyncio.Event()
+        self._stop = asyncio.Event()  # ends a wait, so that a stop is seen at once
+        self._is_aborted = False
 
     @property
     def rejected(self) -> dict[Job, bool]:
@@ -103,8 +121,15 @@ class Batch:
             if times > 1 and job.model not in self._given_up
         }
 
-    def stop(self) -> None:
+    @property
+    def in_flight(self) -> int:
+        return len(self._running)
+
+    def stop(self, *, abort: bool = False) -> None:
+        """Starts no more calls. Those in flight finish, so that their cost is known, unless `abort`."""
         self._end("stopped", "Stopped.")
+        self.progress.is_stopping = True
+        self._is_aborted |= abort
         self._stop.set()
 
     async def run(self) -> Progress:
@@ -130,7 +155,7 @@ class Batch:
         return bool(self._waiting) and self.progress.ending == "finished"
 
     async def _start_what_fits(self) -> None:
-        self.progress.is_paused = monotonic() < self._resume_at
+        self.progress.is_paused = self._may_go_on and monotonic() < self._resume_at
         while self._may_go_on and not self.progress.is_paused and (jobs := self._take_what_fits()):
             # Together, so that their reservations share a commit.
             started = await asyncio.gather(*(job.start() for job in jobs), return_exceptions=True)
@@ -178,7 +203,8 @@ class Batch:
             raise error
 
     async def _wait(self) -> None:
-        if self._stop.is_set():
+        self._stop.clear()
+        if self._is_aborted:
             for _, call, _ in self._running.values():
                 call.stop()
             await asyncio.gather(*self._running, return_exceptions=True)
@@ -206,6 +232,7 @@ class Batch:
             self._rejected_in_a_row[job.model].clear()
             self._allowed = min(self._allowed + 1 / self._allowed, self._most)
         elif outcome.failure == STOPPED:
+            self.progress.aborted += outcome.metrics.cost_is_bound
             self.stop()
         elif refusal and _asks_to_slow_down(refusal) and not call.reply.may_be_billed:
             self._back_off(job, outcome.failure.message, refusal.retry_after, started_at)

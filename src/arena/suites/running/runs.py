@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, true, update
 
 from arena.calls import Call, CatalogSnapshot, Gate, Outcome
 from arena.errors import ArenaError, ConflictError, InvalidInputError, NotFoundError, StorageError
@@ -132,9 +132,15 @@ class SuiteRuns:
         task.add_done_callback(self._running.pop)
         return batch, task
 
-    async def close(self) -> None:
+    def stop_all(self) -> int:
+        """Lets this process's runs finish their calls in flight. Gives how many of those are left."""
         for batch in self._running.values():
             batch.stop()
+        return sum(batch.in_flight for batch in self._running.values())
+
+    async def close(self) -> None:
+        for batch in self._running.values():
+            batch.stop(abort=True)
         await asyncio.gather(*self._running, return_exceptions=True)
         await self._gate.backlog.close()
         await asyncio.gather(*self._releasing)
@@ -178,8 +184,11 @@ class SuiteRuns:
             work = asyncio.create_task(batch.run())
             while not (await asyncio.wait([work], timeout=_BEAT_SECONDS))[0]:
                 with suppress(StorageError):  # the calls report an outage themselves
-                    if await self._database.write(_publish, suite_id, _as_json(batch.progress, False)):
-                        batch.stop()
+                    stop, abort = await self._database.write(
+                        _publish, suite_id, _as_json(batch.progress, False)
+                    )
+                    if stop:
+                        batch.stop(abort=abort)
             progress = work.result()
             with suppress(StorageError):
                 if batch.rejected:
@@ -211,8 +220,10 @@ def latest_run(suite: Suite) -> dict[str, Any] | None:
     return suite.progress
 
 
-def request_stop(connection: Connection, suite_id: str) -> None:
-    change_suite(connection, suite_id, {"stop_requested": True})
+def request_stop(connection: Connection, suite_id: str, abort: bool | None = None) -> None:
+    """Asks the run to stop, from any process. By default a second request aborts its calls in flight."""
+    aborts = suites.c.stop_requested if abort is None else true() if abort else suites.c.abort_requested
+    change_suite(connection, suite_id, {"stop_requested": True, "abort_requested": aborts})
 
 
 async def _one_page(jobs: list[Job]) -> AsyncIterator[list[Job]]:
@@ -236,21 +247,23 @@ def _as_json(progress: Progress, has_ended: bool) -> dict[str, object]:
         "done": progress.done + progress.failed,
         "total": progress.total,
         "is_paused": progress.is_paused,
+        "is_stopping": progress.is_stopping and not has_ended,
         "lines": progress.lines() if has_ended else [],
     }
 
 
-def _publish(connection: Connection, suite_id: str, progress: dict[str, object]) -> bool:
-    """Stores the progress, and tells whether the run should stop, as it should when its suite is gone."""
+def _publish(connection: Connection, suite_id: str, progress: dict[str, object]) -> tuple[bool, bool]:
+    """Stores the progress. Tells whether to stop and whether to abort: both, if the suite is gone."""
     until = None if progress["lines"] else now() + _PRESUMED_ALIVE
     changed = update(suites).where(suites.c.id == suite_id).values(progress=progress, running_until=until)
-    return connection.execute(changed.returning(suites.c.stop_requested)).scalar() is not False
+    asked = connection.execute(changed.returning(*suites.c["stop_requested", "abort_requested"])).first()
+    return (asked.stop_requested, asked.abort_requested) if asked else (True, True)
 
 
 def _begin(
     connection: Connection, suite_id: str, kind: str, terms: dict[str, Any], progress: Progress
 ) -> str:
-    change_suite(connection, suite_id, {"stop_requested": False})
+    change_suite(connection, suite_id, {"stop_requested": False, "abort_requested": False})
     _publish(connection, suite_id, _as_json(progress, has_ended=False))
     return add_run(connection, suite_id, kind, **terms)
 

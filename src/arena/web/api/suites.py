@@ -2,6 +2,7 @@
 
 import asyncio
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Depends, Path
@@ -12,6 +13,7 @@ from arena.accounts import Person
 from arena.errors import ConflictError, ForbiddenError
 from arena.settings.advice import reader
 from arena.suites import CaseFile, Quote, RunLimits, RunRequest, Suite
+from arena.uploads import read_upload_apart
 from arena.web.api.base import Body, Id, Json, Usd
 from arena.web.context import CurrentWorkspace, Viewer
 from arena.workspace import Reader, Workspace
@@ -86,6 +88,7 @@ class RunJson(Json):
     done: int
     total: int
     is_paused: bool
+    is_stopping: bool = Field(False, description="It is finishing its calls in flight.")
     lines: list[str] = Field(description="How it ended. Empty while it runs, or if its process died.")
 
 
@@ -139,15 +142,16 @@ async def list_suites(workspace: CurrentWorkspace, viewer: Viewer) -> list[Suite
 
 @router.post("", status_code=201)
 async def add(body: AddBody, workspace: CurrentWorkspace, viewer: Viewer) -> AddedJson:
-    def read() -> CaseFile:
-        if body.file:
-            return suites.read_upload(body.file.name, body.file.text.encode(errors="replace"), _TEXT_ONLY)
-        return suites.read_pasted(body.text) if body.text else suites.starter_cases()
-
     if body.thread_ids:
         prompts = await workspace.suites.cases_of_threads(viewer.id, body.thread_ids)
+    elif body.file:
+        data = body.file.text.encode(errors="replace")
+        read = partial(suites.read_upload, body.file.name, data, _TEXT_ONLY)
+        prompts = await read_upload_apart("The file", len(data), read)
+    elif body.text:
+        prompts = await read_upload_apart("The text", len(body.text), partial(suites.read_pasted, body.text))
     else:
-        prompts = await asyncio.to_thread(read)
+        prompts = await asyncio.to_thread(suites.starter_cases)
     return await add_for(viewer, workspace, body.name, prompts, body.only_new, model_written=body.starter)
 
 
@@ -239,5 +243,9 @@ async def run(request: Asked, body: RunBody, workspace: CurrentWorkspace) -> Sui
 
 
 @router.delete("/{suite_id}/run", status_code=204)
-async def stop(suite: OwnSuite, workspace: CurrentWorkspace) -> None:
-    await workspace.suites.request_stop(suite.id)
+async def stop(suite: OwnSuite, workspace: CurrentWorkspace, abort: bool | None = None) -> None:
+    """Starts no more calls, and finishes those in flight.
+
+    With `abort`, which is the default for a second request, they are cut off and booked at their worst case.
+    """
+    await workspace.suites.request_stop(suite.id, abort)

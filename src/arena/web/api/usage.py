@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from arena.store import now
-from arena.usage import Booking
-from arena.web.api.base import Id, Json, Time, Usd
+from arena.usage import MOST_LISTED, Booking
+from arena.web.api.base import Body, Id, Json, Time, Usd
 from arena.web.context import CurrentWorkspace, UserId, Viewer
 
 router = APIRouter(prefix="/api/usage", tags=["usage"])
@@ -34,6 +34,10 @@ class BookingJson(Json):
 class BookingsJson(Json):
     doubtful: list[BookingJson]
     released: list[BookingJson]
+
+
+class ReleaseBody(Body):
+    ids: list[Id] = Field(min_length=1, max_length=MOST_LISTED)
 
 
 @router.get("/today")
@@ -62,8 +66,16 @@ async def bookings(
 @router.post("/bookings/{booking_id}/release")
 async def release(booking_id: Id, workspace: CurrentWorkspace, viewer: Viewer) -> BookingJson:
     """Gives the amount back to the budgets, and records who did."""
+    return (await release_together(ReleaseBody(ids=[booking_id]), workspace, viewer))[0]
+
+
+@router.post("/bookings/release")
+async def release_together(
+    body: ReleaseBody, workspace: CurrentWorkspace, viewer: Viewer
+) -> list[BookingJson]:
+    """Releases all of these bookings, or none (404)."""
     by = viewer.name if workspace.settings.is_team else "the Usage page"
-    return _as_json(await workspace.usage.release_booking(booking_id, by))
+    return list(map(_as_json, await workspace.usage.release_bookings(body.ids, by)))
 
 
 def _as_json(booking: Booking) -> BookingJson:

@@ -1,11 +1,12 @@
-// Releasing a doubtful booking. The server draws the page, so a release ends in a reload.
+// Releasing doubtful bookings. The server draws the page, so a release ends in a reload.
 import { api } from "./api.js";
 import { ask } from "./dialog.js";
 import { find } from "./dom.js";
 
-for (const button of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-booking]"))) {
+for (const button of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-bookings]"))) {
   button.onclick = () => {
     find("#release-title span").textContent = button.dataset.amount ?? "";
-    ask("#release-dialog", {}, () => api("POST", `/api/usage/bookings/${button.dataset.booking}/release`).then(() => location.reload()));
+    const ids = button.dataset.bookings?.split(" ");
+    ask("#release-dialog", {}, () => api("POST", "/api/usage/bookings/release", { ids }).then(() => location.reload()));
   };
 }

@@ -2,7 +2,7 @@
 import { api } from "../api.js";
 import { debounced, find, pause, say } from "../dom.js";
 
-/** @typedef {{isRunning: boolean, run: {done: number, total: number, isPaused: boolean, lines: string[]} | null}} SuiteState */
+/** @typedef {{isRunning: boolean, run: {done: number, total: number, isPaused: boolean, isStopping: boolean, lines: string[]} | null}} SuiteState */
 /** @typedef {{description: string, affordable?: number, capUsd?: number}} Quote */
 
 const POLL_MILLISECONDS = 700;
@@ -18,10 +18,28 @@ export function limitsIn(form) {
   return { maxTokens: number("maxTokens"), maxCostUsd: number("maxCost"), allowOverBudget: fields.has("lift") };
 }
 
+let isStopping = false;
+
+/** Once the run is stopping, its button aborts the calls in flight. */
+function showStopping() {
+  find("#stop").textContent = isStopping ? "Abort the calls" : "Stop";
+  find("#running-note").textContent = isStopping
+    ? "Stopping. The calls in flight are being finished, so that their answers are kept and their cost is known. An aborted call is booked at its worst case."
+    : "You can leave this page. The run goes on.";
+}
+
+async function stop() {
+  await api("DELETE", `${address}/run?abort=${isStopping}`);
+  isStopping = true;
+  showStopping();
+}
+
 /** @param {SuiteState} suite */
 function showRun({ isRunning, run }) {
   find("#running").hidden = !isRunning;
   say(find("#last-run"), run && !isRunning ? run.lines.join("\n") || "The last run was cut short. Run it again to carry on." : null);
+  isStopping = isRunning && (isStopping || Boolean(run?.isStopping));
+  showStopping();
   if (!run) return;
   Object.assign(find("#running progress"), { max: run.total || 1, value: run.done });
   const words = `${run.done} of ${run.total} calls${run.isPaused ? ". Waiting out a rate limit" : ""}`;
@@ -74,6 +92,7 @@ export function runForm({ form, path, request, quote, whileRunning, afterwards =
   /** @param {SuiteState} suite */
   async function follow(suite) {
     form.hidden = true;
+    isStopping = false;
     whileRunning?.();
     while (suite.isRunning) {
       showRun(suite);
@@ -99,6 +118,6 @@ export function runForm({ form, path, request, quote, whileRunning, afterwards =
     complain(null);
     if (quoted) api("POST", path, quoted).then(follow).catch(complain);
   };
-  find("#stop").onclick = () => api("DELETE", `${address}/run`).catch(complain);
+  find("#stop").onclick = () => stop().catch(complain);
   return { start, edited };
 }
