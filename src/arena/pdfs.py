@@ -15,7 +15,9 @@ MAX_PDF_PAGES = 1000
 # Extracting is slow, so it ends after this many bytes of drawing instructions. A limit on time would give one
 # file different counts, and so different case keys.
 _MOST_DRAWN_BYTES = 3_000_000
-_BYTES_TO_OPEN_A_FORM = 3_000  # this also stays below the number of forms at which pypdf skips the rest
+_BYTES_TO_DRAW_A_FORM = (
+    1_000  # so that counting ends before the number of forms at which pypdf skips the rest
+)
 _MAY_DRAW_TEXT = re.compile(rb"BT|Do|T[jJ]")
 
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it warns of every flaw that it reads past
@@ -56,14 +58,20 @@ class _TextCounter:
 
     def __init__(self) -> None:
         self._drawn = 0
+        self._texts: dict[int, str] = {}  # by a form's identity, so that each is extracted once
 
     def of_page(self, page: "PageObject") -> int:
         extract = page.extract_xform_text
 
         def extract_form(form: Any, *arguments: Any, **options: Any) -> str:
             try:
-                self._admit(form, form.get_data(), _BYTES_TO_OPEN_A_FORM)
-                return extract(form, *arguments, **options)
+                if id(form) in self._texts:
+                    self._charge(len(self._texts[id(form)]))
+                else:
+                    self._admit(form, form.get_data())
+                    self._texts[id(form)] = extract(form, *arguments, **options)
+                self._charge(_BYTES_TO_DRAW_A_FORM)
+                return self._texts[id(form)]
             except Exception as error:
                 raise _Uncountable from error
 
@@ -76,11 +84,15 @@ class _TextCounter:
             texts += map(extract_form, _appearances(annotation))
         return sum(len(text.encode(errors="replace")) for text in texts)
 
-    def _admit(self, holder: Any, instructions: bytes, overhead: int = 0) -> None:
-        self._drawn += len(instructions) + overhead
+    def _admit(self, holder: Any, instructions: bytes) -> None:
         # Without resources of its own pypdf reads no text in it, though other readers do.
-        is_skipped = not holder.get_inherited("/Resources") and _MAY_DRAW_TEXT.search(instructions)
-        if is_skipped or self._drawn > _MOST_DRAWN_BYTES:
+        if not holder.get_inherited("/Resources") and _MAY_DRAW_TEXT.search(instructions):
+            raise _Uncountable
+        self._charge(len(instructions))
+
+    def _charge(self, size: int) -> None:
+        self._drawn += size
+        if self._drawn > _MOST_DRAWN_BYTES:
             raise _Uncountable
 
 

@@ -62,7 +62,7 @@ async def read_upload_apart(name: str, size: int, read: Callable[[], Read]) -> R
                 _WAITERS, _supervise, name, allowance_for(size), read, origin, is_cancelled
             )
     except OSError as error:
-        raise StorageError(f"The server cannot read {name} now: {error.strerror}.") from error
+        raise StorageError(f"The server cannot read the file now: {error.strerror}.") from error
     finally:
         is_cancelled.set()
 
@@ -83,8 +83,8 @@ def _supervise(
         process.join()
         if process.exitcode:
             raise InvalidInputError(
-                f"Reading {name} takes more than the {allowed.seconds} seconds or {allowed.megabytes:,} MB "
-                "of memory that an upload of its size may have. Split it into smaller files."
+                f"{name} takes too much to read. An upload of its size may take {allowed.seconds} seconds "
+                f"and {allowed.megabytes:,} MB of memory. Split it into smaller files."
             )
         # From a file, because each read of it lets other threads run.
         with path.open("rb") as file:
@@ -99,7 +99,6 @@ def _read_within(allowed: Allowance, read: Callable[[], object], origin: Origin 
     if sys.platform != "win32":
         import resource
 
-        os.nice(10)
         with suppress(ValueError):  # the server itself has lower limits
             resource.setrlimit(resource.RLIMIT_DATA, (allowed.megabytes * 10**6,) * 2)
             resource.setrlimit(resource.RLIMIT_CPU, (allowed.seconds,) * 2)  # in case the server is killed

@@ -98,6 +98,14 @@ def test_the_text_of_forms_is_counted_or_the_whole_context_is_reserved(
         assert InputSize.of(holding(document)).most(model) >= 1_000_000
 
 
+def test_an_image_at_an_address_reserves_the_whole_context_where_it_could_be_a_video():
+    gemini, other = (Model("lab", name, name, context_tokens=1_000_000) for name in ("gemini-pro", "kestrel"))
+    linked, inline = (InputSize.of(holding(Image(url))) for url in ("https://a.example/b", data_url(png())))
+
+    assert linked.most(gemini) == 1_000_000
+    assert max(linked.most(other), inline.most(gemini)) < 51_000
+
+
 def test_a_pdf_whose_text_cannot_be_counted_is_refused_with_that_cause(provider, serve):
     arena = serve(models=[priced("kestrel", input_rate=3, max_context_tokens=200_000)])
     data = pdf_with_a_form("word", has_resources=False)

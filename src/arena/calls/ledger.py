@@ -20,8 +20,6 @@ from arena.store.tables import calls
 
 HOLD_TIME = timedelta(seconds=60)
 
-_WHOLE_CONTEXT = " The text of a PDF cannot be counted, so the model's whole context is reserved."
-
 _INSERT = insert(calls)
 _UPDATE = update(calls).where(calls.c.id == bindparam("call_id"))
 _STANDING_HOLD = _UPDATE.where(
@@ -96,9 +94,11 @@ class Ledger:
     def check_ceiling(self, spec: CallSpec, amount: Decimal) -> None:
         if amount > self.ceiling and not spec.terms.limits.lifts_ceiling:
             who = "one of the contestants" if spec.terms.secret else spec.model.id
+            why = spec.size.why_uncounted(spec.model)
+            cause = f" {why}, so the whole context is reserved." if why else ""
             raise BudgetError(
                 f"A call to {who} could cost {dollars(amount, at_most=True)}, above the ceiling of "
-                f"{dollars(self.ceiling)} for one call.{_WHOLE_CONTEXT * spec.size.has_uncounted_pdf}",
+                f"{dollars(self.ceiling)} for one call.{cause}",
                 advise(
                     lower_output_limit(spec.terms),
                     lift_ceiling(spec.terms),

@@ -30,6 +30,7 @@ class InputSize(NamedTuple):
     pages: int
     page_text: int  # in bytes
     has_uncounted_pdf: bool  # its pages or its text
+    has_image_address: bool
 
     @classmethod
     def of(cls, case: Case) -> "InputSize":
@@ -50,6 +51,7 @@ class InputSize(NamedTuple):
             pages,
             sum(document.text_bytes or 0 for document in documents),
             any(None in (document.pages, document.text_bytes) for document in documents),
+            any(image.url.startswith(("http://", "https://")) for image in case.images),
         )
 
     @classmethod
@@ -62,8 +64,15 @@ class InputSize(NamedTuple):
         in_pdfs = max(self.pages * _MOST_PAGE_TOKENS, self.pages * per_picture + self.page_text)
         context = model.context_tokens or _MOST_CONTEXT_TOKENS
         bound = self.text_bound + self.images * per_image + min(in_pdfs, context)
-        # A PDF's bytes bound nothing.
-        return max(bound, context) if self.has_uncounted_pdf else bound
+        return max(bound, context) if self.why_uncounted(model) else bound
+
+    def why_uncounted(self, model: Model) -> str | None:
+        """Why nothing less than the model's whole context bounds the input, if that is so."""
+        if self.has_uncounted_pdf:
+            return "The text of a PDF cannot be counted"
+        if self.has_image_address and "gemini" in model.id:
+            return "An image is given by its address, where Gemini could find a video or a PDF"
+        return None
 
 
 def estimate_tokens(text: str) -> int:

@@ -84,7 +84,7 @@ async def add_file(
 
 async def _read(request: Request, name: str, options: ReadOptions) -> CaseFile:
     data = await request.body()
-    return await read_upload_apart("this file", len(data), partial(suites.read_upload, name, data, options))
+    return await read_upload_apart("The file", len(data), partial(suites.read_upload, name, data, options))
 
 
 def _preview_json(found: CaseFile) -> PreviewJson:
