@@ -91,3 +91,19 @@ def test_a_hidden_turn_leaves_no_trace(each_engine, arena, provider, serve):
         assert [server.get(address).content for address in addresses] == before
     arena.reveal(turn)
     assert rows_of(arena)["kestrel"]["failures"] == 1
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_deleting_a_thread_without_a_vote_keeps_its_failures(each_engine, arena, provider, blind):
+    cast(arena, "heron", "kestrel")
+    provider.script("kestrel", Answer(status=400))
+    turn = arena.answered_turn("heron", "kestrel", blind=blind)
+
+    arena.delete(f"/api/arena/threads/{turn['threadId']}").raise_for_status()
+
+    for filters in ({}, {"voter": "mine", "period": "today"}):
+        rows = rows_of(arena, **filters)
+        assert [(rows[name]["failures"], rows[name]["calls"]) for name in ("heron", "kestrel")] == [
+            (0, 2),
+            (1, 2),
+        ]

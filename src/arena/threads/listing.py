@@ -67,6 +67,10 @@ def delete_thread(connection: Connection, user_id: str, thread_id: str) -> None:
         delete(calls).where(calls.c.comparison_id.in_(its_comparisons), calls.c.state == "held")
     )
     has_vote = exists().where(votes.c.comparison_id == comparisons.c.id)
-    connection.execute(delete(comparisons).where(comparisons.c.id.in_(its_comparisons), ~has_vote))
+    has_calls = exists().where(calls.c.comparison_id == comparisons.c.id)
+    unvoted = comparisons.c.id.in_(its_comparisons) & ~has_vote
+    connection.execute(delete(comparisons).where(unvoted, ~has_calls))
+    # The leaderboard finds failures, speeds and costs by their comparison. No vote can come any more.
+    connection.execute(update(comparisons).where(unvoted).values(hidden=False, prompt_key=None))
     connection.execute(delete(threads).where(threads.c.id == thread_id))
     delete_unused_attachments(connection)
