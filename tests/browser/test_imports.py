@@ -29,3 +29,24 @@ def test_the_label_is_for_one_file_and_an_import_can_be_undone(serve, page):
     expect(page.get_by_role("heading", name=by_people.name)).to_have_count(0)
     expect(page.get_by_role("heading", name="Your imports")).to_be_focused()
     assert board(arena)["votes"] == 0
+
+
+def test_a_restore_says_what_it_adds_and_asks(provider, serve, page, tmp_path):
+    provider.script("kestrel")
+    arena, backup = serve(), tmp_path / "backup.jsonl"
+    turn = arena.answered_turn("kestrel", shared=True)
+    backup.write_bytes(arena.get("/api/export").content)
+    arena.delete(f"/api/arena/threads/{turn['threadId']}")
+    page.goto(f"{arena.url}/data")
+    page.get_by_label("File, up to").set_input_files(backup)
+
+    for answer in ("Cancel", "Restore"):
+        assert arena.get("/api/arena/threads").json() == []
+        page.get_by_role("button", name="Import", exact=True).click()
+        expect(page.get_by_role("dialog")).to_contain_text("This will add 0 votes, 1 thread and 0 suites.")
+        assert not accessibility_faults(page)
+        page.get_by_role("button", name=answer, exact=True).dblclick()
+        expect(page.get_by_role("dialog")).to_have_count(0)
+
+    expect(page.locator("#report .good")).to_contain_text("Imported 0 votes, 1 thread and 0 suites")
+    assert arena.thread(turn)["shared"] is False

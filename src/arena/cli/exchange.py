@@ -1,8 +1,10 @@
 """`arena import`, `arena imports` and `arena export`."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,6 +14,7 @@ from arena.cli.options import AsJson
 from arena.cli.session import in_workspace, settings_of
 from arena.cli.terminal import printable, tell
 from arena.cli.users import name_database
+from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from arena.exchange import ImportReport, PastImport
@@ -43,15 +46,19 @@ def import_(
     user: Annotated[
         str | None, typer.Option(metavar="NAME", help="Import into the team's database, as this person's.")
     ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before restoring a backup.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Import votes or a backup.
 
     It reads vote files (CSV, .xlsx or JSON), LLM Council Arena's files, Open WebUI's feedback export and
-    Arena's own exports. It stores everything or nothing, and importing a file twice adds nothing.
+    Arena's own exports. It stores everything or nothing, and skips the votes that it has already. In a
+    terminal it says what a backup will add, and asks first.
 
     Example: arena import votes.csv --map "GPT 4=openai/gpt-4"
     """
+
+    asks = not yes and sys.stdin.isatty() and sys.stderr.isatty()
 
     async def run(workspace: "Workspace") -> "ImportReport":
         from arena.accounts import LOCAL_PERSON
@@ -61,23 +68,39 @@ def import_(
             name_database(workspace.settings)
             owner = await workspace.accounts.person_named(user)
         tell(f"Reading {path}")
+        take = partial(
+            workspace.importer.run,
+            path,
+            user_id=owner.id,
+            mappings=mappings or (),
+            columns=columns or (),
+            model_labelled=model_labelled,
+        )
         with _progress() as progress:
-            return await workspace.importer.run(
-                path,
-                user_id=owner.id,
-                mappings=mappings or (),
-                columns=columns or (),
-                model_labelled=model_labelled,
-                progress=progress,
-            )
+            report = await take(progress=progress, preview_backup=asks)
+        if not report.is_preview:
+            return report
+        await _confirm_restore(report)
+        with _progress() as progress:
+            return await take(progress=progress)
 
     report = in_workspace(settings_of(context, team=user is not None), run)
     if as_json:
         tell("\n".join(report.lines()))
         counts = {"imported": report.imported, "skipped": report.skipped, "updated": report.updated}
+        counts |= {"threads": report.threads, "suites": report.suites}
         print(json.dumps({**counts, "reasons": report.counts, "id": report.import_id}))
     else:
         print(printable("\n".join(report.lines())))
+
+
+async def _confirm_restore(preview: "ImportReport") -> None:
+    from arena.cli.ballots import read_line
+
+    tell("\n".join(preview.lines()))
+    print("A restore cannot be undone. Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    if (await read_line(sys.stdin.fileno())).strip().lower() not in ("y", "yes"):
+        raise InvalidInputError("Nothing was restored.")
 
 
 @imports.command("list")
@@ -149,7 +172,7 @@ def _progress() -> Iterator[Callable[[int, int], None]]:
 
     console, told = Console(stderr=True), {0}
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Storing", total=None)
+        task = bar.add_task("Importing", total=None)
 
         def advance(done: int, total: int) -> None:
             bar.update(task, completed=done, total=total)

@@ -1,5 +1,6 @@
 """Import and export: vote files, LLM Council Arena's files, Open WebUI's feedback, and backups."""
 
+from arena.exchange.backup import unrevealed_answers
 from arena.exchange.exporting import COUNCIL_HOLDS, Exported, Format, export, has_council_rounds
 from arena.exchange.importing import Importer
 from arena.exchange.imports import PastImport
@@ -16,4 +17,5 @@ __all__ = [
     "export",
     "has_council_rounds",
     "keep_json_logs",
+    "unrevealed_answers",
 ]

@@ -1,6 +1,6 @@
 """The lossless export, written and read. The schema drives both, so they follow new columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 from functools import cache
@@ -30,7 +30,18 @@ from arena.exchange.imports import UNFINISHED
 from arena.exchange.incoming import BATCH_SIZE, OnProgress
 from arena.store.columns import Moment, Money
 from arena.store.migrations.backfills import question_with_checks
-from arena.store.tables import comparisons, decisions, entries, imports, metadata, placings, votes
+from arena.store.tables import (
+    comparisons,
+    decisions,
+    entries,
+    imports,
+    metadata,
+    placings,
+    responses,
+    suites,
+    turns,
+    votes,
+)
 from arena.voting import IS_PUBLISHED_VOTE
 
 VERSION_KEY, VERSION = "arena_backup", 3
@@ -66,6 +77,15 @@ def serial_of(table: Table) -> Column[Any] | None:
 
 def links_of(table: Table) -> dict[str, Table]:
     return {key.parent.name: key.column.table for key in table.foreign_keys}
+
+
+def unrevealed_answers(connection: Connection) -> Sequence[str]:
+    """The ids of the answers that a backup names and that could still get a blind vote."""
+    is_in_suite = turns.c.thread_id.in_(select(suites.c.id))
+    is_hidden = turns.c.id.in_(select(comparisons.c.turn_id).where(comparisons.c.hidden))
+    return (
+        connection.execute(select(responses.c.id).join(turns).where(is_in_suite | is_hidden)).scalars().all()
+    )
 
 
 def write_backup(connection: Connection, file: IO[bytes]) -> int:

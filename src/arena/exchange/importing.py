@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -13,6 +14,7 @@ from sqlalchemy import Connection
 
 from arena.calls import ModelDirectory
 from arena.errors import InvalidInputError, StorageError
+from arena.events import ORIGIN
 from arena.exchange.imports import UNFINISHED, PastImport, list_imports, sweep_some, withdraw_import
 from arena.exchange.incoming import ImportReport, OnProgress, ParsedImport
 from arena.exchange.names import look_up_names, parse_mappings
@@ -23,6 +25,7 @@ from arena.settings import Settings
 from arena.store import LOCAL_USER, Database
 from arena.tabular import storable
 from arena.threads import MAX_PROMPT_CHARACTERS, leases_spared
+from arena.uploads import read_upload_apart
 
 Returned = TypeVar("Returned")
 
@@ -49,8 +52,12 @@ class Importer:
         columns: Sequence[str] = (),  # of a vote file, each ROLE=NAME
         model_labelled: bool = False,
         progress: OnProgress | None = None,
+        preview_backup: bool = False,
     ) -> ImportReport:
-        """Each mapping is `NAME=MODEL`. If this is cancelled before the last batch, nothing counts."""
+        """Each mapping is `NAME=MODEL`. If this is cancelled before the last batch, nothing counts.
+
+        With `preview_backup` a backup is not restored, and the report says what that would add.
+        """
         wanted, cancelled = parse_mappings(mappings), threading.Event()
 
         def advance(done: int, total: int) -> None:
@@ -65,8 +72,8 @@ class Importer:
                     raise InvalidInputError(
                         "A backup is restored as it is: it takes no mapping, column or label."
                     )
-                return await self._restore(path, user_id, advance)
-            reading = await asyncio.to_thread(_read_within_limits, path, name, columns)
+                return await self._restore(path, user_id, advance, preview_backup)
+            reading = await _parsed(path, name, columns)
             plan = partial(
                 ImportSteps,
                 reading=reading,
@@ -102,11 +109,22 @@ class Importer:
             raise
         return steps.report(*finished)
 
-    async def _restore(self, path: Path, user_id: str, progress: OnProgress) -> ImportReport:
+    async def _restore(
+        self, path: Path, user_id: str, progress: OnProgress, is_preview: bool
+    ) -> ImportReport:
+        def merge(connection: Connection) -> ImportReport:
+            if not is_preview:
+                return restore(connection, path, user_id, progress)
+            # Not `Database.rehearse`, which would also undo the sparing of leases.
+            with connection.begin_nested() as rehearsal:
+                report = restore(connection, path, user_id, progress)
+                rehearsal.rollback()
+            return replace(report, is_preview=True)
+
         async with self._turn():
             if not self.database.has_one_writer:
                 await self.database.write(restore_contestants, path)
-            return await self._write(partial(restore, path=path, user_id=user_id, progress=progress))
+            return await self._write(merge)
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
@@ -138,6 +156,14 @@ class Importer:
             await asyncio.sleep(_PAUSE_SECONDS)
             self._paused_at = monotonic()
         return await self.database.write(sparing_leases)
+
+
+async def _parsed(path: Path, name: str, columns: Sequence[str]) -> ParsedImport:
+    """Reads the file off the event loop, and an upload in a process of its own."""
+    reading = partial(_read_within_limits, path, name, columns)
+    if ORIGIN.get(None) is None:
+        return await asyncio.to_thread(reading)
+    return await read_upload_apart("The file", (await asyncio.to_thread(path.stat)).st_size, reading)
 
 
 def _read_within_limits(path: Path, name: str, columns: Sequence[str]) -> ParsedImport:

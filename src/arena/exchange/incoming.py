@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from arena.calls import Metrics
 from arena.settings.advice import by_place
+from arena.words import listed
 
 # The place of each finished answer by its position: 1 is best, None is left out, and only Nones is "all bad".
 IncomingPlacings = tuple[tuple[int, int | None], ...]
@@ -20,6 +21,7 @@ B_WINS: IncomingPlacings = ((0, 2), (1, 1))
 TIE: IncomingPlacings = ((0, 1), (1, 1))
 BOTH_BAD: IncomingPlacings = ((0, None), (1, None))
 
+BACKUP = "an Arena backup"
 ALREADY_HERE = "already here"
 AGAINST_ITSELF = "a model against itself"
 _PLACES_SHOWN = 5
@@ -64,6 +66,8 @@ class Incoming:
     by_model: bool = False
     after_reveal: bool = False
     answers: Sequence[IncomingAnswer] = ()
+    row_id: str = ""  # these two are a vote file's
+    line: int = field(default=0, compare=False)
 
 
 @dataclass
@@ -76,9 +80,12 @@ class Skipped:
 class ImportReport:
     kind: str = ""
     imported: int = 0
+    threads: int = 0
+    suites: int = 0
     updated: int = 0
     relabelled: int = 0  # of those
     import_id: str | None = None  # if there is something to undo
+    is_preview: bool = False  # nothing was stored
     reasons: dict[str, Skipped] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -98,7 +105,9 @@ class ImportReport:
 
     def lines(self) -> list[str]:
         """A summary, then a sentence for each reason and note."""
-        lines = [f"Imported {count_of(self.imported, 'vote')} from {self.kind}."]
+        others = {"thread": self.threads, "suite": self.suites} if self.kind == BACKUP else {}
+        added = listed([count_of(count, noun) for noun, count in {"vote": self.imported, **others}.items()])
+        lines = [f"This will add {added}." if self.is_preview else f"Imported {added} from {self.kind}."]
         if self.updated:
             lines.append(f"Updated {count_of(self.updated, 'vote')} from an earlier import.")
         if self.relabelled:
@@ -109,10 +118,11 @@ class ImportReport:
             )
             marked = count_of(self.relabelled, "vote")
             lines.append(f"Marked {marked} by people as model-labelled. If that was a mistake, {undo}")
+        verb = "It will skip" if self.is_preview else "Skipped"
         for reason, skipped in self.reasons.items():
             more = ", …" if skipped.count > len(skipped.places) == _PLACES_SHOWN else ""
             places = f" ({', '.join(skipped.places)}{more})" if skipped.places else ""
-            lines.append(f"Skipped {skipped.count:,}: {reason}{places}.")
+            lines.append(f"{verb} {skipped.count:,}: {reason}{places}.")
         return lines + self.notes
 
 
@@ -122,7 +132,7 @@ class ParsedImport:
 
     report: ImportReport
     comparisons: list[Incoming] = field(default_factory=list)
-    unkeyed: list[tuple[Incoming, str]] = field(default_factory=list)  # rows with no identity, and prompt ids
+    unkeyed: list[tuple[Incoming, str]] = field(default_factory=list)  # a vote file's rows, and prompt ids
     file_name: str = ""
     labels: dict[str, str] = field(default_factory=dict)  # what the file calls each model for people
     is_council: bool = False  # the votes are the importer's own, and the names are OpenRouter's ids

@@ -25,7 +25,8 @@ from sqlalchemy.exc import OperationalError, StatementError
 
 from arena.errors import InvalidInputError
 from arena.exchange.backup import Values, backup_rows, links_of, serial_of
-from arena.exchange.incoming import ALREADY_HERE, ImportReport, OnProgress, batches
+from arena.exchange.file_identity import TimedTwins
+from arena.exchange.incoming import ALREADY_HERE, BACKUP, ImportReport, OnProgress, batches, count_of
 from arena.exchange.inserting import SOURCE
 from arena.store import LOCAL_USER, new_id
 from arena.store.bulk import insert_rows
@@ -49,6 +50,7 @@ from arena.store.tables import (
     votes,
 )
 from arena.store.variants import current_variants
+from arena.words import listed
 
 _Identity = tuple[Any, ...]
 
@@ -65,7 +67,7 @@ def restore_contestants(connection: Connection, path: Path) -> None:
 
 
 def restore(connection: Connection, path: Path, user_id: str, progress: OnProgress) -> ImportReport:
-    """What belonged to the one person of a solo Arena becomes `user_id`'s."""
+    """What belonged to the one person of a solo Arena becomes `user_id`'s. What it adds is private."""
     merge = _Merge(connection, user_id)
     try:
         for table, rows in groupby(backup_rows(path, progress), lambda row: row[0]):
@@ -73,6 +75,8 @@ def restore(connection: Connection, path: Path, user_id: str, progress: OnProgre
             for batch in batches(values for _, values in rows):
                 merge.take(table, batch, stored)
         merge.reveal()
+        merge.keep_private()
+        merge.note_changes()
         merge.retire_edited_variants()
         _drop_copies(connection)
         backfill(connection)
@@ -108,15 +112,23 @@ def _identifying(table: Table) -> list[str]:
     return [column.name for column in key.columns]
 
 
+def _as_member(user: Values) -> str:
+    return f"{user['name']}{' (admin)' * user['is_admin']}"
+
+
 class _Merge:
     def __init__(self, connection: Connection, user_id: str) -> None:
-        self.report = ImportReport("an Arena backup")
+        self.report = ImportReport(BACKUP)
         self._connection = connection
         # For each table, what the ids in the file are in this database. None marks a vote that is skipped.
         self._ids: dict[Table, dict[Any, Any]] = defaultdict(dict, {users: {LOCAL_USER: user_id}})
         self._to_reveal: list[int] = []
         self._newer_threads: set[str] = set()  # in the backup
         self._equal_threads: set[str] = set()
+        self._new_threads: set[str] = set()
+        self._grown_threads: set[str] = set()  # to which it adds a turn or a case
+        self._new_members: list[str] = []
+        self._twins = TimedTwins(connection)
         self._retired_variants: dict[int, datetime] = {}  # in the backup
         revealed = select(comparisons.c.id).where(~comparisons.c.hidden, comparisons.c.source != SOURCE)
         self._revealed = set(connection.execute(revealed).scalars())
@@ -143,7 +155,9 @@ class _Merge:
     def take(self, table: Table, batch: list[Values], stored: dict[_Identity, Any]) -> None:
         names, serial, links = _identifying(table), serial_of(table), links_of(table)
         fresh: dict[_Identity, tuple[Any, Values]] = {}
-        self._set_copies_aside(batch if table is comparisons else [], stored)
+        if table is comparisons:
+            self._use_keys_here(batch, stored)
+            self._set_copies_aside(batch, stored)
         for row in batch:
             if table is users:
                 self._place_member(row)
@@ -161,6 +175,29 @@ class _Merge:
             elif table is not placings or row["vote_id"] is not None:
                 fresh[identity] = number, row
         self._insert(table, fresh)
+        self._count(table, [row for _, row in fresh.values()])
+
+    def keep_private(self) -> None:
+        """Its owner may have unshared or deleted it since the backup, and old links would work again."""
+        closed = 0
+        for ids in batches(self._new_threads | self._grown_threads):
+            for table, column in ((threads, threads.c.shared), (suites, suites.c.open_to_team)):
+                close = update(table).where(table.c.id.in_(ids), column).values({column: False})
+                closed += self._connection.execute(close).rowcount
+        if closed:
+            self.report.notes.append(
+                f"Threads and suites that it adds, or adds to, are private. {closed:,} of them had been "
+                "shared, and can be shared again."
+            )
+
+    def note_changes(self) -> None:
+        if changed := (self._newer_threads | self._grown_threads) - self._new_threads:
+            self.report.notes.append(
+                f"For {len(changed):,} of the threads and suites that are here, the backup brings turns, "
+                "cases, answers or checks."
+            )
+        if members := self._new_members:
+            self.report.notes.append(f"It adds {count_of(len(members), 'member')}: {listed(members)}.")
 
     def reveal(self) -> None:
         for ids in batches(self._to_reveal):
@@ -178,6 +215,25 @@ class _Merge:
             if key in current and versions[current[key]] > 1:
                 versions[current[key]] -= 1
                 self._update(variants, key, true(), {"retired_at": retired_at})
+
+    def _count(self, table: Table, added: list[Values]) -> None:
+        if table is threads:
+            self._new_threads.update(row["id"] for row in added)
+            self.report.threads += len(added)
+        elif table is suites:  # each is stored as a thread too
+            self.report.suites += len(added)
+            self.report.threads -= len(added)
+        elif table is turns:
+            self._grown_threads.update(row["thread_id"] for row in added)
+        elif table is users:
+            self._new_members += [_as_member(row) for row in added if row["handle"]]
+
+    def _use_keys_here(self, batch: list[Values], stored: dict[_Identity, Any]) -> None:
+        """Two databases may have imported one vote from different files."""
+        twins = self._twins.keys_here({row["key"]: row["created_at"] for row in batch})
+        for row in batch:
+            if (row["key"],) not in stored:
+                row["key"] = twins.get(row["key"], row["key"])
 
     def _set_copies_aside(self, originals: list[Values], stored: dict[_Identity, Any]) -> None:
         """A vote that came in a CSV export has its original's key, but not its voter, answers or suite."""
@@ -205,6 +261,7 @@ class _Merge:
         if ours is None and theirs == LOCAL_USER:
             is_unclaimed = users.c.handle.is_(None) & users.c.removed_at.is_(None)
             ours = theirs if self._update(users, theirs, is_unclaimed, user) else new_id()
+            self._new_members += [_as_member(user)] * (ours == theirs and bool(user["handle"]))
         user["id"] = self._ids[users][theirs] = ours or theirs
 
     def _id_here(self, table: Table, theirs: Any) -> Any:
@@ -262,7 +319,8 @@ class _Merge:
         """A vote outlives its thread. When the backup brings the thread back, they are joined again."""
         if not comparison["hidden"] and row_id not in self._revealed and comparison["source"] != SOURCE:
             self._to_reveal.append(row_id)
-        turn = {"turn_id": comparison["turn_id"], "prompt": None}
+        prompt_key = func.coalesce(comparisons.c.prompt_key, comparison["prompt_key"])
+        turn = {"turn_id": comparison["turn_id"], "prompt": None, "prompt_key": prompt_key}
         if turn["turn_id"] and self._update(comparisons, row_id, comparisons.c.turn_id.is_(None), turn):
             self._connection.execute(delete(entries).where(entries.c.comparison_id == row_id))
 

@@ -121,6 +121,8 @@ class ImportSteps:
                 report.relabelled += incoming.by_model and not old.by_model and old.id in revised
             else:
                 report.imported += 1
+        filled_in = (vote for vote, old in self._again if old.lacks_answers)
+        report.threads = sum(bool(vote.answers) for vote in (*self._last, *filled_in))
         report.import_id = self._id if self.total or report.relabelled else None
         report.notes += notes
         return report

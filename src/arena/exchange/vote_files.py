@@ -41,6 +41,7 @@ _ROLES = {
     "model_labelled": (),
     "reason": (),
     "turn": (),
+    "id": ("vote_id", "battle_id"),
 }
 _COLUMNS = {
     **{role: (role, *others) for role, others in _ROLES.items()},
@@ -145,6 +146,8 @@ def _vote(row: Row, layout: Layout, judges: Counter[str]) -> Incoming:
         reason=row.text("reason") or None,
         blind=_truth(row, "blind", default=True),
         by_model=_truth(row, "model_labelled", default=seems_judged),
+        row_id=_id(row.text("id")),
+        line=row.line,
     )
 
 

@@ -14,7 +14,7 @@ from arena.core import Case
 from arena.difficulty import task_kind
 from arena.errors import ConflictError, InvalidInputError
 from arena.store import new_id, now
-from arena.store.tables import comparisons, entries, imports, placings, turns, votes
+from arena.store.tables import comparisons, entries, imports, named_answers, placings, turns, votes
 
 LABELS = "ABCD"
 
@@ -138,6 +138,7 @@ def record_vote(
     cast_at: datetime | None = None,
 ) -> None:
     """A vote on a hidden comparison is blind and stays for good. Any other replaces the last open one."""
+    _reveal_if_names_are_known(connection, comparison_id, voter_id)
     blind = connection.execute(
         select(comparisons.c.hidden).where(comparisons.c.id == comparison_id)
     ).scalar_one()
@@ -164,6 +165,21 @@ def record_vote(
     except IntegrityError as error:
         reasons = (reason for rule, reason in _BROKEN_RULES.items() if rule in str(error.orig))
         raise ConflictError(next(reasons, "This vote cannot be counted."), code="VOTE_REFUSED") from error
+
+
+def _reveal_if_names_are_known(connection: Connection, comparison_id: int, voter_id: str | None) -> None:
+    """Reveals a thread if a backup has named any of its hidden answers to this voter."""
+    is_this_turn = (comparisons.c.id == comparison_id) & (comparisons.c.source == "turn")
+    its_thread = select(turns.c.thread_id).join(comparisons).where(is_this_turn)
+    if thread_id := connection.execute(its_thread).scalar():
+        known = (
+            select(named_answers.c.response_id)
+            .select_from(turns.join(comparisons).join(entries))
+            .join(named_answers, named_answers.c.response_id == entries.c.response_id)
+            .where(turns.c.thread_id == thread_id, comparisons.c.hidden, named_answers.c.voter_id == voter_id)
+        )
+        if connection.execute(known.limit(1)).first():
+            reveal_thread(connection, thread_id)
 
 
 def votes_on(connection: Connection, comparison_ids: Sequence[int]) -> dict[int, list[Vote]]:

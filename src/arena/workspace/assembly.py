@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from arena.calls import Gate, Ledger, ModelDirectory
 from arena.errors import ArenaError
 from arena.events import Events
-from arena.exchange import Exported, Format, Importer, export, has_council_rounds
+from arena.exchange import Exported, Format, Importer, export, has_council_rounds, unrevealed_answers
 from arena.leaderboard import Leaderboards
 from arena.providers.catalog import Catalog
 from arena.providers.client import ProviderClient
@@ -17,7 +17,7 @@ from arena.providers.embedded import EmbeddedModels
 from arena.routing.router import Router
 from arena.settings import Settings
 from arena.store import Database, database_url
-from arena.suites import SuiteRuns
+from arena.suites import SuiteRuns, note_names_read
 from arena.threads import Generations
 from arena.workspace.accounts import Accounts
 from arena.workspace.answers import Answers
@@ -60,6 +60,17 @@ class Workspace:
 
     async def export(self, path: Path, wanted: Format | None = None, only_of: str | None = None) -> Exported:
         return await export(self.database, path, wanted, only_of)
+
+    async def back_up_for(self, reader_id: str, path: Path) -> Exported:
+        """Writes a backup for a voter, whose later votes on the answers that it names are not blind."""
+
+        def note_names(connection: Connection) -> None:
+            note_names_read(connection, reader_id, unrevealed_answers(connection))
+
+        await self.database.write(note_names)  # so that the backup remembers it, wherever it is restored
+        exported = await self.export(path, "jsonl")
+        await self.database.write(note_names)  # for answers that came in between
+        return exported
 
     async def has_council_rounds(self, only_of: str | None) -> bool:
         return await self.database.read(has_council_rounds, only_of)

@@ -12,7 +12,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import Field
 
-from arena.errors import StorageError
+from arena.errors import ForbiddenError, StorageError
 from arena.exchange import COUNCIL_HOLDS, Format, PastImport
 from arena.store import now
 from arena.web.api.base import Id, Json
@@ -44,7 +44,10 @@ Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
 class ImportedJson(Json):
-    imported: int
+    is_preview: bool = Field(description="Nothing was stored: the figures are what a restore would add.")
+    imported: int = Field(description="Votes.")
+    threads: int
+    suites: int
     skipped: int
     updated: int = Field(description="Skipped votes that a mapping, a label or their answers changed.")
     reasons: dict[str, int] = Field(description="How many were skipped, by reason.")
@@ -84,6 +87,9 @@ async def import_file(
     columns: Annotated[list[str] | None, Query(alias="column", description="ROLE=NAME")] = None,
     model_labelled: Annotated[bool, Query(alias="modelLabelled")] = False,
     name: Annotated[str, Query(description="The file's name, which tells small files apart.")] = "",
+    preview_backup: Annotated[
+        bool, Query(alias="previewBackup", description="If it is a backup, only say what it would add.")
+    ] = False,
 ) -> ImportedJson:
     """The body is the file itself; a Council folder goes as a zip file. It stores all or nothing."""
     path = scratch / "the file"
@@ -97,9 +103,13 @@ async def import_file(
         mappings=mappings or (),
         columns=columns or (),
         model_labelled=model_labelled,
+        preview_backup=preview_backup,
     )
     return ImportedJson(
+        is_preview=report.is_preview,
         imported=report.imported,
+        threads=report.threads,
+        suites=report.suites,
         skipped=report.skipped,
         updated=report.updated,
         reasons=report.counts,
@@ -126,18 +136,24 @@ async def remove_import(import_id: Id, workspace: CurrentWorkspace) -> PastImpor
 
 @router.get("/api/export", response_class=FileResponse)
 async def export_file(
+    request: Request,
     workspace: CurrentWorkspace,
     user_id: UserId,
     scratch: Scratch,
     wanted: Annotated[Format, Query(alias="format")] = "jsonl",
 ) -> FileResponse:
-    """`jsonl` is a backup, and holds the names behind hidden turns. `council` comes as a zip file, with a
-    note in it if no vote fits that format.
+    """`jsonl` is a backup. It names the contestants of hidden turns and of suites' answers, so the caller's
+    later votes on those are not blind. `council` comes as a zip file, with a note in it if no vote fits.
 
     A team server gives only the caller's own votes, and no backup (403).
     """
     path = scratch / "export"
-    exported = await workspace.export(path, wanted, user_id if workspace.settings.is_team else None)
+    if wanted == "jsonl" and not workspace.settings.is_team:
+        if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+            raise ForbiddenError("Another site may not ask for a backup. Take it on the Data page.")
+        exported = await workspace.back_up_for(user_id, path)
+    else:
+        exported = await workspace.export(path, wanted, user_id if workspace.settings.is_team else None)
     if exported.left_out and not exported.votes:
         path.mkdir(exist_ok=True)
         (path / "README.txt").write_text(f"This export is empty. {COUNCIL_HOLDS}\n")

@@ -7,6 +7,7 @@ const form = find("#import", document, HTMLFormElement);
 const labelled = find("#model-labelled", form, HTMLInputElement);
 
 /** @typedef {{id: string, name: string, importedAt: string, description: string}} PastImport */
+/** @typedef {{imported: number, updated: number, threads: number, suites: number, report: string[]}} Imported */
 
 /** @param {File} file */
 function options(file) {
@@ -17,16 +18,21 @@ function options(file) {
   return query;
 }
 
-/** @param {{imported: number, updated: number, report: string[]}} result */
-function showReport({ imported, updated, report: [summary, ...details] }) {
+/** @param {string[]} lines */
+function detailList(lines) {
+  return lines.length ? el("ul", { className: "small" }, ...lines.map((line) => el("li", {}, line))) : "";
+}
+
+/** @param {Imported} result */
+function showReport({ imported, updated, threads, suites, report: [summary, ...details] }) {
   find("#report").append(
     el(
       "p",
-      { className: imported || updated ? "notice good" : "notice" },
+      { className: imported || updated || threads || suites ? "notice good" : "notice" },
       `${summary} `,
       el("a", { href: "/leaderboard" }, "See the leaderboard"),
     ),
-    details.length ? el("ul", { className: "small" }, ...details.map((line) => el("li", {}, line))) : "",
+    detailList(details),
   );
 }
 
@@ -75,22 +81,37 @@ async function upload(file) {
   if (file.size > Number(form.dataset.maxBytes)) {
     throw new Error("This file is too large for the page. Import it with the command arena import.");
   }
-  showReport(await api("POST", `/api/import?${options(file)}`, file));
+  const address = `/api/import?${options(file)}`;
+  const result = await api("POST", `${address}&previewBackup=true`, file);
+  if (!result.isPreview) return finish(result);
+  const [summary, ...details] = result.report;
+  find("#restore-what").replaceChildren(el("p", {}, summary), detailList(details));
+  // The dialog closes at once, since its Cancel could not stop a restore that has begun.
+  ask("#restore-dialog", {}, async () => void showWork(api("POST", address, file).then(finish)));
+}
+
+/** @param {Imported} result */
+async function finish(result) {
+  showReport(result);
   // The label and the mappings were meant for this file alone.
   labelled.checked = false;
   find("#mappings", form, HTMLTextAreaElement).value = "";
   await Promise.all([showImports(), showWhatChanged()]);
 }
 
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const file = find("#file", form, HTMLInputElement).files?.[0];
-  if (!file) return;
+/** @param {Promise<void>} work */
+async function showWork(work) {
   say(find("#problem"), null);
   find("#report").replaceChildren();
   find("#working").hidden = false;
-  await upload(file).catch((error) => say(find("#problem"), error));
+  await work.catch((error) => say(find("#problem"), error));
   find("#working").hidden = true;
+}
+
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const file = find("#file", form, HTMLInputElement).files?.[0];
+  if (file) showWork(upload(file));
 });
 
 showImports().catch((error) => say(find("#problem"), error));
