@@ -44,8 +44,9 @@ def test_every_pick_gets_the_limit_of_the_dearest_in_the_pool(arena, provider):
         assert turn["fittedTokens"] == 6611
     assert limits_sent(provider) == {6611}
 
-    assert arena.answered_turn(prompt="More", threadId=turn["threadId"], blind=True)["fittedTokens"] == 6611
-    assert max(limits_sent(provider)) == 6611
+    provider.requests.clear()
+    assert arena.answered_turn(prompt="More", threadId=turn["threadId"], blind=True)["fittedTokens"] == 6603
+    assert limits_sent(provider) == {6603}
 
 
 def test_a_suite_keeps_the_limit_of_its_first_run(arena, provider):

@@ -55,7 +55,7 @@ def test_nothing_outside_moves_until_the_sitting_ends(each_engine, client):
     suite.vote_for("Swift", 3, reason="Shorter")
 
     assert [client.get(door).text for door in doors] == before
-    assert "kestrel" not in before[2]
+    assert 'id="calls"' not in before[2]
     assert "Swift" not in suite.page() + suite.report()
     assert "3 votes in reviews that are still open" in suite.page()
 
