@@ -58,7 +58,7 @@ def test_any_exports_of_one_history_store_each_vote_once(here, columns):
     assert here.count(votes) == len(seen)
 
 
-@pytest.mark.parametrize("columns", ["prompt,voter,time", "id,time", "vote_id,prompt"])
+@pytest.mark.parametrize("columns", ["prompt,voter,time", "id,time", "vote_id,prompt", "id"])
 def test_rows_are_known_against_keys_that_hold_no_id(each_engine, here, columns):
     """The first release read no ids, and its keys end in the row's number."""
     first = text_of(range(500), columns)
@@ -69,6 +69,12 @@ def test_rows_are_known_against_keys_that_hold_no_id(each_engine, here, columns)
         100,
         10,
     ]
+
+
+def test_a_row_on_top_of_bare_rows_whose_ids_were_not_kept(here):
+    here.take_text(text_of(range(39, -1, -1), "id"), columns=["id="])
+
+    assert added(here, *[text_of(range(40, -1, -1), "id")] * 2) == [1, 0]
 
 
 def test_the_keys_of_the_first_release_are_still_understood(here):
@@ -133,6 +139,21 @@ def test_a_vote_whose_winner_has_changed_is_refused_until_its_import_is_undone(h
         here.take_text(edited)
     command("imports", "remove", first.import_id)
     assert here.take_text(edited).imported == here.count(votes) == 20
+
+
+@pytest.mark.parametrize("columns", ["prompt,voter,time", "id,prompt,time"])
+def test_a_vote_whose_prompt_was_edited_is_refused(here, columns):
+    text = text_of(range(20), columns)
+    here.take_text(text)
+
+    with pytest.raises(InvalidInputError, match="Line 2: this vote was imported before, with other text"):
+        here.take_text(text.replace("Prompt 0", "Prompt 0."))
+
+
+def test_another_voter_may_share_a_battles_id_and_time(here):
+    by_others = text_of(range(20), "vote_id,voter,time", 1, voter=lambda _: "Ann")
+
+    assert added(here, text_of(range(20), "vote_id,voter,time"), by_others) == [20, 20]
 
 
 def test_exports_that_were_pasted_together_count_each_id_once(here):

@@ -25,11 +25,12 @@ from arena.exchange.row_identity import (
     file_rows,
     match_by_company,
     match_by_id,
+    match_by_order,
     match_by_time,
     pair_up,
     refuse_changed_votes,
 )
-from arena.store.tables import comparisons
+from arena.store.tables import comparisons, votes
 
 _PREFIX = "file:"
 # Independent files share under 40% of their unrepeated rows by chance, so this many is no accident.
@@ -49,6 +50,7 @@ def give_keys(connection: Connection, reading: ParsedImport) -> None:
     earlier = (old for old in stored if old.version in lineage)
     pair_up((row for row in rows[:continued] if row.time is None), earlier)
     match_by_company(rows, stored)
+    match_by_order(rows, stored)
     refuse_changed_votes(rows, stored)
     rows = _without_repeated_ids(rows, reading.report)
     _weigh_lookalikes(rows, (old for old in stored if old.version not in lineage), reading.report)
@@ -145,10 +147,14 @@ def _stored_row(key: str, moment: datetime) -> tuple[StoredRow, str]:
 
 def _stored_rows(connection: Connection) -> tuple[list[StoredRow], dict[str, str]]:
     """Newest first. Also gives each version's parent."""
-    query = select(*comparisons.c["key", "created_at"]).where(comparisons.c.key.like(f"{_PREFIX}%:%:%:%"))
+    query = select(comparisons.c.key, comparisons.c.created_at, votes.c.voter_name).outerjoin_from(
+        comparisons, votes
+    )
+    query = query.where(comparisons.c.key.like(f"{_PREFIX}%:%:%:%"))
     stored, parents = [], {}
-    for key, moment in connection.execute(query.order_by(comparisons.c.id.desc())):
+    for key, moment, voter in connection.execute(query.order_by(comparisons.c.id.desc())):
         old, parent = _stored_row(key, moment)
+        old.voter = voter or ""
         stored.append(old)
         parents[old.version] = parent
     families = {version: next(reversed(_lineage(version, parents)), "") for version in parents}

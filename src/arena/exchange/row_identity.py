@@ -1,4 +1,4 @@
-"""Finds which rows of a vote file an earlier import stored: by their ids, their times or their company.
+"""Finds which rows of a vote file an earlier import stored: by their ids, times, company or order.
 
 Equal rows can be two votes, so each stored row stands for at most one row of the file.
 """
@@ -18,6 +18,8 @@ _UNIQUE_ID_LENGTH = 8  # a shorter id may only number the rows of its own file
 _AGREEING_IDS = 0.9
 # How many shared rows are no accident: if they have an id or a date, and else, off the commonest outcome.
 _TELLING_MARKED_ROWS, _TELLING_OUTCOMES = 3, 10
+# A shared run is no accident with this many changes from one row to the next, within so many rows.
+_TELLING_CHANGES, _LONGEST_OPENING = 12, 1_000
 _SECOND = timedelta(seconds=1)
 
 
@@ -28,6 +30,7 @@ class StoredRow:
     digest: str
     id: str  # a digest, or empty
     time: datetime
+    voter: str = ""
     family: str = ""  # the first version of that file
     is_taken: bool = False
 
@@ -203,8 +206,50 @@ def _is_telling(shared: Sequence[FileRow]) -> bool:
     )
 
 
+def match_by_order(rows: Sequence[FileRow], stored: Sequence[StoredRow]) -> None:
+    """Finds rows whose ids were not kept, or that have only a date, by a long run that two files share."""
+    waiting = [row for row in rows if row.twin is None and row.time is None and (row.id or row.vote.time)]
+    families = defaultdict(list)
+    for old in reversed(stored) if waiting else ():
+        if not (old.is_taken or old.id):
+            families[old.family].append(old)
+    ours = "".join(f"{row.digest} " for row in waiting)
+    for family in families.values():
+        theirs = "".join(f"{old.digest} " for old in family)
+        if (at := _start_within(ours, theirs)) is not None:
+            pair_up(waiting[: len(family) - at], family[at : at + len(waiting)])
+        elif (at := _start_within(theirs, ours)) is not None:
+            pair_up(waiting[at : at + len(family)], family[: len(waiting) - at])
+
+
+def _start_within(inner: str, outer: str) -> int | None:
+    """The row of `outer` from which it runs as `inner` does, to the end of either. Each is spaced digests."""
+    width = DIGITS + 1
+    opening = inner[: _LONGEST_OPENING * width].split()
+    changes = [at for at in range(1, len(opening)) if opening[at] != opening[at - 1]]
+    if len(changes) < _TELLING_CHANGES:
+        return None
+    at = outer.find(inner[: (changes[_TELLING_CHANGES - 1] + 1) * width])
+    return at // width if at >= 0 and inner.startswith(outer[at : at + len(inner)]) else None
+
+
 def refuse_changed_votes(rows: Sequence[FileRow], stored: Sequence[StoredRow]) -> None:
-    """A row that is known by its id or time, but has another winner now, would count beside its old self."""
+    """A row that is known by its id or time, but reads otherwise now, would count beside its old self."""
+    for change, found in (("another winner", _with_another_winner), ("other text", _with_other_text)):
+        for row in found(rows, stored):
+            undo = by_place(
+                terminal="with `arena imports remove`",
+                page="in the list below",
+                program="with DELETE /api/imports/ID",
+            )
+            raise InvalidInputError(
+                f"Line {row.vote.line}: this vote was imported before, with {change}. To correct it, undo "
+                f"that import {undo}, and import this file again. If it is another vote, give it an id or "
+                "a time of its own."
+            )
+
+
+def _with_another_winner(rows: Sequence[FileRow], stored: Sequence[StoredRow]) -> Iterator[FileRow]:
     related = {row.twin.family for row in rows if row.twin}
     left = [old for old in stored if not old.is_taken]
     by_id = {(old.id, old.digest) for old in left if old.id}
@@ -215,13 +260,18 @@ def refuse_changed_votes(rows: Sequence[FileRow], stored: Sequence[StoredRow]) -
         for other in row.with_other_outcomes():
             same_time = moment and by_time.get((moment, other))
             if (row.id, other) in by_id or (same_time and not (row.id and same_time.id)):
-                undo = by_place(
-                    terminal="with `arena imports remove`",
-                    page="in the list below",
-                    program="with DELETE /api/imports/ID",
-                )
-                raise InvalidInputError(
-                    f"Line {row.vote.line}: this vote was imported before, with another winner. To correct "
-                    f"it, undo that import {undo}, and import this file again. If it is another vote, give "
-                    "it an id or a time of its own."
-                )
+                yield row
+
+
+def _with_other_text(rows: Sequence[FileRow], stored: Sequence[StoredRow]) -> Iterator[FileRow]:
+    """Goes by a voter's only vote in one second or, where no voter is named, by the id and the second."""
+    theirs = {(old.time, old.voter.casefold()): old for old in stored if not old.is_taken}
+    if not (theirs and any(row.time and row.time.second for row in rows)):
+        return
+    counts = Counter((old.time, old.voter.casefold()) for old in stored)
+    marks = [(row, (row.time, (row.vote.voter or "").casefold())) for row in rows if row.time]
+    counts.update(mark for _, mark in marks)
+    for row, mark in marks:
+        old = theirs.get(mark) if row.twin is None and counts[mark] == 2 else None
+        if old and (row.id == old.id if row.id and old.id else old.voter):
+            yield row
