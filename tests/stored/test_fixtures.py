@@ -22,7 +22,7 @@ FIXTURES = sorted(Path(__file__).parent.glob("[0-9]*"))
 each_fixture = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
 
 
-def assert_whole(arena, fixture, is_shared=True):
+def assert_whole(arena, fixture):
     listed = {each["title"]: each["id"] for each in arena.get("/api/arena/threads").json()}
     assert listed.keys() == {"Ranked 你好", "Open"}
 
@@ -36,7 +36,7 @@ def assert_whole(arena, fixture, is_shared=True):
     assert (answers["broken"]["content"], answers["broken"]["error"]) == ("Half", "The host fell over")
     assert (hidden["prompt"], hidden["revealed"]) == ("Still hidden", False)
     opened = arena.thread({"threadId": listed["Open"]})
-    assert (opened["shared"], opened["rounds"][0]["vote"]["allBad"]) == (is_shared, True)
+    assert (opened["shared"], opened["rounds"][0]["vote"]["allBad"]) == (True, True)
 
     record = rows_of(arena)["kestrel"]
     assert (record["wins"], record["ties"], record["losses"]) == (6, 1, 0)
@@ -79,7 +79,7 @@ def test_a_stored_backup_restores_whole(fixture, each_engine, serve):
 
     command("import", fixture / "backup.jsonl")
 
-    assert_whole(arena, fixture, is_shared=False)
+    assert_whole(arena, fixture)
 
 
 def contents(connection):
@@ -154,8 +154,7 @@ def test_restoring_keeps_every_row(fixture, each_engine):
     command("export", "again.jsonl")
 
     restored = by_table("again.jsonl")
-    original = by_table(fixture / "backup.jsonl")
-    assert_kept(original | {"threads": [row | {"shared": False} for row in original["threads"]]}, restored)
+    assert_kept(by_table(fixture / "backup.jsonl"), restored)
     assert sum(vote["judge_id"] is not None for vote in restored["votes"]) == 3
 
 

@@ -67,7 +67,7 @@ def restore_contestants(connection: Connection, path: Path) -> None:
 
 
 def restore(connection: Connection, path: Path, user_id: str, progress: OnProgress) -> ImportReport:
-    """What belonged to the one person of a solo Arena becomes `user_id`'s. What it adds is private."""
+    """What belonged to the one person of a solo Arena becomes `user_id`'s."""
     merge = _Merge(connection, user_id)
     try:
         for table, rows in groupby(backup_rows(path, progress), lambda row: row[0]):
@@ -112,6 +112,12 @@ def _identifying(table: Table) -> list[str]:
     return [column.name for column in key.columns]
 
 
+def _unused_since(connection: Connection) -> datetime | None:
+    """When the database was made, if nothing has been done in it. A restore into it is then a move."""
+    is_used = or_(*(select(table).exists() for table in (threads, calls, comparisons)))
+    return connection.execute(select(func.min(users.c.created_at)).where(~is_used)).scalar()
+
+
 def _as_member(user: Values) -> str:
     return f"{user['name']}{' (admin)' * user['is_admin']}"
 
@@ -128,6 +134,7 @@ class _Merge:
         self._new_threads: set[str] = set()
         self._grown_threads: set[str] = set()  # to which it adds a turn or a case
         self._new_members: list[str] = []
+        self._unused_since = _unused_since(connection)
         self._twins = TimedTwins(connection)
         self._retired_variants: dict[int, datetime] = {}  # in the backup
         revealed = select(comparisons.c.id).where(~comparisons.c.hidden, comparisons.c.source != SOURCE)
@@ -178,12 +185,18 @@ class _Merge:
         self._count(table, [row for _, row in fresh.values()])
 
     def keep_private(self) -> None:
-        """Its owner may have unshared or deleted it since the backup, and old links would work again."""
-        closed = 0
+        """Unshares what it adds, which may have been deleted here. Only a move keeps old links working."""
+        closed = moved = 0
+        is_moved = threads.c.created_at < self._unused_since if self._unused_since else false()
         for ids in batches(self._new_threads | self._grown_threads):
+            come_back = select(threads.c.id).where(threads.c.id.in_(ids), ~is_moved).correlate(None)
             for table, column in ((threads, threads.c.shared), (suites, suites.c.open_to_team)):
-                close = update(table).where(table.c.id.in_(ids), column).values({column: False})
+                close = update(table).where(table.c.id.in_(come_back), column).values({column: False})
                 closed += self._connection.execute(close).rowcount
+                still_open = select(func.count()).where(table.c.id.in_(ids), column)
+                moved += self._connection.execute(still_open).scalar_one()
+        if moved:
+            self.report.notes.append(f"{moved:,} of its threads and suites stay shared, as in the backup.")
         if closed:
             self.report.notes.append(
                 f"Threads and suites that it adds, or adds to, are private. {closed:,} of them had been "
