@@ -96,7 +96,8 @@ class Grader:
         reference = of_case.expected
         return (
             isinstance(reference, Output)
-            and grade == Grade(True)
+            and isinstance(grade, Grade)
+            and grade.passed
             and any(check.reads_expected for check in self._applying(of_case, output))
             and sameness_key(output.with_(text="")) == sameness_key(reference.with_(text=""))
         )
@@ -129,7 +130,7 @@ def grade_by_functions(
 ) -> list[StoredGrade]:
     """Calls each function on each answer. `answers` goes by their ids."""
     return [
-        StoredGrade(response_id, CaseChecks(case, None, (), None).key_of(check), *grade)
+        StoredGrade(response_id, CaseChecks(case, None, (), None).key_of(check), *grade[:2])
         for check in functions
         for response_id, (case, output) in answers.items()
         if (grade := check.grade(case, output, case.expected))

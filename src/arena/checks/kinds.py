@@ -3,11 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import lru_cache, reduce
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import jsonschema_rs
@@ -56,8 +57,14 @@ class UnusableCheckError(InvalidInputError):
 
 
 class Grade(NamedTuple):
+    """What the checks say of one answer."""
+
     passed: bool
     reason: str = ""  # why it failed
+    # For `json` and `tool-call`: whether each field or argument is right, by paths such as `items[].price`.
+    fields: Mapping[str, bool] = MappingProxyType({})
+    label: str | None = None  # for `label` and `exact`: the suite's label that the answer names, if just one
+    is_format_only: bool = False  # it failed, and `--loose` would pass it
 
 
 class _Finding(NamedTuple):
