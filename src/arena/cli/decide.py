@@ -12,6 +12,7 @@ from arena.atomic import replacing
 from arena.cli import options, suite_files
 from arena.cli.leaderboard import Margin, Require
 from arena.cli.session import in_workspace, settings_of
+from arena.cli.terminal import printable
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -191,6 +192,7 @@ def decide(
     from arena.cli.batches import Spender
     from arena.cli.suite_output import Shown
     from arena.deciding.ci_files import verdicts_as_junit
+    from arena.deciding.diff import after_a_decision
     from arena.suites import RunLimits
     from arena.workspace import DecideRequest, Mirror
 
@@ -247,7 +249,12 @@ def decide(
                 )
         if markdown:
             shown.write_markdown(markdown, decision.suite)
-        shown.print(decision.model_dump(mode="json") if as_json else None, spent)
+        diffs = await workspace.histories.since_the_last_version(inquiry, decision)
+        document = decision.model_dump(mode="json") | {"diffs": [diff.model_dump() for diff in diffs]}
+        shown.print(document if as_json else None, spent)
+        if diffs and not as_json:
+            asking = f"arena suite diff {quote(decision.suite)}"
+            print(printable("\n" + after_a_decision(diffs, lambda diff: f"{asking} {quote(diff.name)}")))
         return spender.exit_code_after(spent, decision.passes(require))
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))

@@ -7,22 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arena.cli import decide, options, suite_files
+from arena.cli import decide, options, suite_files, suite_history
 from arena.cli.leaderboard import Margin, points_of
 from arena.cli.options import ModelListCommand, SuiteName
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.terminal import print_columns, printable, tell
+from arena.cli.terminal import printable, tell
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from arena.core import Case
-    from arena.deciding import Decision
     from arena.suites import Added, CaseFile, SuiteResults
-    from arena.suites.versions import Version
     from arena.workspace import Workspace
 
 _LAST = 2**31 - 1
-_WORDS_OF_A_DECISION = ("headline", "sentences", "notes", "method", "next_step")
 
 app = typer.Typer(help="Save prompts, have models answer them, and check the answers.", no_args_is_help=True)
 
@@ -228,33 +225,8 @@ def run(
 
 
 app.command(cls=ModelListCommand)(decide.check)
-
-
-@app.command()
-def history(context: typer.Context, name: SuiteName, as_json: options.AsJson = False) -> None:
-    """List a suite's decisions, newest first, and the versions of its contestants.
-
-    Example: arena suite history support
-    """
-    from arena.deciding.words import history_table
-
-    async def read(workspace: "Workspace") -> tuple[list["Decision"], list["Version"]]:
-        return await workspace.results.history((await workspace.suites.by_name(name)).id)
-
-    decisions, versions = in_workspace(settings_of(context), read)
-    if as_json:
-        listed = [each.model_dump(mode="json", exclude=set(_WORDS_OF_A_DECISION)) for each in decisions]
-        timed = [{"time": each.pop("decided_at"), **each} for each in listed]
-        print(
-            json.dumps({"decisions": timed, "versions": [each.model_dump(mode="json") for each in versions]})
-        )
-        return
-    if decisions:
-        print_columns(*history_table(decisions, {version.name for version in versions}))
-    else:
-        tell("This suite has no recorded decision yet.")
-    if versions:
-        print(printable("\n".join(["", *(version.in_words for version in versions)])))
+app.command()(suite_history.history)
+app.command()(suite_history.diff)
 
 
 @app.command()

@@ -6,6 +6,7 @@ comparison  the tests of one criterion, and what withholds its yes
 tries       how sure a yes must be, after earlier tries
 rule        `decide`, which puts those together
 decision    the result as data, which `words` and `ci_files` write out
+diff        what broke and what was fixed between two contestants
 pass_rates  each contestant's own pass rate, with no verdict
 """
 

@@ -10,13 +10,20 @@ from typing import Any, Self
 from arena import suites
 from arena.checks import CheckFunction
 from arena.core import Case
-from arena.deciding.words import history_table
 from arena.errors import ArenaError, InvalidInputError
 from arena.progress import counter, show_loading
 from arena.providers.prices import read_amount
 from arena.python_api.background import Background
 from arena.python_api.functions import OutputText, UsersFunction, answer_from
-from arena.python_api.results import CheckResult, DecisionResult, Printed, RunResult, flat, previewed
+from arena.python_api.results import (
+    CheckResult,
+    DecisionResult,
+    DiffResult,
+    HistoryResult,
+    Printed,
+    RunResult,
+    previewed,
+)
 from arena.python_api.supervising import Caller, errors_for_python
 from arena.python_api.values import DataFrame, plain, rows_of
 from arena.settings import load_settings
@@ -25,6 +32,7 @@ from arena.suites import RecordedAnswer, RunLimits
 from arena.suites.running.batch import DEFAULT_CONCURRENCY
 from arena.words import counted
 from arena.workspace import CheckRequest, DecideRequest
+from arena.workspace.history import changed_cases
 
 OneOrMoreNames = str | Iterable[str]
 Amount = float | Decimal
@@ -290,22 +298,26 @@ class SuiteHandle:
             fresh=fresh,
         )
         decide = partial(self._workspace.decisions.decide, self._id, request, caller, "python")
-        decision, spent, _ = caller.wait_for(decide)
+        decision, spent, inquiry = caller.wait_for(decide)
         if not dry_run:
             self._checks, self._question_checks = given or self._checks, in_use
-        return DecisionResult(decision, spent, _failures_of(functions))
+        diffs = partial(self._workspace.histories.since_the_last_version, inquiry, decision)
+        return DecisionResult(decision, spent, _failures_of(functions), self._background.wait_for(diffs))
 
     @errors_for_python()
-    def history(self) -> Printed:
-        """A dict for each candidate of each recorded decision, newest first."""
-        decisions, versions = self._background.wait_for(lambda: self._workspace.results.history(self._id))
-        rows = (
-            {"time": decision.decided_at, "current": decision.current, **flat(candidate.model_dump())}
-            for decision in decisions
-            for candidate in decision.candidates
-        )
-        table = history_table(decisions, {version.name for version in versions})
-        return Printed(rows, (), table, [version.in_words for version in versions])
+    def history(self) -> HistoryResult:
+        """A dict for each candidate of each recorded decision, newest first, and each version's figures."""
+        return HistoryResult(self._background.wait_for(lambda: self._workspace.histories.of(self._id)))
+
+    @errors_for_python()
+    def diff(self, a: str, b: str | None = None) -> DiffResult:
+        """What broke and what was fixed from `a` to `b`, or since the previous version of `a`.
+
+        It names the contestants, so your later votes on these answers are not blind.
+        """
+        names = _names([a] if b is None else [a, b])
+        diff = partial(self._workspace.histories.diff, self._id, names, changed_cases)
+        return DiffResult(self._background.wait_for(diff))
 
     @errors_for_python()
     def rows(self) -> Printed:

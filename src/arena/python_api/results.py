@@ -5,7 +5,9 @@ from html import escape
 from typing import Any
 
 from arena.deciding import CheckReport, Decision, words
+from arena.deciding.diff import Diff, after_a_decision, diff_text
 from arena.python_api.supervising import for_python
+from arena.suites.history import History
 from arena.terminal import in_columns, printable
 from arena.words import counted, excerpt
 from arena.workspace import Spent, spending_json
@@ -26,11 +28,12 @@ class Printed(list[dict[str, Any]]):
     ) -> None:
         super().__init__(rows)
         self._table = table
+        self._verbatim = ""  # comes last, with its spacing kept
         self._above, self._below = ([for_python(line) for line in part if line] for part in (above, below))
 
     def __repr__(self) -> str:
         parts = ("\n".join(self._above), self._table and in_columns(*self._table), "\n".join(self._below))
-        return printable("\n\n".join(filter(None, parts)))
+        return printable("\n\n".join(filter(None, (*parts, self._verbatim))))
 
     def _repr_html_(self) -> str:
         table = ""
@@ -40,6 +43,7 @@ class Printed(list[dict[str, Any]]):
             table = f"<table><thead><tr>{_elements('th', header)}</tr></thead><tbody>{body}</tbody></table>"
         # Without the classes, a notebook takes what stands between two prices for a formula.
         inner = _elements("p", self._above) + table + _elements("p", self._below)
+        inner += _elements("pre", filter(None, [self._verbatim]))
         return f'<div class="tex2jax_ignore mathjax_ignore">{inner}</div>'
 
 
@@ -75,16 +79,43 @@ class CheckResult(_Paid):
 
 
 class DecisionResult(_Paid):
-    """A row for each candidate. `choice` is the cheapest whose verdict is yes."""
+    """A row for each candidate. `choice` is the cheapest whose verdict is yes. `diffs` follow edits."""
 
-    def __init__(self, decision: Decision, spent: Sequence[Spent], notes: Sequence[str]) -> None:
+    def __init__(
+        self, decision: Decision, spent: Sequence[Spent], notes: Sequence[str], diffs: Sequence[Diff]
+    ) -> None:
         above, table, below = words.laid_out(decision)
         super().__init__(
             (flat(each.model_dump()) for each in decision.candidates), above, table, [*notes, *below]
         )
         self.choice: str | None = decision.choice
-        self.details = decision
+        self.details, self.diffs = decision, list(diffs)
+        self._verbatim = after_a_decision(diffs, lambda diff: f"suite.diff({diff.name!r})")
         self._note(spent)
+
+
+class DiffResult(Printed):
+    """A row for each changed case. `broke`, `fixed` and `changed` are lists of case numbers."""
+
+    def __init__(self, diff: Diff) -> None:
+        super().__init__(flat(case.model_dump()) for case in diff.cases)
+        self.broke, self.fixed, self.changed, self.details = diff.broke, diff.fixed, diff.changed, diff
+        more = f"The result has a row for each of the {len(self):,} cases." * (len(self) > _SHOWN_ROWS)
+        self._verbatim = diff_text(diff.model_copy(update={"cases": diff.cases[:_SHOWN_ROWS]}), more)
+
+
+class HistoryResult(Printed):
+    """A row for each candidate of each decision. `versions` has one for each version."""
+
+    def __init__(self, history: History) -> None:
+        rows = (
+            {"time": decision.decided_at, "current": decision.current, **flat(candidate.model_dump())}
+            for decision in history.decisions
+            for candidate in decision.candidates
+        )
+        super().__init__(rows, (), history.decisions_table)
+        self.versions = [version.model_dump() for version in history.versions]
+        self._verbatim = in_columns(*history.versions_table) if history.versions else ""
 
 
 def previewed(rows: Sequence[dict[str, Any]], columns: Sequence[str]) -> Printed:

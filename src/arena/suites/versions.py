@@ -6,23 +6,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
+from pydantic import Field
 from sqlalchemy import Connection, Text, cast, func, select
 
 from arena.checks import CheckSet
 from arena.core import Contestant, name_briefly
 from arena.deciding import Question
+from arena.deciding.diff import edited_parts
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, responses, runs, turns
 from arena.suites.storage import is_answer_in
 from arena.summary import Summary
 from arena.words import counted, listed
-
-_PARTS = {
-    "system": "system prompt",
-    "template": "template",
-    "json_output": "JSON form",
-    "sampling": "sampling",
-}
 
 
 @dataclass(frozen=True)
@@ -72,6 +67,9 @@ class Roster:
 
 
 class Version(Summary):
+    """What a name stood for at one time."""
+
+    full_id: str = Field(exclude=True)
     name: str
     version: int
     is_present: bool
@@ -142,6 +140,7 @@ def read_versions(connection: Connection, roster: Roster) -> list[Version]:
     dates = {row[0]: row[1] for row in connection.execute(query)} if several else {}
     return [
         Version(
+            full_id=roster.contestants[key].full_id,
             name=roster.contestants[key].short_id,
             version=roster.contestants[key].version,
             is_present=roster.is_present(roster.contestants[key]),
@@ -158,13 +157,7 @@ def _change(connection: Connection, roster: Roster, earlier_id: int, later_id: i
     if not (earlier.variant and later.variant):
         count = _differing_answers(connection, roster.suite_id, (earlier_id, later_id))
         return f"{counted(count, 'answer')} changed" if count else "costs or times changed"
-    parts = [
-        part
-        for name, part in _PARTS.items()
-        if getattr(earlier.variant, name) != getattr(later.variant, name)
-    ]
-    has_other_model = replace(earlier, variant=None) != replace(later, variant=None)
-    return f"{listed(['model'] * has_other_model + parts) or 'name'} changed"
+    return f"{listed(list(edited_parts(earlier, later))) or 'name'} changed"
 
 
 def _differing_answers(connection: Connection, suite_id: str, ids: Sequence[int]) -> int:

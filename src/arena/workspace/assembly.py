@@ -23,6 +23,7 @@ from arena.workspace.accounts import Accounts
 from arena.workspace.answers import Answers
 from arena.workspace.attachments import Attachments
 from arena.workspace.decisions import Decisions
+from arena.workspace.history import Histories
 from arena.workspace.probes import Probes
 from arena.workspace.results import Results
 from arena.workspace.reviews import Reviews
@@ -50,6 +51,7 @@ class Workspace:
         self.suites = Suites(gate, suite_runs, self.rosters, self.results)
         self.decisions = Decisions(gate, suite_runs, self.rosters, self.results)
         self.answers = Answers(self.database, self.rosters)
+        self.histories = Histories(self.database, self.rosters)
         self.verdicts = Verdicts(self.database, self.directory, self.leaderboards)
         self.reviews = Reviews(self.database, self.rosters, self.results)
         self.attachments = Attachments(self.database)

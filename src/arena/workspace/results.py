@@ -1,4 +1,4 @@
-"""Operations that read a suite's decision, its history and its ratings."""
+"""Operations that read a suite's decision and its ratings."""
 
 import asyncio
 from decimal import Decimal
@@ -22,7 +22,7 @@ from arena.suites.caveats import caveats
 from arena.suites.results import boards_of
 from arena.suites.review.reviews import abandoned_reviews
 from arena.suites.sheet import sheet_of
-from arena.suites.versions import Version, read_versions
+from arena.suites.versions import read_versions
 from arena.workspace.inquiries import Inquiry
 from arena.workspace.operations import Operations
 from arena.workspace.rosters import Rosters
@@ -86,12 +86,6 @@ class Results(Operations):
     async def caveats(self, suite_id: str) -> list[str]:
         roster, _ = await self._rosters.of(suite_id)
         return await self._database.read(caveats, roster)
-
-    async def history(self, suite_id: str) -> tuple[list[Decision], list[Version]]:
-        """The recorded decisions, newest first, and the versions of its contestants."""
-        roster, _ = await self._rosters.of(suite_id)
-        records = await self._database.read(decisions.records_of, suite_id)
-        return [record.decision for record in records], await self._database.read(read_versions, roster)
 
     async def report(self, suite_id: str, reader_id: str, margin: float | None) -> tuple[SuiteResults, str]:
         """Writes the report's HTML, and notes which answers the reader has now seen by name."""
