@@ -1,6 +1,7 @@
 """The Suites pages, and the report as a download."""
 
 import asyncio
+from html import escape
 from math import ceil
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -12,8 +13,11 @@ from arena import suites
 from arena.accounts import Person
 from arena.deciding import DEFAULT_CHECK_MARGIN
 from arena.pages import report_name, results_context
+from arena.pages.templating import templates
 from arena.rendering import render_case
+from arena.rendering.differences import mark_differences
 from arena.suites import Suite
+from arena.web.api.history import DiffNames, PageNumber, read_diff
 from arena.web.api.suites import CaseNumber, OwnSuite, ReviewableSuite, reader_of
 from arena.web.context import CurrentWorkspace, UserId, Viewer, page
 from arena.web.guards import MAX_IMPORT_BYTES
@@ -122,6 +126,42 @@ async def case_page(
     case = await workspace.suites.case_numbered(suite.id, number)
     shown = {"case_html": await asyncio.to_thread(render_case, case), "expected": suites.expected_text(case)}
     return suite_tab(request, "suites/case.html", suite, viewer, number=number, case=case, **shown)
+
+
+@router.get("/{suite_id}/history")
+async def history_page(
+    request: Request, suite: OwnSuite, workspace: CurrentWorkspace, viewer: Viewer
+) -> HTMLResponse:
+    history, names = await workspace.histories.of(suite.id), await workspace.histories.names(suite.id)
+    return suite_tab(request, "suites/history.html", suite, viewer, history=history, names=names)
+
+
+@router.get("/{suite_id}/diff")
+async def diff_page(
+    request: Request, suite: OwnSuite, names: DiffNames, workspace: CurrentWorkspace, viewer: Viewer
+) -> HTMLResponse:
+    diff = await workspace.histories.diff(suite.id, names, None, viewer.id)
+    return suite_tab(request, "suites/diff.html", suite, viewer, diff=diff)
+
+
+@router.post("/{suite_id}/diff")
+async def diff_cases(
+    suite: OwnSuite, names: DiffNames, workspace: CurrentWorkspace, user_id: UserId, page: PageNumber = 1
+) -> HTMLResponse:
+    """A page of cases for the diff's script to insert. It notes which answers the reader has now seen."""
+    diff = await read_diff(suite, names, workspace, user_id, page)
+
+    def render() -> str:
+        marked = (mark_differences(escape(case.before.text), escape(case.after.text)) for case in diff.cases)
+        return templates.get_template("suites/diff_cases.html").render(
+            suite=suite,
+            diff=diff,
+            cases=zip(diff.cases, marked, strict=True),
+            page=page,
+            left=len(diff.changed) - page * suites.PAGE_SIZE,
+        )
+
+    return HTMLResponse(await asyncio.to_thread(render))
 
 
 @router.get("/{suite_id}/review")

@@ -11,6 +11,7 @@ from arena.store import LOCAL_USER, Database
 from arena.suites import history, note_names_read
 from arena.suites.asking import Lookups, Names
 from arena.suites.history import Compared, History
+from arena.suites.versions import answering_ids
 from arena.workspace.inquiries import Inquiry
 from arena.workspace.operations import Operations
 from arena.workspace.rosters import Rosters
@@ -35,6 +36,12 @@ class Histories(Operations):
         roster, remembered = await self._rosters.of(suite_id)
         checks = roster.followed_checks(remembered.checks)
         return await self._database.read(history.read_history, self._memory, roster, checks)
+
+    async def names(self, suite_id: str) -> list[str]:
+        """The name of each contestant and version that a diff can take, oldest first."""
+        roster, _ = await self._rosters.of(suite_id)
+        answering = await self._database.read(answering_ids, suite_id)
+        return [roster.contestants[key].handle for key in answering if key in roster.contestants]
 
     async def diff(
         self, suite_id: str, names: Sequence[str], chosen: Chosen | None, reader_id: str = LOCAL_USER
