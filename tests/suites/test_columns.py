@@ -135,7 +135,20 @@ def test_promptfoos_configuration():
         "Translate to French: Hello",
         "Translate to German: Hello",
     ]
-    assert found.cases[1].checks == ("not-icontains:sorry", "contains:German", "contains:b", "schema")
+    assert found.cases[1].checks == ("not-icontains:sorry", 'contains-all:["German", "b"]', "schema")
+
+
+def test_promptfoos_assertions_keep_their_meaning():
+    assertions = [
+        {"type": "not-contains", "value": " I "},
+        {"type": "equals", "value": {"a": 1}},
+        {"type": "icontains-any", "value": ["{{name}}", 7]},
+        {"type": "contains", "value": "optional", "weight": 0},
+    ]
+
+    (case,) = read_records([{"prompt": "Hi", "name": 'Doe, "J"', "assert": assertions}]).cases
+
+    assert case.checks == ('not-contains-any:[" I "]', 'json:{"a": 1}', r'icontains-any:["Doe, \"J\"", "7"]')
 
 
 def test_promptfoos_columns_of_checks():

@@ -57,7 +57,7 @@ def test_check_gates_a_build_and_writes_its_files(each_engine, client):
 
 
 def test_a_check_that_cannot_be_applied_is_not_remembered(client, monkeypatch):
-    monkeypatch.setattr("arena.checks.kinds.PATTERN_SECONDS", 0.02)
+    monkeypatch.setattr("arena.checks.texts.PATTERN_SECONDS", 0.02)
     write_cases(3, new=lambda _: "a" * 60 + "!")
     decide("--check", "contains:a")
 

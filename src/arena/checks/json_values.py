@@ -1,8 +1,10 @@
-"""Outputs as JSON values: reading them, where two differ, and whether two outputs are the same."""
+"""Outputs as JSON values: reading them, and whether two outputs are the same."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 from arena.core import Output, ToolCall
@@ -10,6 +12,8 @@ from arena.core.case import prompt_key
 from arena.words import excerpt
 
 _FENCED = re.compile(r"```[\w-]*+[ \t]*+\r?\n?(.*?)```", re.DOTALL)
+_OPENING = re.compile(r'\{(?=\s*+["}])|\[(?=\s*+["{\[])')
+_MOST_OPENINGS = 200
 _QUOTED_CHARACTERS = 80
 _MAX_DEPTH = 100
 
@@ -24,7 +28,7 @@ class ParsedCall(NamedTuple):
 
 
 def parse_json(text: str) -> Any:
-    """1.0 is read as 1, since they are one value."""
+    """Reads strict JSON. 1.0 is read as 1, since they are one value."""
     try:
         value = _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
@@ -35,7 +39,7 @@ def parse_json(text: str) -> Any:
 
 
 def json_in(text: str) -> Any:
-    """The whole text, or else the first code fence in it."""
+    """Reads the whole text as JSON, or else the first code fence in it."""
     try:
         return parse_json(text)
     except NotJsonError:
@@ -44,8 +48,29 @@ def json_in(text: str) -> Any:
         raise
 
 
+def values_in(text: str) -> Iterator[Any]:
+    """Each JSON object or list that stands anywhere in a text. A mark such as [1] in prose is none."""
+    with suppress(NotJsonError):
+        if isinstance(whole := json_in(text), dict | list):
+            yield whole
+    end = 0
+    for _ in range(_MOST_OPENINGS):
+        if (opening := _OPENING.search(text, end)) is None:
+            return
+        try:
+            end = _DECODER.raw_decode(text, opening.start())[1]
+            yield parse_json(text[opening.start() : end])
+        except (ValueError, RecursionError):
+            end = opening.end()
+
+
+def is_only_json(text: str) -> bool:
+    """Whether a text is JSON, perhaps in a code fence, with no words around it."""
+    return _as_json(text.strip()) is not None
+
+
 def parsed_call(name: str, arguments: Any) -> ParsedCall:
-    """Logs hold arguments as a value, as JSON, or as JSON that was encoded twice."""
+    """Reads a call's arguments, which logs hold as a value, as JSON, or as JSON that was encoded twice."""
     while isinstance(arguments, str):
         try:
             arguments = parse_json(arguments.strip() or "{}")
@@ -59,15 +84,27 @@ def parsed_calls(calls: Iterable[ToolCall]) -> list[ParsedCall]:
 
 
 def sameness_key(output: Output) -> str:
-    """Shared by outputs that are equal as JSON, as tool calls, or as text but for outer white space."""
+    """A key shared by outputs that are equal as JSON, as tool calls, or as text but for outer white space."""
     text = output.text.strip()
-    fenced = _FENCED.fullmatch(text)
-    try:
-        said = "json " + canonical(parse_json(fenced[1] if fenced else text))
-    except NotJsonError:
-        said = "text " + text
+    said = _as_json(text) or "text " + text
     calls = sorted(map(canonical, parsed_calls(output.tool_calls)))
     return prompt_key("\0".join([said, *calls]))
+
+
+def _as_json(text: str) -> str | None:
+    """JSON in one spelling. A code fence is part of it, since a parser does not take one."""
+    fenced = _FENCED.fullmatch(text)
+    try:
+        return "fenced " * bool(fenced) + "json " + canonical(parse_json(fenced[1] if fenced else text))
+    except NotJsonError:
+        return None
+
+
+def as_text(value: Any) -> str:
+    """An output's text, a text itself, or any other value as JSON."""
+    if isinstance(value, Output):
+        return value.text
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def canonical(value: Any) -> str:
@@ -79,28 +116,7 @@ def quoted(value: Any) -> str:
     return written.encode(errors="replace").decode()
 
 
-def first_difference(found: Any, wanted: Any, path: str = "") -> str | None:
-    """In words that name the field. None if they are equal."""
-    if isinstance(found, dict) and isinstance(wanted, dict):
-        for name in {**wanted, **found}:
-            field = field_path(path, name)
-            if name not in found:
-                return f"{field} is missing"
-            if name not in wanted:
-                return f"{field} should not be there"
-            if difference := first_difference(found[name], wanted[name], field):
-                return difference
-        return None
-    if isinstance(found, list) and isinstance(wanted, list):
-        if len(found) != len(wanted):
-            return f"{path or 'the list'} should have {len(wanted):,} items, not {len(found):,}"
-        items = enumerate(zip(found, wanted, strict=True))
-        return next(filter(None, (first_difference(*two, field_path(path, at)) for at, two in items)), None)
-    if found == wanted and isinstance(found, bool) == isinstance(wanted, bool):
-        return None
-    return f"{path or 'the value'} should be {quoted(wanted)}, not {quoted(found)}"
-
-
+@lru_cache(maxsize=4096)
 def field_path(path: str, step: str | int) -> str:
     if isinstance(step, int):
         return f"{path}[{step}]"

@@ -162,9 +162,12 @@ def read_output(value: Any) -> Output:
     return _output_of(spoken[start:])
 
 
-def read_answer(value: Any) -> RecordedAnswer:
+def read_answer(value: Any, expected: Any = None) -> RecordedAnswer:
     """Reads an output, and the model's name too if the value is a provider's whole reply."""
-    return RecordedAnswer(read_output(value), model=as_text(_envelope(value).get("model")) or None)
+    output = read_output(value)
+    if not output.tool_calls and _is_content(decoded(expected)) and _is_content(decoded(value)):
+        output = Output(as_text(value))  # the task is to write JSON that looks like a message's parts
+    return RecordedAnswer(output, model=as_text(_envelope(value).get("model")) or None)
 
 
 def _envelope(reply: Any) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """promptfoo's tests as rows, and its assertions as checks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,6 @@ CHECK_PREFIX = "__expected"
 
 # promptfoo takes a misspelt kind for a value to equal. Here what looks like a kind is one.
 _KIND = re.compile(r"(?!https?:)[a-z][a-z0-9-]*(?:\([\d.]*\))?:|(?:not-)?(?:is|contains)-[a-z-]+$")
-_LISTS = re.compile(r"(not-)?(i?contains)-(all|any)")
 
 
 class Tests(NamedTuple):
@@ -27,32 +26,37 @@ class Tests(NamedTuple):
     notes: list[str]
 
 
-def checks_in(record: dict[str, Any]) -> Iterator[str]:
-    """From the columns `__expected`, `__expected1` and so on, and from a test's `assert`."""
+def checks_in(record: dict[str, Any], fill: Callable[[str], str]) -> Iterator[str]:
+    """The checks in the columns `__expected`, `__expected1` and so on, and in a test's `assert`."""
     for column, cell in record.items():
         if column.startswith(CHECK_PREFIX) and (text := as_text(cell).strip()):
             kind, colon, value = text.partition(":") if _KIND.match(text) else ("equals", ":", text)
-            yield from _spelt(kind, value.strip() if colon else None)
+            yield _spelt(kind, value.strip() if colon else None, fill)
     for assertion in assertions_in(record):
-        if assertion.get("transform"):
+        if assertion.get("transform") or as_object(record.get("options")).get("transform"):
             raise InvalidInputError("an assertion's transform is code, and Arena runs none")
-        yield from _spelt(as_text(assertion.get("type")), assertion.get("value"))
+        if assertion.get("weight") != 0:  # promptfoo only measures those, and passes them
+            yield _spelt(as_text(assertion.get("type")), assertion.get("value"), fill)
 
 
 def assertions_in(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """A column called assert may as well hold prose."""
+    """A test's assertions. There are none if its column called assert holds prose."""
     listed = list(map(as_object, as_list(record.get("assert"))))
     return listed if any(listed) else []
 
 
-def _spelt(kind: str, value: Any) -> Iterator[str]:
-    listed = _LISTS.fullmatch(kind)
-    if listed and (listed[3] == "all") != bool(listed[1]):
-        for part in value if isinstance(value, list) else as_text(value).split(","):
-            yield f"{listed[1] or ''}{listed[2]}:{as_text(part).strip()}"
-    else:
-        kind = "rubric" if kind == "grade" else kind
-        yield kind if is_blank(value) else f"{kind}:{as_text(value)}"
+def _spelt(kind: str, value: Any, fill: Callable[[str], str]) -> str:
+    """An assertion as Arena writes a check. promptfoo fills its variables into each text of the value."""
+    if isinstance(value, list) and kind.endswith(("-any", "-all")):
+        return f"{kind}:{as_text([fill(as_text(item)) for item in value])}"
+    text = fill(as_text(value))
+    if kind.endswith("equals") and isinstance(value, dict | list):
+        kind = kind.replace("equals", "json")
+    elif kind.endswith("contains") and text != text.strip():
+        return f"{kind}-any:{as_text([text])}"  # only a list keeps the spaces around a value
+    elif is_blank(value):
+        return kind
+    return f"{kind}:{text}"
 
 
 def load_yaml(text: str) -> Any:

@@ -8,12 +8,12 @@ from typing import Any
 from arena.checks.kinds import parse_checks
 from arena.core import Case, Message, Part
 from arena.core.contestant import PLACEHOLDER
+from arena.core.output import MAX_ANSWER_CHARACTERS
 from arena.errors import InvalidInputError
 from arena.suites.files import logs
 from arena.suites.files.attached import attachment_at
 from arena.suites.files.contents import (
     LOGGED,
-    MAX_ANSWER_CHARACTERS,
     MAX_CASE_BYTES,
     CaseRow,
     ReadOptions,
@@ -95,7 +95,8 @@ class RowReader:
             case = found
         case = self._annotated(self._templated(case, free, taken), free, roles, taken)
         answers = {
-            name: _within_limit(logs.read_answer(record[column])) for name, column in answer_columns.items()
+            name: _within_limit(logs.read_answer(record[column], case.expected))
+            for name, column in answer_columns.items()
         }
         if (request or record.get("type") == "GENERATION") and LOGGED not in answers:
             answers |= self._logged({key: free[key] for key in free.keys() - taken}, request, taken)
@@ -217,7 +218,9 @@ class RowReader:
             category=as_text(given.get("category")).strip() or None,
             expected=None if expected != [] and is_blank(expected) else _trimmed(expected),
             checks=tuple(
-                map(str, parse_checks([self._filled(check, record, taken) for check in checks_in(record)]))
+                map(
+                    str, parse_checks(list(checks_in(record, lambda text: self._filled(text, record, taken))))
+                )
             ),
             trace_id=as_text(record[trace]).strip() if trace else None,
         )
