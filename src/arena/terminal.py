@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from rich.cells import cell_len
 
@@ -16,6 +16,12 @@ def printable(text: str) -> str:
 def tell(message: str) -> None:
     """Messages go to standard error, which leaves standard output to results."""
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def in_paragraphs(blocks: Iterable[str | tuple[list[str], list[list[str]]]]) -> str:
+    """Lines and tables as one text, with an empty line around each table."""
+    texts = (block if isinstance(block, str) else f"\n{in_columns(*block)}\n" for block in blocks if block)
+    return printable("\n".join(texts).replace("\n\n\n", "\n\n").strip("\n"))
 
 
 def in_columns(header: Sequence[str], rows: Sequence[Sequence[str]], numbers: Collection[int] = ()) -> str:

@@ -1,10 +1,13 @@
 """Evidence for the rules, written as a row of letters with one for each case."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from arena.checks import CheckSet, Grade
-from arena.deciding import Answer, Assessment, Ballots, Column, Evidence, EvidenceCase, Question
+from arena.deciding import Answer, Assessment, Ballots, Column, Evidence, EvidenceCase, Question, decide
+from arena.deciding.advice import Advice
+from arena.deciding.words import explained
 
 PASS, FAIL = Grade(True), Grade(False, "wrong")
 RIGHT = Answer("", "answered", "right", PASS)
@@ -64,6 +67,54 @@ def evidence_of(rows, *, voter="people", flipped=0, tries=(), **of_cases):
     }
     names = {name: name for name in columns}
     return Evidence("Tickets", cases, columns, names, frozenset({"exact"}), tries=tries, **{voter: ballots})
+
+
+def _with_answers(answers, kind, **of_cases):
+    """Evidence from a pair of answers for each case: the current one's, and the candidate's."""
+    evidence = replace(evidence_of("=" * len(answers), **of_cases), check_kinds={kind})
+    for side, name in enumerate(("old", "new")):
+        its = {str(at): two[side] for at, two in enumerate(answers) if two[side]}
+        evidence = with_column(evidence, name, answers=its)
+    return evidence
+
+
+def tickets(counts):
+    """Labels, all of which the current one gets right.
+
+    "a>b" counts the cases of a where the candidate says b. In "a>" it says no label, and in "a>!" it fails.
+    """
+    rows = [(row.split(">")[0], row.split(">")[-1]) for row, count in counts.items() for _ in range(count)]
+
+    def answer(label, said):
+        return (
+            BLANK if said == "!" else Answer("", "answered", said, Grade(said == label, label=said or None))
+        )
+
+    answers = [(answer(label, label), answer(label, said)) for label, said in rows]
+    return _with_answers(answers, "label", label=lambda at: rows[at][0])
+
+
+def invoices(counts):
+    """JSON with three fields, all of which the current one gets right.
+
+    A row names those that the candidate has wrong. Or it is "fenced", "not JSON", "!" for a failure, or "."
+    for no answer yet.
+    """
+    paths = ("total", "date", "summary")
+    special = {"!": BLANK, ".": None, "not JSON": WRONG}
+    special["fenced"] = WRONG._replace(grade=FAIL._replace(is_format_only=True))
+
+    def answer(row):
+        fields = dict.fromkeys(paths, True) | dict.fromkeys(row.split(), False)
+        return special.get(row, Answer("", "answered", row, Grade(not row, fields=fields)))
+
+    answers = [(answer(""), answer(row)) for row, count in counts.items() for _ in range(count)]
+    return _with_answers(answers, "json", fields=lambda _: paths)
+
+
+def in_words(evidence, by="checks", **terms):
+    decision = decide(evidence, question_of(evidence, by, **terms))
+    return explained(decision, Advice("terminal", "1"), datetime.now(UTC))
 
 
 def question_of(evidence, by="checks", **terms):

@@ -109,7 +109,7 @@ def check(
                 file.write(await workspace.decisions.junit(inquiry, report))
         if markdown:
             shown.write_markdown(markdown, suite.name)
-        shown.print({"suite": suite.name, **report.model_dump()} if as_json else None, spent)
+        shown.print(report.model_dump() if as_json else None, spent)
         return spender.exit_code_after(spent, minimum is None or bool(report.choice))
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))
@@ -150,6 +150,15 @@ def decide(
         list[str] | None,
         typer.Option(
             metavar="GROUP ...", help="A category, label or tool in which a candidate may be much worse."
+        ),
+    ] = None,
+    must: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LIMIT ...",
+            help="What a candidate must keep, each in quotes: pass>=95%, recall:LABEL>=90%, "
+            "precision:LABEL>=90%, field:PATH>=99%, failures<=1%, p95<=2s or cost<=0.5 (dollars for 1,000). "
+            "They replace earlier ones, and `none` removes those.",
         ),
     ] = None,
     not_blind: Annotated[
@@ -234,6 +243,7 @@ def decide(
             margin=margin,
             check_margin=check_margin,
             allow_worse=allow_worse,
+            must=must,
             allows_named=not_blind,
             for_not_worse=require == "not-worse",
             fresh=fresh,

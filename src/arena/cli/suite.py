@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from arena.cli import decide, options, suite_files, suite_history
+from arena.cli import decide, options, suite_answers, suite_files, suite_history
 from arena.cli.leaderboard import Margin, points_of
 from arena.cli.options import ModelListCommand, SuiteName
 from arena.cli.session import in_workspace, settings_of
@@ -225,6 +225,7 @@ def run(
 
 
 app.command(cls=ModelListCommand)(decide.check)
+app.command()(suite_answers.answers)
 app.command()(suite_history.history)
 app.command()(suite_history.diff)
 

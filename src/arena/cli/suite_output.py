@@ -1,26 +1,27 @@
 """What a suite shows, for the terminal and as JSON."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from arena.atomic import replacing
-from arena.cli.terminal import print_columns, printable
 from arena.deciding import Decision, words
 from arena.deciding.ci_files import markdown_summary
+from arena.deciding.tables import Block
 from arena.leaderboard import Leaderboard, headline, summarise_board
 from arena.suites import JudgeDiagnostics
+from arena.terminal import in_paragraphs
 from arena.workspace import Spent, spending_json
 
 
 class Shown(NamedTuple):
-    """Some sentences around one table."""
+    """Some sentences around a table, which smaller tables may follow."""
 
     above: Sequence[str]
     table: words.Table
-    below: Sequence[str]
+    below: Sequence[Block]
 
     @classmethod
     def of(cls, decision: Decision) -> Self:
@@ -31,9 +32,7 @@ class Shown(NamedTuple):
         if document is not None:
             print(json.dumps(document | ({} if spent is None else spending_json(spent))), flush=True)
             return
-        _print_paragraph(self.above, after="\n")
-        print_columns(*self.table)
-        _print_paragraph(self.below, before="\n")
+        print(in_paragraphs([*self.above, self.table, *self.below]), flush=True)
 
     def write_markdown(self, path: Path, title: str) -> None:
         with replacing(path) as file:
@@ -71,8 +70,3 @@ def judge_lines(diagnostics: JudgeDiagnostics, board: Leaderboard, margin: float
     top = [headline(board, margin).sentence] if board.groups else []
     warnings = (f"Warning: {warning}" for warning in diagnostics.warnings)
     return [f"Judge: {diagnostics.judge.label}", *diagnostics.lines, *top, *warnings]
-
-
-def _print_paragraph(lines: Iterable[str], before: str = "", after: str = "") -> None:
-    if text := "\n".join(filter(None, lines)):
-        print(printable(before + text + after), flush=True)

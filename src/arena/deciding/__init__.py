@@ -7,6 +7,8 @@ tries       how sure a yes must be, after earlier tries
 rule        `decide`, which puts those together
 decision    the result as data, which `words` and `ci_files` write out
 diff        what broke and what was fixed between two contestants
+figures     one contestant's counts, and the cases behind each, which `requirements` holds to limits
+breakdown   those by field and by label, which `tables` writes out
 pass_rates  each contestant's own pass rate, with no verdict
 """
 

@@ -80,6 +80,13 @@ def _towards_a_yes(decision: Decision, focus: CandidateVerdict, advice: Advice) 
     findings = focus.findings.values()
     groups = [weak.category for weak in focus.weak_categories if weak.is_lost]
     groups = list(dict.fromkeys([*groups, *(name for found in findings for name in found.unanswered_groups)]))
+    if focus.reason == "unmeasured":
+        kept = [found.limit for found in focus.requirements if found.status != "unmeasured"]
+        flags = join(["--must", *(kept or ["none"])])
+        change = _Change(flags, f"must={kept!r}", "change the question, and remove that requirement")
+        return f"To decide without what cannot be measured: {_asking(decision, advice, change)}"
+    if focus.reason == "broken":
+        return "Try another candidate."
     if focus.needs_other_voters:
         change = _Change("--not-blind", "not_blind=True", "accept votes that are not blind")
         return f"Ask other voters, or count your own votes too: {_asking(decision, advice, change)}"

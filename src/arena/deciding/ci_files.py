@@ -9,7 +9,7 @@ from arena.checks import Grade
 from arena.deciding.decision import Decision
 from arena.deciding.evidence import Column, Evidence
 from arena.deciding.pass_rates import CheckReport
-from arena.deciding.words import Table
+from arena.deciding.tables import Block, Table
 from arena.words import excerpt
 
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -58,6 +58,10 @@ def _verdict_tests(decision: Decision, gate: str | None) -> Iterator[JunitCase]:
         reason = f" ({each.reason.replace('_', ' ')})" if each.reason else ""
         message = (
             f"{each.verdict}{reason}. Level on {each.level}, better on {each.better}, worse on {each.worse}."
+        ) + "".join(
+            f" {found.limit} is {found.status}: {found.detail}."
+            for found in each.requirements
+            if found.status != "kept"
         )
         if gate == "not-worse":
             name = f"{each.name} is not worse than {decision.current}"
@@ -89,11 +93,18 @@ def _totals(tests: Sequence[JunitCase]) -> dict[str, str]:
     return {"tests": str(len(tests)), "failures": str(failures), "errors": "0", "skipped": str(skipped)}
 
 
-def markdown_summary(title: str, above: Iterable[str], table: Table, below: Iterable[str]) -> bytes:
-    header, rows = table
-    lines = [f"| {' | '.join(map(_as_text, row))} |" for row in (header, ["---"] * len(header), *rows)]
-    blocks = [f"## {_as_text(title)}", *map(_as_text, above), "\n".join(lines), *map(_as_text, below)]
+def markdown_summary(title: str, above: Iterable[str], table: Table, below: Iterable[Block]) -> bytes:
+    blocks = [f"## {_as_text(title)}", *map(_as_markdown, (*above, table, *below))]
     return ("\n\n".join(filter(None, blocks)) + "\n").encode(errors="replace")
+
+
+def _as_markdown(block: Block) -> str:
+    if isinstance(block, str):
+        return _as_text(block)
+    header, rows = block
+    return "\n".join(
+        f"| {' | '.join(map(_as_text, row))} |" for row in (header, ["---"] * len(header), *rows)
+    )
 
 
 def _as_text(text: str) -> str:

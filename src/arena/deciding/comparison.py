@@ -29,6 +29,8 @@ Reason = Literal[
     "handicapped",
     "judge_flips",
     "outvoted",
+    "broken",
+    "unmeasured",
     "changed",
 ]
 

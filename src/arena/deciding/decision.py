@@ -5,8 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
+from arena.deciding.breakdown import Breakdown
 from arena.deciding.comparison import Reason
 from arena.deciding.evidence import Criterion
+from arena.deciding.requirements import RequirementResult
 from arena.ranking.betting import Conclusion
 from arena.summary import Summary
 
@@ -77,7 +79,7 @@ class WeakGroup(Summary):
     is_lost: bool = Field(description="It withholds a yes.")
 
 
-class Measured(Summary):
+class Measured(Breakdown):
     """Null is unknown. Failures are the contestant's or its provider's, never those of a key or a budget."""
 
     name: str
@@ -117,6 +119,7 @@ class CandidateVerdict(Measured):
     read_by_name: int = Field(description="Differing cases without a vote, whose names you have read.")
     needs_other_voters: bool = Field(description="No votes of yours could bring a yes without those.")
     weak_categories: list[WeakGroup]
+    requirements: list[RequirementResult] = Field(default_factory=list)
     try_number: int
     wrong_yes_chance: float = Field(description="Its share of the try's level.")
 
@@ -143,10 +146,12 @@ class Decision(Summary):
     margin: float
     check_margin: float
     allow_worse: list[str]
+    must: list[str] = Field(default_factory=list)
     judge: str | None
     queue: list[str] = Field(description="The candidates that are still open, the next one first.")
     under_review: str | None = Field(description="The candidate that waits for people's votes.")
     caveats: list[str]
+    tables_closed: bool = Field(default=False, description="Those by field and label, until you have voted.")
     decided_at: datetime | None = Field(default=None, description="Null if it is not recorded.")
     changed: list[Change] = Field(default_factory=list, description="Since then. No verdict stands if any.")
     waiting_votes: int = Field(default=0, description="In reviews that are still open, and not yet counted.")
@@ -164,6 +169,32 @@ class Decision(Summary):
 
     def candidate(self, name: str | None) -> CandidateVerdict | None:
         return next((candidate for candidate in self.candidates if candidate.name == name), None)
+
+    @property
+    def breakdowns(self) -> dict[str, Breakdown]:
+        """By contestant. The current one has none where it gives the expected values."""
+        everyone = [self.current_figures] * (not self.is_agreement) + [*self.candidates]
+        return {each.name: each for each in everyone}
+
+    @property
+    def has_tables(self) -> bool:
+        return any(each.fields or each.labels for each in self.breakdowns.values())
+
+    def without_tables(self) -> "Decision":
+        candidates = [
+            each.emptied(self.is_agreement).model_copy(
+                update={"requirements": [found.closed() for found in each.requirements]}
+            )
+            for each in self.candidates
+        ]
+        current = self.current_figures.emptied(self.is_agreement)
+        return self.model_copy(update={"candidates": candidates, "current_figures": current})
+
+    def closed(self) -> "Decision":
+        """Without the figures by field and by label, which could tell a voter who wrote an answer."""
+        return self.without_tables().model_copy(
+            update={"tables_closed": self.tables_closed or self.has_tables}
+        )
 
     @property
     def verdict(self) -> Conclusion:

@@ -33,6 +33,7 @@ class Question(Data, frozen=True):
     criteria: str = ""  # the judge's
     allows_named: bool = False  # votes by someone who has read the names count, and are labelled
     pinned: tuple[str, ...] = ()  # versions that were named by number; any other follows its name
+    must: tuple[str, ...] = ()  # requirements, as `parse_requirements` writes them
 
     @property
     def contestants(self) -> tuple[str, ...]:
@@ -58,6 +59,7 @@ class EvidenceCase(NamedTuple):
     label: str | None = None  # its expected value, if that is short enough to be a label
     prompt: str = ""
     is_checked: bool = True  # some check applies to it
+    fields: tuple[str, ...] = ()  # the paths of its expected value that the checks compare
 
 
 class Answer(NamedTuple):
@@ -68,6 +70,7 @@ class Answer(NamedTuple):
     agrees: bool = False  # the checks found it alike to the output that the expected value comes from
     is_cut_off: bool = False  # by the output limit
     tools: tuple[str, ...] = ()  # that it called
+    duration_ms: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +88,7 @@ class Column:
     answered_at: datetime | None = None  # of its oldest answer
     version: int | None = None
     is_mid_run: bool = False  # a fresh run has replaced only some of its answers
-    pairings: dict[Hashable, Any] = field(default_factory=dict, init=False)  # kept, since they take time
+    derived: dict[Hashable, Any] = field(default_factory=dict, init=False)  # kept, since it takes time
 
     def ran(self, case: EvidenceCase) -> Answer | None:
         answer = self.answers.get(case.id)

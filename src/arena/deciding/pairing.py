@@ -6,7 +6,7 @@ and a half where the two are level.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -15,9 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.checks import Grade
+from arena.core import nearest_names
 from arena.core.case import digest_of
 from arena.deciding.evidence import Answer, Column, EvidenceCase
+from arena.errors import InvalidInputError
 from arena.ranking.scale import Floats, Indices
+from arena.words import excerpt, listed
 
 Mask = np.typing.NDArray[np.bool_]
 
@@ -72,6 +75,12 @@ class Pairing:
     def place_of(self) -> dict[str, int]:
         return {unit.case.id: at for at, unit in enumerate(self.units)}
 
+    def group_named(self, name: str) -> Group:
+        known = {each.casefold(): group for group in self.groups for each in group.names}
+        if name.casefold() not in known:
+            raise InvalidInputError(no_such("group", name, {key: its.names[0] for key, its in known.items()}))
+        return known[name.casefold()]
+
     @cached_property
     def passed(self) -> tuple[int, int]:
         """How many units the current one passes, and how many the candidate does."""
@@ -86,17 +95,35 @@ def pair(
 ) -> Pairing:
     """Pairs the two by checks or for votes. With `is_agreement`, the checks say which outputs are equal."""
     key = current, by_votes, is_agreement
-    if key not in candidate.pairings:
-        candidate.pairings[key] = _pair(cases, current, candidate, by_votes, is_agreement)
-    found: Pairing = candidate.pairings[key]
+    if key not in candidate.derived:
+        candidate.derived[key] = _pair(cases, current, candidate, by_votes, is_agreement)
+    found: Pairing = candidate.derived[key]
     return found
+
+
+def are_labels(cases: Sequence[EvidenceCase]) -> bool:
+    """Whether the expected values are few, and most of them occur several times."""
+    labels = Counter(case.label.casefold() for case in cases if case.label)
+    repeated = sum(count for count in labels.values() if count >= SMALLEST_GROUP)
+    return len(labels) <= _MOST_LABELS and 2 * repeated > labels.total()
+
+
+def no_such(noun: str, typed: str, known: Mapping[str, str]) -> str:
+    """Says that a name is unknown, with the nearest ones. `known` gives one for each way to spell it."""
+    nearest, every = nearest_names(typed, known), listed(list(known.values())) or "none"
+    advice = f"Did you mean {' or '.join(nearest)}?" if nearest else f"The {noun}s: {every}."
+    return f'There is no {noun} called "{excerpt(typed, 100)}". {advice}'
+
+
+def quotes_of(column: Column) -> Callable[[EvidenceCase], bool]:
+    """Gives a function that says whether a case's prompt stands in the variant's own text."""
+    own_text = _plain(column.own_text)
+    return lambda case: bool(own_text) and _stands_in(case.prompt, own_text)
 
 
 def group_names(cases: Sequence[EvidenceCase], current: Column) -> Callable[[EvidenceCase], Iterator[str]]:
     """Gives a function that names the groups of a case."""
-    labels = Counter(case.label.casefold() for case in cases if case.label)
-    repeated = sum(count for count in labels.values() if count >= SMALLEST_GROUP)
-    has_labels = len(labels) <= _MOST_LABELS and 2 * repeated > labels.total()
+    has_labels = are_labels(cases)
     uses_tools = any(answer.tools for answer in current.answers.values())
 
     def names(case: EvidenceCase) -> Iterator[str]:
@@ -110,7 +137,7 @@ def group_names(cases: Sequence[EvidenceCase], current: Column) -> Callable[[Evi
 def _pair(
     cases: Sequence[EvidenceCase], current: Column, candidate: Column, by_votes: bool, is_agreement: bool
 ) -> Pairing:
-    own_text, left_out = _plain(candidate.own_text), Counter[str]()
+    is_quoted, left_out = quotes_of(candidate), Counter[str]()
     usual = fmean(case.weight for case in cases) if cases else 1
 
     def unit_of(case: EvidenceCase) -> int | str:
@@ -123,7 +150,7 @@ def _pair(
             left_out["unanswered"] += 1
         elif not (by_votes or case.is_checked or _fails_alone(case, current, candidate)):
             left_out["left_out"] += 1
-        elif own_text and _stands_in(case.prompt, own_text):
+        elif is_quoted(case):
             left_out["in_own_text"] += 1
         elif firsts.setdefault(unit_of(case), case) is not case:
             left_out["further_turns"] += 1

@@ -5,12 +5,13 @@ from collections.abc import Collection
 from pydantic import Field
 
 from arena.checks import CheckSet, Grade
+from arena.deciding.breakdown import Breakdown, breakdown_of
 from arena.deciding.evidence import Column, Evidence
 from arena.ranking.pass_rates import wilson_interval
 from arena.summary import Summary
 
 
-class PassRate(Summary):
+class PassRate(Breakdown):
     """Rates are from 0 to 1, with Wilson's 95% interval."""
 
     name: str
@@ -25,6 +26,7 @@ class PassRate(Summary):
 
 
 class CheckReport(Summary):
+    suite: str
     contestants: list[PassRate]
     choice: str | None = Field(description="The cheapest that has every answer, and reaches the minimum.")
     not_eligible: list[str] = Field(description="Never the choice: the current one, and earlier versions.")
@@ -33,6 +35,21 @@ class CheckReport(Summary):
     left_out: int = Field(description="Cases that give the checks nothing to compare with.")
     model_labelled: bool
     expected_from: str | None
+    tables_closed: bool = Field(default=False, description="Those by field and label, until you have voted.")
+
+    @property
+    def breakdowns(self) -> dict[str, Breakdown]:
+        """By contestant, but for the one that gives the expected values."""
+        return {rate.name: rate for rate in self.contestants if rate.name != self.expected_from}
+
+    @property
+    def has_tables(self) -> bool:
+        return any(rate.fields or rate.labels for rate in self.contestants)
+
+    def closed(self) -> "CheckReport":
+        """Without the figures by field and by label, which could tell a voter who wrote an answer."""
+        emptied = [rate.emptied(keeps_cause=bool(self.expected_from)) for rate in self.contestants]
+        return self.model_copy(update={"contestants": emptied, "tables_closed": self.has_tables})
 
 
 def check_report(
@@ -50,6 +67,7 @@ def check_report(
     source = evidence.columns.get(checks.expected_from or "")
     ungraded = sum(answer.grade == "left_out" for answer in source.answers.values()) if source else 0
     return CheckReport(
+        suite=evidence.suite,
         contestants=list(rates.values()),
         choice=next(reaching, None),
         not_eligible=[rate.name for column, rate in rates.items() if column.full_id in barred],
@@ -67,6 +85,7 @@ def _pass_rate(evidence: Evidence, column: Column) -> PassRate:
     passes = [grade.passed for grade in grades if isinstance(grade, Grade)]
     lower, upper = wilson_interval(sum(passes), len(passes))
     return PassRate(
+        **dict(breakdown_of(evidence, column)),
         name=evidence.names[column.full_id],
         passed=sum(passes),
         total=len(passes),

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from arena.core.case import digest_of
 from arena.deciding import forecasts
+from arena.deciding.breakdown import breakdown_of
 from arena.deciding.comparison import Comparison, Reason, Tally
 from arena.deciding.decision import (
     CandidateVerdict,
@@ -19,8 +20,10 @@ from arena.deciding.decision import (
     VotesFinding,
     WeakGroup,
 )
-from arena.deciding.evidence import Ballots, Column, Criterion, Evidence, Question, Share
+from arena.deciding.evidence import Ballots, Column, Criterion, Evidence, EvidenceCase, Question, Share
+from arena.deciding.figures import Figure
 from arena.deciding.pairing import Mask, pair
+from arena.deciding.requirements import RequirementResult, measure
 from arena.deciding.tries import Claim, level_of, share_out
 from arena.ranking.betting import Conclusion
 from arena.ranking.pass_rates import is_shown_worse
@@ -40,22 +43,33 @@ class Trial:
     by: Sequence[Criterion]
     comparisons: Mapping[Criterion, Comparison]  # those that do not decide, too
     share: Share
+    requirements: Sequence[RequirementResult]
 
     @property
     def people(self) -> Comparison:
         return self.comparisons["people"]
 
+    @property
+    def unmet(self) -> Literal["broken", "unmeasured"] | None:
+        """What a requirement holds against it, if any does."""
+        found = {requirement.status for requirement in self.requirements}
+        return "broken" if "broken" in found else "unmeasured" if "unmeasured" in found else None
+
     @cached_property
     def verdict(self) -> Conclusion:
         """Every criterion must say yes, and a no from people counts even where they were not asked."""
         found = {self.comparisons[name].verdict for name in self.by}
-        if "no" in found or (self.people.is_voted.any() and self.people.verdict == "no"):
+        is_outvoted = self.people.is_voted.any() and self.people.verdict == "no"
+        if "no" in found or is_outvoted or self.unmet == "broken":
             return "no"
-        return "yes" if found == {"yes"} else "undecided"
+        return "yes" if found == {"yes"} and not self.unmet else "undecided"
 
     @property
     def reason(self) -> Reason | None:
         deciding = [found for name in self.by if (found := self.comparisons[name]).verdict == self.verdict]
+        has_other_reason = self.verdict == "no" or any(found.obstacle for found in deciding)
+        if self.unmet == "broken" or (self.unmet and not has_other_reason):
+            return self.unmet
         return deciding[0].reason if deciding else "outvoted"
 
     @property
@@ -63,7 +77,23 @@ class Trial:
         """Whether people's votes could bring a yes, with nothing else in the way for good."""
         others = (self.comparisons[name] for name in self.by if name != "people")
         is_possible = all(found.verdict == "yes" or found.obstacle or found.wants_votes for found in others)
-        return "people" in self.by and self.people.wants_votes and is_possible
+        return "people" in self.by and self.people.wants_votes and is_possible and not self.unmet
+
+    @property
+    def is_not_worse(self) -> bool:
+        """Whether it passes the gate for small suites."""
+        is_barred = self.verdict == "no" or self.unmet
+        return not is_barred and all(self.comparisons[name].is_not_worse for name in self.by)
+
+    def cases_behind(self, figure: Figure) -> list[EvidenceCase]:
+        """The cases that are better, worse or without a vote, by the first criterion or in a weak group."""
+        weak = (each.by for each in _weak_groups(self) if each.category.casefold() == figure.name.casefold())
+        found = self.comparisons[next(weak, self.by[0])]
+        scores = {"better": found.scores == 1, "worse": found.scores == 0, "unvoted": np.isnan(found.scores)}
+        places = np.flatnonzero(scores[figure.kind])
+        if figure.name:
+            places = np.intersect1d(places, found.pairing.group_named(figure.name).places)
+        return sorted((found.pairing.units[at].case for at in places), key=lambda case: case.number)
 
 
 class Assessment:
@@ -80,10 +110,7 @@ class Assessment:
         self.claims = [self._claim(*each) for each in zip(candidates, compared, strict=True)]
         numbers = [case.number for case in evidence.cases]
         shares, self.new_shares = share_out(evidence.tries, self.current.lineage, self.claims, numbers)
-        self.trials = [
-            Trial(candidate, self.by, {name: replace(its[name], level=share.level) for name in its}, share)
-            for candidate, its, share in zip(candidates, compared, shares, strict=True)
-        ]
+        self.trials = [self._trial(*each) for each in zip(candidates, compared, shares, strict=True)]
         self.cheapest_first = sorted(self.trials, key=lambda trial: trial.candidate.cost_rank)
 
     @property
@@ -122,13 +149,25 @@ class Assessment:
         return is_read
 
     @property
+    def waits_for_reader(self) -> bool:
+        """Whether it waits for votes on answers whose contestants the reader does not know."""
+        named = self.evidence.read_by_name
+        units = (
+            trial.people.pairing.units[at]
+            for trial in self.queue
+            if trial.wants_votes
+            for at in np.flatnonzero(trial.people.is_to_vote)
+        )
+        return any(unit.current.id not in named and unit.candidate.id not in named for unit in units)
+
+    @property
     def decision(self) -> Decision:
         question, names, current = self.question, self.evidence.names, self._measured(self.current)
 
         def name(trial: Trial | None) -> str | None:
             return names[trial.candidate.full_id] if trial else None
 
-        return Decision(
+        decision = Decision(
             suite=self.evidence.suite,
             current=names[question.current],
             choice=name(self.choice),
@@ -140,11 +179,19 @@ class Assessment:
             margin=question.margin,
             check_margin=question.check_margin,
             allow_worse=list(question.allow_worse),
+            must=list(question.must),
             judge=question.judge and question.judge.partition("#")[0],
             queue=[names[trial.candidate.full_id] for trial in self.queue],
             under_review=name(self.under_review),
             caveats=[self.evidence.problem] if self.evidence.problem else [],
         )
+        return decision.closed() if self.waits_for_reader else decision
+
+    def _trial(self, candidate: Column, compared: Mapping[Criterion, Comparison], share: Share) -> Trial:
+        comparisons = {name: replace(found, level=share.level) for name, found in compared.items()}
+        obstacle = next(filter(None, (comparisons[name].obstacle for name in self.by)), None)
+        requirements = measure(self.evidence, self.question, candidate, obstacle)
+        return Trial(candidate, self.by, comparisons, share, requirements)
 
     def _comparisons(self, candidate: Column) -> dict[Criterion, Comparison]:
         evidence, question = self.evidence, self.question
@@ -190,6 +237,7 @@ class Assessment:
     def _measured(self, column: Column) -> Measured:
         name, answers = self.evidence.names[column.full_id], column.answers.values()
         return Measured(
+            **dict(breakdown_of(self.evidence, column)),
             name=name,
             label=name,
             version=column.version,
@@ -218,7 +266,7 @@ class Assessment:
             better=first.tally.better,
             worse=first.tally.worse,
             level=first.tally.level,
-            not_worse=trial.verdict != "no" and all(trial.comparisons[name].is_not_worse for name in self.by),
+            not_worse=trial.is_not_worse,
             saving=_saving(current, measured),
             checks=self._by_checks(trial) if "checks" in trial.comparisons else None,
             people=VotesFinding(**self._by_votes(trial, "people")) if shows_people else None,
@@ -228,6 +276,7 @@ class Assessment:
             read_by_name=int(is_read.sum()),
             needs_other_voters=trial.wants_votes and not unread.wants_votes,
             weak_categories=_weak_groups(trial),
+            requirements=list(trial.requirements),
             try_number=trial.share.number,
             wrong_yes_chance=trial.share.level,
         )

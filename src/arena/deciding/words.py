@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from arena.deciding.advice import Advice, next_step
+from arena.deciding import tables
+from arena.deciding.advice import Advice, Place, next_step
 from arena.deciding.decision import (
     CandidateVerdict,
     Decision,
@@ -16,10 +17,12 @@ from arena.deciding.decision import (
     WeakGroup,
 )
 from arena.deciding.evidence import Criterion
+from arena.deciding.figures import Figure
 from arena.deciding.pass_rates import CheckReport
+from arena.deciding.requirements import RequirementResult
+from arena.deciding.tables import Block, Cell, Link, link
+from arena.deciding.tables import Table as Table
 from arena.words import UNKNOWN, cost, counted, excerpt, listed, percent, seconds
-
-Table = tuple[list[str], list[list[str]]]  # the header, and the rows
 
 _CRITERIA = {"checks": "the checks", "people": "people", "judge": "the judge"}
 _LEFT_OUT = {
@@ -60,11 +63,14 @@ _SHORTLY = {
 
 def explained(decision: Decision, advice: Advice, now: datetime) -> Decision:
     """Fills in the sentences. A decision that is out of date keeps its counts, and loses its verdicts."""
+    decision = decision.without_tables() if decision.changed else decision
     focus = _focus(decision)
+    on_tables = tables.notes_on(decision.breakdowns, decision.is_agreement, decision.suite, advice.place)
+    closed = [tables.CLOSED] * (decision.tables_closed and not decision.changed)
     words = {
         "headline": _headline(decision, focus),
         "sentences": list(_sentences(decision, focus)),
-        "notes": list(dict.fromkeys(_notes(decision, focus, now))),
+        "notes": list(dict.fromkeys([*on_tables, *closed, *_notes(decision, focus, now)])),
         "method": list(_method(decision, focus)),
         "next_step": next_step(decision, focus, advice),
     }
@@ -136,13 +142,18 @@ def _drawback(candidate: CandidateVerdict) -> str:
 
 
 def _waiting(candidate: CandidateVerdict) -> VotesFinding | None:
-    findings = candidate.findings.values()
+    findings = () if candidate.reason in ("broken", "unmeasured") else candidate.findings.values()
     return next((found for found in findings if isinstance(found, VotesFinding) and found.wants_votes), None)
 
 
 def _why(candidate: CandidateVerdict) -> str:
     """The reason for its verdict, where the counts alone do not give it."""
     findings = candidate.findings.values()
+    if candidate.reason == "broken":
+        return f"it breaks {_requirements(candidate, 'broken')}"
+    if candidate.reason == "unmeasured":
+        unmeasured = (found for found in candidate.requirements if found.status == "unmeasured")
+        return "; ".join(f"{found.limit} cannot be measured, since {found.detail}" for found in unmeasured)
     lost = [weak for weak in candidate.weak_categories if weak.is_lost]
     if lost and candidate.reason == "lost_group":
         return f"it is worse in {listed([_group(weak) for weak in lost])}"
@@ -158,6 +169,11 @@ def _why(candidate: CandidateVerdict) -> str:
     return _WITHHELD.get(candidate.reason or "", "")
 
 
+def _requirements(candidate: CandidateVerdict, status: str) -> str:
+    found = (each for each in candidate.requirements if each.status == status)
+    return listed([each.limit + f" ({each.detail})" * bool(each.detail) for each in found])
+
+
 def _group(weak: WeakGroup) -> str:
     better = f", better on {weak.better:,}" * bool(weak.better)
     return f'"{weak.category}" (on {weak.worse:,} of {counted(weak.cases, "case")}{better})'
@@ -165,11 +181,14 @@ def _group(weak: WeakGroup) -> str:
 
 def _sentences(decision: Decision, focus: CandidateVerdict) -> Iterator[str]:
     if decision.verdict == "no" and len(decision.candidates) > 1:
-        yield f"The closest is {focus.name}."
+        broken = _requirements(focus, "broken")
+        yield f"The closest is {focus.name}{broken and ', which breaks '}{broken}."
     for criterion, found in focus.findings.items():
         if found.total:
             yield _counts(decision, criterion, found)
             yield from filter(None, [_bound(found)])
+    if focus.verdict != "no" and (kept := _requirements(focus, "kept")):
+        yield f"It keeps {kept}."
     if (waiting := _waiting(focus)) and waiting.more_votes:
         votes = counted(waiting.more_votes, "more vote" if waiting.votes else "vote")
         yield f"About {votes} should settle it."
@@ -293,15 +312,20 @@ def _method(decision: Decision, focus: CandidateVerdict) -> Iterator[str]:
         "A yes is withheld if the candidate is much worse in one category, expected label or tool"
         + (f", except in {listed(decision.allow_worse)}." if decision.allow_worse else ".")
     )
+    if decision.must:
+        yield (
+            f"The requirements: {', '.join(decision.must)}. Each goes by the figure observed on these cases, "
+            "with no allowance for chance."
+        )
 
 
-def laid_out(decision: Decision) -> tuple[list[str], Table, list[str]]:
-    """The lines above the table, the table, and the lines below it."""
+def laid_out(decision: Decision) -> tuple[list[str], Table, list[Block]]:
+    """The lines above the table, the table, and the other tables and lines below it."""
     step = [f"Next: {decision.next_step}"] * bool(decision.next_step)
     return (
         [decision.headline, " ".join(decision.sentences)],
         decision_table(decision),
-        [*decision.notes, *step],
+        [*tables.short_tables(decision.breakdowns), *decision.notes, *step],
     )
 
 
@@ -311,22 +335,32 @@ def decision_table(decision: Decision) -> Table:
     current_rate = next((rate for rate in rates if rate is not None), None)
     by_model = any(each.checks and each.checks.model_labelled for each in decision.candidates)
 
-    def figures(measured: Measured, rate: float | None, *remarks: str) -> list[str]:
-        failures = counted(measured.failures, "failure") * bool(measured.failures)
-        cut_off = f"{measured.cut_off:,} cut off" * bool(measured.cut_off)
+    def figures(measured: Measured, rate: float | None, *remarks: str | Link) -> list[str]:
+        name, p95 = measured.name, measured.p95_ms
+        counts = (
+            Link(words, name, Figure(kind))
+            for words, kind, cases in (
+                (counted(measured.failures, "failure"), "failures", measured.failures),
+                (f"{measured.cut_off:,} cut off", "cut-off", measured.cut_off),
+            )
+            if cases
+        )
         return [
-            "" if rate is None else percent(rate),
+            "" if rate is None else Cell(link(percent(rate), name, Figure("pass"), rate < 1)),
             _cost(measured.cost_per_1000_usd),
-            UNKNOWN if measured.p95_ms is None else seconds(measured.p95_ms),
-            "; ".join(filter(None, (*remarks, failures, cut_off))),
+            UNKNOWN if p95 is None else Cell(Link(seconds(p95), name, Figure("p95"))),
+            Cell.joined("; ", (*remarks, *counts)),
         ]
 
     rows = [[decision.current, "current", "", "", "", *figures(decision.current_figures, current_rate)]]
     for each in decision.candidates:
         first = next(iter(each.findings.values()))
-        unvoted = f"{first.open:,}" if isinstance(first, VotesFinding) and first.open else ""
+        counts = {"better": each.better, "worse": each.worse}
+        cells = [Cell(link(f"{count:,}", each.name, Figure(kind), count)) for kind, count in counts.items()]
+        unvoted = first.open if isinstance(first, VotesFinding) else 0
+        cells.append(Cell(Link(f"{unvoted:,}", each.name, Figure("unvoted"))) if unvoted else Cell())
         own = figures(each, each.checks.rate if each.checks else None, *_remarks(each))
-        rows.append([each.name, each.verdict, f"{each.better:,}", f"{each.worse:,}", unvoted, *own])
+        rows.append([each.name, each.verdict, *cells, *own])
     header = [
         "Contestant",
         "Verdict",
@@ -340,16 +374,24 @@ def decision_table(decision: Decision) -> Table:
     return [header[at] for at in kept], [[row[at] for at in kept] for row in rows]
 
 
-def _remarks(candidate: CandidateVerdict) -> Iterator[str]:
-    lost = [weak for weak in candidate.weak_categories if weak.is_lost and candidate.reason != "changed"]
-    yield from (
-        f"worse in {excerpt(weak.category, 30)}: {weak.worse:,} of {weak.cases:,}" for weak in lost[:2]
-    )
+def _remarks(candidate: CandidateVerdict) -> Iterator[str | Link]:
+    if candidate.reason != "changed":
+        yield from (_unmet(candidate, found) for found in candidate.requirements)
+        for weak in [weak for weak in candidate.weak_categories if weak.is_lost][:2]:
+            words = f"worse in {excerpt(weak.category, 30)}: {weak.worse:,} of {weak.cases:,}"
+            yield Link(words, candidate.name, Figure("worse", weak.category))
     yield _SHORTLY.get(candidate.reason or "", "")
     for criterion in ("checks", "people", "judge") if candidate.reason not in ("changed", "outvoted") else ():
         found, decides = candidate.finding(criterion), criterion in candidate.decided_by
         if found and (len(candidate.decided_by) > 1 if decides else found.verdict == "no"):
             yield f"{criterion}{' (model-labelled)' * found.model_labelled}: {found.verdict}"
+
+
+def _unmet(candidate: CandidateVerdict, found: RequirementResult) -> str | Link:
+    if found.status == "broken":
+        words = f"breaks {found.limit}: {found.detail}"
+        return link(words, candidate.name, found.figure, found.figure.kind != "cost")
+    return f"cannot measure {found.limit}" * (found.status == candidate.reason)
 
 
 def _cost(per_1000: float | None) -> str:
@@ -392,7 +434,11 @@ def check_table(report: CheckReport) -> Table:
     return ["Contestant", "Passed", rate_title, "95% interval", "1,000 answers"], rows
 
 
-def check_lines(report: CheckReport) -> Iterator[str]:
+def check_lines(report: CheckReport, place: Place = "terminal") -> Iterator[Block]:
+    """The other tables and the lines below `check_table`."""
+    yield from tables.short_tables(report.breakdowns)
+    yield from tables.notes_on(report.breakdowns, bool(report.expected_from), report.suite, place)
+    yield from [tables.CLOSED] * report.tables_closed
     if report.minimum is not None:
         least = f"at least {100 * report.minimum:g}%"
         yield (

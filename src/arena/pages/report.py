@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from arena import leaderboard
 from arena.deciding import words
+from arena.deciding.requirements import EXAMPLES
 from arena.leaderboard import Group
 from arena.pages.templating import templates
 from arena.rendering import charts, render_case, render_output
@@ -28,6 +29,7 @@ def results_context(results: SuiteResults) -> dict[str, Any]:
     helpers = {
         "lb": leaderboard,
         "deciding": words,
+        "limit_examples": EXAMPLES.values(),
         "charts": charts,
         "price_points": price_points,
         "agreement_in_words": agreement_in_words,

@@ -265,6 +265,7 @@ class SuiteHandle:
         margin: float | None = None,
         check_margin: float | None = None,
         allow_worse: OneOrMoreNames | None = None,
+        must: str | Iterable[str] | None = None,
         not_blind: bool = False,
         fresh: bool = False,
         max_cost: Amount | None = None,
@@ -276,6 +277,7 @@ class SuiteHandle:
         """Say whether a candidate can replace `current`, after paying for the answers that are missing.
 
         Without the two, the suite's last question carries on. `by` is "checks", "people" or "judge".
+        `must` holds limits such as "recall:fraud>=90%", in place of earlier ones.
         """
         caller, given = self._caller(dry_run), self._wrapped(_listed(checks))
         in_use = given or self._question_checks or self._checks
@@ -294,6 +296,7 @@ class SuiteHandle:
             margin=margin,
             check_margin=check_margin,
             allow_worse=None if allow_worse is None else list(map(str, _listed(allow_worse))),
+            must=None if must is None else list(map(str, _listed(must))),
             allows_named=not_blind,
             fresh=fresh,
         )
@@ -320,12 +323,19 @@ class SuiteHandle:
         return DiffResult(self._background.wait_for(diff))
 
     @errors_for_python()
-    def rows(self) -> Printed:
+    def rows(self, contestant: str | None = None, *, figure: str | None = None) -> Printed:
         """A dict for each answer, as `arena suite export` writes them.
 
+        With a contestant, only those behind its `figure`, as in `arena suite answers`: by default "pass".
         They name the contestants, so your later votes on these answers are not blind.
         """
-        rows = self._background.wait_for(lambda: self._workspace.answers.rows(self._id, LOCAL_USER))
+        if figure and not contestant:
+            raise InvalidInputError(f"Say whose figure it is, as in suite.rows(NAME, figure={figure!r}).")
+        answers, wait_for = self._workspace.answers, self._background.wait_for
+        behind = (
+            [wait_for(partial(answers.behind, self._id, contestant, figure or "pass"))] if contestant else []
+        )
+        rows = wait_for(lambda: answers.rows(self._id, LOCAL_USER, *behind))
         return previewed(rows, ("case", "prompt", "contestant", "answer", "passed"))
 
     def _caller(self, dry_run: bool = False) -> Caller:

@@ -6,9 +6,10 @@ from typing import Any
 
 from arena.deciding import CheckReport, Decision, words
 from arena.deciding.diff import Diff, after_a_decision, diff_text
+from arena.deciding.tables import Block, Table
 from arena.python_api.supervising import for_python
 from arena.suites.history import History
-from arena.terminal import in_columns, printable
+from arena.terminal import in_columns, in_paragraphs, printable
 from arena.words import counted, excerpt
 from arena.workspace import Spent, spending_json
 
@@ -17,32 +18,26 @@ _SHOWN_CHARACTERS = 40
 
 
 class Printed(list[dict[str, Any]]):
-    """Printed, it is some sentences around one table."""
+    """Printed, it is some sentences around a table, which smaller tables may follow."""
 
     def __init__(
         self,
         rows: Iterable[dict[str, Any]],
         above: Iterable[str] = (),
-        table: tuple[list[str], list[list[str]]] | None = None,
-        below: Iterable[str] = (),
+        table: Table | None = None,
+        below: Iterable[Block] = (),
     ) -> None:
         super().__init__(rows)
-        self._table = table
         self._verbatim = ""  # comes last, with its spacing kept
-        self._above, self._below = ([for_python(line) for line in part if line] for part in (above, below))
+        blocks = filter(None, (*above, table, *below))
+        self._blocks = [for_python(block) if isinstance(block, str) else block for block in blocks]
 
     def __repr__(self) -> str:
-        parts = ("\n".join(self._above), self._table and in_columns(*self._table), "\n".join(self._below))
-        return printable("\n\n".join(filter(None, (*parts, self._verbatim))))
+        return "\n\n".join(filter(None, (in_paragraphs(self._blocks), printable(self._verbatim))))
 
     def _repr_html_(self) -> str:
-        table = ""
-        if self._table:
-            header, rows = self._table
-            body = "".join(f"<tr>{_elements('td', row)}</tr>" for row in rows)
-            table = f"<table><thead><tr>{_elements('th', header)}</tr></thead><tbody>{body}</tbody></table>"
         # Without the classes, a notebook takes what stands between two prices for a formula.
-        inner = _elements("p", self._above) + table + _elements("p", self._below)
+        inner = "".join(map(_as_html, self._blocks))
         inner += _elements("pre", filter(None, [self._verbatim]))
         return f'<div class="tex2jax_ignore mathjax_ignore">{inner}</div>'
 
@@ -72,7 +67,7 @@ class CheckResult(_Paid):
 
     def __init__(self, report: CheckReport, spent: Sequence[Spent], notes: Sequence[str]) -> None:
         rows = ({**rate.model_dump(), "model_labelled": report.model_labelled} for rate in report.contestants)
-        super().__init__(rows, (), words.check_table(report), [*words.check_lines(report), *notes])
+        super().__init__(rows, (), words.check_table(report), [*words.check_lines(report, "python"), *notes])
         self.choice: str | None = report.choice
         self.details = report
         self._note(spent)
@@ -135,6 +130,14 @@ def flat(row: dict[str, Any]) -> dict[str, Any]:
     flat = {key: value for key, value in row.items() if not isinstance(value, dict)}
     nested = ((key, value) for key, value in row.items() if key not in flat)
     return flat | {f"{key}_{name}": inner for key, value in nested for name, inner in value.items()}
+
+
+def _as_html(block: Block) -> str:
+    if isinstance(block, str):
+        return _elements("p", [block])
+    header, rows = block
+    body = "".join(f"<tr>{_elements('td', row)}</tr>" for row in rows)
+    return f"<table><thead><tr>{_elements('th', header)}</tr></thead><tbody>{body}</tbody></table>"
 
 
 def _elements(tag: str, texts: Iterable[str]) -> str:

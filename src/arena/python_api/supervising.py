@@ -25,6 +25,8 @@ _ARGUMENTS = {
     r"--files-from '(.+)'": r'files_from="\1"',
     r"--files-from (\S*[^\s.])": r'files_from="\1"',
     r"--max-tokens": "max_tokens=",
+    r"--json has": "The result has",
+    r" In a shell, put it in quotes.": "",
     r"--fresh": "fresh=True",
     r": --current X --candidates A B": "",
     r"--allow-over-budget": "allow_over_budget=True",

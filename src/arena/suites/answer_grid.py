@@ -16,11 +16,14 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 
 from arena.checks.kinds import Grade
 from arena.core import Case, Contestant, Output
-from arena.errors import NotFoundError
+from arena.deciding import EvidenceCase, Question
+from arena.deciding.figures import AGAINST_THE_CURRENT, Figure, check_name, scorecard_of
+from arena.errors import InvalidInputError, NotFoundError
 from arena.store.cases import CASE_COLUMNS, OUTPUT_COLUMNS, case_from, output_from
 from arena.store.contestants import all_contestants
 from arena.store.tables import calls, judgements, judges, responses, turns
 from arena.suites.answers import PairVote, StoredAnswer, peoples_votes, votes_among
+from arena.suites.decisions import assess
 from arena.suites.outlines import PAGE_SIZE
 from arena.suites.sheet import Sheet
 from arena.suites.storage import IS_STANDING, NOT_SENT, is_answer_in, is_case_of
@@ -31,11 +34,20 @@ Show = Literal["all", "differ", "failed", "lost"]
 _CASES_AT_ONCE = 500
 
 
+class Behind(NamedTuple):
+    """The cases behind one of a contestant's figures."""
+
+    words: str  # what holds of them
+    case_ids: frozenset[str]
+    contestant_ids: frozenset[int]  # whose answers the figure is about
+
+
 @dataclass(frozen=True)
 class GridFilter:
     show: Show = "all"
     search: str = ""
     category: str | None = None
+    behind: Behind | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +150,28 @@ def all_rows(connection: Connection, sheet: Sheet, wanted: GridFilter) -> Iterat
         yield from _rows(connection, sheet.roster, sheet, numbers[start : start + _CASES_AT_ONCE])
 
 
+def find_behind(
+    connection: Connection, sheet: Sheet, question: Question | None, contestant: Contestant, figure: Figure
+) -> Behind:
+    """Finds a figure's cases. Better and worse go by the question, whose checks must be the sheet's."""
+    full_id, among = contestant.full_id, [contestant.full_id]
+    cases: Sequence[EvidenceCase]
+    if figure.kind in AGAINST_THE_CURRENT:
+        if question is None or full_id not in question.candidates:
+            raise InvalidInputError(
+                f'Only a candidate in the suite\'s question has the figure "{figure.kind}", '
+                f"and {contestant.handle} is none."
+            )
+        trial = assess(connection, sheet, question).trials[question.candidates.index(full_id)]
+        cases, among = trial.cases_behind(figure), [question.current, full_id]
+    else:
+        evidence = sheet.evidence("", among)
+        if not (cases := scorecard_of(evidence, evidence.columns[full_id]).cases_behind(figure)):
+            check_name(evidence, figure)
+    ids = frozenset(sheet.roster.ids[key] for key in among)
+    return Behind(figure.in_words(contestant.handle), frozenset(case.id for case in cases), ids)
+
+
 def pass_counts(sheet: Sheet) -> dict[int, tuple[int, int]]:
     """By contestant: how many answers passed the checks, and how many were checked."""
     grades = {
@@ -161,6 +195,7 @@ def _numbers_by_show(connection: Connection, sheet: Sheet, wanted: GridFilter) -
         (case.number, case.id)
         for case in sheet.cases
         if wanted.category in (None, case.category) and (found is None or case.id in found)
+        if wanted.behind is None or case.id in wanted.behind.case_ids
     )
     votes = peoples_votes(connection, sheet.suite_id, sheet.answers)
     differing, failed = sheet.kept(_differing_and_failed)

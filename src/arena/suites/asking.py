@@ -7,9 +7,10 @@ from typing import get_args
 from sqlalchemy import Connection
 
 from arena.checks import KINDS, CheckFunction, CheckSet, parse_checks
-from arena.core import Contestant, find_named, nearest_names
+from arena.core import Contestant, find_named
 from arena.deciding import Criterion, Question
-from arena.deciding.pairing import NO_TOOL, group_names
+from arena.deciding.pairing import NO_TOOL, group_names, no_such
+from arena.deciding.requirements import parse_requirements
 from arena.errors import InvalidInputError
 from arena.leaderboard import MAX_MARGIN
 from arena.settings.advice import by_place
@@ -22,7 +23,7 @@ from arena.suites.running.quotes import RunLimits
 from arena.suites.sheet import Sheet
 from arena.suites.storage import MAX_CONTESTANTS
 from arena.suites.versions import Roster, answering_ids, read_versions, roster_of
-from arena.words import excerpt, listed
+from arena.words import excerpt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,7 @@ class DecideRequest(ChecksRequest):
     margin: float | None = None
     check_margin: float | None = None
     allow_worse: Sequence[str] | None = None
+    must: Sequence[str] | None = None  # replace the question's requirements
     allows_named: bool = False
     fresh: bool = False
     for_not_worse: bool = False  # a judge goes on until that gate is settled too
@@ -210,6 +212,7 @@ class Names:
             "allow_worse": None
             if request.allow_worse is None
             else tuple(map(str.strip, request.allow_worse)),
+            "must": None if request.must is None else parse_requirements(request.must),
             "judge": self.lookups.judge and self.lookups.judge.full_id,
             "criteria": tidy_criteria(request.criteria) or None,
             "allows_named": request.allows_named or None,
@@ -267,15 +270,9 @@ def check_groups(sheet: Sheet, question: Question, given: Sequence[str]) -> None
     names_of = group_names(sheet.cases, current)
     known = {name.casefold(): name for case in sheet.cases for name in names_of(case)}
     for unknown in (name for name in given if name.strip().casefold() not in known):
-        nearest = nearest_names(unknown, known)
-        advice = (
-            f"Did you mean {' or '.join(nearest)}?"
-            if nearest
-            else f"The groups: {listed(list(known.values())) or 'none'}."
-        )
         raise InvalidInputError(
-            f'There is no group called "{excerpt(unknown, 100)}". A group is a category, an expected label, '
-            f'the tool that the current one called, or "{NO_TOOL}". {advice}'
+            f"{no_such('group', unknown, known)} A group is a category, an expected label, "
+            f'the tool that the current one called, or "{NO_TOOL}".'
         )
 
 

@@ -96,6 +96,19 @@ def question_for_reviews(connection: Connection, suite_id: str) -> Question | No
     return remembered.question
 
 
+def waits_for_votes_of(connection: Connection, memory: Memory, roster: Roster, reader_id: str) -> bool:
+    """Whether the question that reviews deal for waits for this person's votes."""
+    question = question_for_reviews(connection, roster.suite_id)
+    if question is None or not roster.knows(question):
+        return False
+    question = roster.followed(question)
+    if not question.is_agreement and "people" not in question.by and (question.by or question.checks.checks):
+        return False
+    roster = replace(roster, shown=roster.shown | {roster.ids[full_id] for full_id in question.named})
+    sheet = sheet_of(connection, memory, roster, question.checks)
+    return assess(connection, sheet, question, reader_id).waits_for_reader
+
+
 def assess(
     connection: Connection,
     sheet: Sheet,
@@ -223,10 +236,10 @@ def standing_decision(
 
 
 def records_of(connection: Connection, suite_id: str, most: int | None = None) -> list[Record]:
-    """Newest first."""
+    """Newest first. They lack their tables by field and label, since a later question may wait for votes."""
     query = select(decision_records).where(decision_records.c.suite_id == suite_id)
     rows = connection.execute(query.order_by(decision_records.c.created_at.desc()).limit(most))
-    return [_record_from(row) for row in rows]
+    return [record._replace(decision=record.decision.without_tables()) for record in map(_record_from, rows)]
 
 
 def _remember(connection: Connection, suite_id: str, **values: object) -> None:

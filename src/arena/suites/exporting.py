@@ -38,6 +38,7 @@ def exported_rows(connection: Connection, sheet: Sheet, wanted: GridFilter) -> d
         answer.id: _row(row, answer, named[answer.contestant_id].handle, sheet.has_rubric)
         for row in all_rows(connection, sheet, wanted)
         for answer in row.answers
+        if wanted.behind is None or answer.contestant_id in wanted.behind.contestant_ids
     }
 
 

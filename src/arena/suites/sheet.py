@@ -246,7 +246,9 @@ def _answer(row: AnyRow, output: Output | None, grader: Grader, of_case: CaseChe
         return Answer(row.id, state, "", grade, is_cut_off=row.finish == "length")
     tools = tuple(dict.fromkeys(call.name for call in output.tool_calls))
     agrees = grader.agrees(of_case, output, grade)
-    return Answer(row.id, state, sameness_key(output), grade, agrees, output.hit_limit, tools)
+    return Answer(
+        row.id, state, sameness_key(output), grade, agrees, output.hit_limit, tools, row.duration_ms
+    )
 
 
 def _state(row: AnyRow, output: Output | None) -> tuple[AnswerState, str | None]:

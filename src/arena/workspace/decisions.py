@@ -18,6 +18,7 @@ from arena.checks import CheckSet, grade_by_functions, parse_checks
 from arena.deciding import CheckReport, Decision, check_report
 from arena.deciding.advice import Place
 from arena.deciding.ci_files import junit_file
+from arena.deciding.requirements import check_requirements
 from arena.errors import ConflictError, InvalidInputError
 from arena.store import LOCAL_USER
 from arena.store.contestants import contestant_ids
@@ -75,6 +76,7 @@ class _Preview(NamedTuple):
     inquiry: Inquiry
     steps: list[PaidStep]
     decision: Decision
+    is_of_stored_suite: bool
 
 
 class Decisions(Operations):
@@ -95,11 +97,12 @@ class Decisions(Operations):
             await self._database.write(_store, inquiry)
             spent = await self._pay(inquiry, steps, supervisor) if supervisor else []
         sheet = await self._database.read(inquiry.sheet)
-        evidence = sheet.evidence("", inquiry.among)
+        suite = await self._database.read(suites.suite_by_id, suite_id)
+        evidence = sheet.evidence(suite.name, inquiry.among)
         report = await asyncio.to_thread(
             check_report, evidence, inquiry.checks, request.minimum, not_eligible
         )
-        return Checked(report, spent, inquiry)
+        return Checked(await self._rosters.for_reader(report, suite_id, request.user_id), spent, inquiry)
 
     async def decide(
         self, target: str | Mirror, request: DecideRequest, supervisor: Supervisor, place: Place = "terminal"
@@ -221,6 +224,8 @@ class Decisions(Operations):
         assert inquiry.question
         check_sheet(sheet, needs_checks="checks" in inquiry.question.by)
         check_groups(sheet, inquiry.question, request.allow_worse or ())
+        if request.must:
+            check_requirements(sheet.evidence("", inquiry.question.named), inquiry.question)
         return replace(inquiry, cases=sheet.source)
 
     def _preview(
@@ -231,6 +236,7 @@ class Decisions(Operations):
         lookups: Lookups,
         catalog: CatalogSnapshot,
     ) -> _Preview:
+        is_stored = isinstance(target, str) or bool(suites.suite_named(connection, target.name, [LOCAL_USER]))
         suite_id, added = _mirrored(connection, target)
         inquiry = self._asking(
             connection, suite_id, request, lookups, catalog, Memory() if added else self._rosters.memory
@@ -250,7 +256,9 @@ class Decisions(Operations):
                 f"With {counted(cases, 'case')} to count, a yes is unlikely even for a candidate that is "
                 f"just as good. That takes about {needed:,}."
             )
-        return _Preview(lines, inquiry, steps, decisions.decision_of(connection, sheet, assessment))
+        return _Preview(
+            lines, inquiry, steps, decisions.decision_of(connection, sheet, assessment), is_stored
+        )
 
     def _begin(
         self,
@@ -271,6 +279,8 @@ class Decisions(Operations):
             sheet = await self._database.read(inquiry.sheet)
             assessment = await self._database.read(decisions.assess, sheet, inquiry.question)
             decision = await self._database.read(decisions.decision_of, sheet, assessment)
+        if preview.is_of_stored_suite:
+            decision = await self._rosters.for_reader(decision, inquiry.suite_id, inquiry.request.user_id)
         spent = [
             Spent(
                 quote,
@@ -323,6 +333,8 @@ class Decisions(Operations):
         decision = await self._database.write(
             decisions.record_decision, sheet, inquiry.question, inquiry.request.user_id
         )
+        if not inquiry.is_remembered:
+            decision = await self._rosters.for_reader(decision, inquiry.suite_id, inquiry.request.user_id)
         return self._results.explained(decision, inquiry, place)
 
 

@@ -115,7 +115,7 @@ class Results(Operations):
         """What a decision says of one pair. Outside the suite's question, every contestant shares the try."""
         lookups = await self._rosters.look_up(suite_id, pair, LOCAL_USER)
 
-        def read(connection: Connection) -> Decision:
+        def read(connection: Connection) -> tuple[Decision, Advice]:
             names = Names(connection, suite_id, lookups)
             current, candidate = (names.find(name).full_id for name in pair)
             if current == candidate:
@@ -152,9 +152,10 @@ class Results(Operations):
             advice = Advice("terminal", suite_id, True, question == own, self._ceiling)
             if not advice.is_remembered:  # so no review asks about it
                 decision = decision.model_copy(update={"under_review": None})
-            return words.explained(decision.about(roster[candidate].handle), advice, now())
+            return decision.about(roster[candidate].handle), advice
 
-        return await self._database.read(read)
+        decision, advice = await self._database.read(read)
+        return words.explained(await self._rosters.for_reader(decision, suite_id, LOCAL_USER), advice, now())
 
     async def leader(self, suite: Suite, but_for: str) -> tuple[str, str] | None:
         """The name of the one that a newcomer should beat, and why. None if the suite's question says who."""

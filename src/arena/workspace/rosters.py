@@ -2,23 +2,25 @@
 
 from collections.abc import Collection, Iterable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection
 
 from arena.calls import CatalogSnapshot, ModelDirectory
 from arena.checks import CheckSet
 from arena.core import Contestant
-from arena.deciding import Question
+from arena.deciding import CheckReport, Decision, Question
 from arena.errors import InvalidInputError
 from arena.store import LOCAL_USER, Database
 from arena.store.contestants import all_contestants
 from arena.suites.asking import Lookups, Names
-from arena.suites.decisions import Remembered, remembered_by
+from arena.suites.decisions import Remembered, remembered_by, waits_for_votes_of
 from arena.suites.memory import Memory
 from arena.suites.sheet import Sheet, sheet_of
 from arena.suites.versions import Roster, answering_ids, roster_of
 from arena.workspace.operations import Operations
+
+Result = TypeVar("Result", CheckReport, Decision)
 
 
 class _Stored(NamedTuple):
@@ -65,6 +67,14 @@ class Rosters(Operations):
 
     async def graded(self, roster: Roster, checks: CheckSet) -> Sheet:
         return await self._database.read(sheet_of, self.memory, roster, checks)
+
+    async def for_reader(self, result: Result, suite_id: str, reader_id: str) -> Result:
+        """Closes its tables by field and label, if the suite's decision waits for this person's votes."""
+        if not result.has_tables:
+            return result
+        roster, _ = await self.of(suite_id)
+        waits = await self._database.read(waits_for_votes_of, self.memory, roster, reader_id)
+        return result.closed() if waits else result
 
     async def find(
         self, suite_id: str, names: Collection[str], user_id: str = LOCAL_USER

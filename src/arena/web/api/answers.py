@@ -13,10 +13,11 @@ from arena.checks import sameness_key
 from arena.core import Contestant
 from arena.rendering import render, render_case, render_output, render_pair
 from arena.suites import CaseDetail, Grid, GridFilter, GridRow, NamedAnswer, Sheet, Show
-from arena.web.api.base import Json, SearchText, Usd
+from arena.web.api.base import Id, Json, SearchText, Usd
 from arena.web.api.suites import CaseNumber, OwnSuite
 from arena.web.context import CurrentWorkspace, UserId
 from arena.words import excerpt
+from arena.workspace.answers import Selected
 
 router = APIRouter(prefix="/api/suites/{suite_id}", tags=["suites"])
 
@@ -24,11 +25,22 @@ _EXCERPT_CHARACTERS = 300
 _MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/jsonl"}
 
 
-async def _filter(show: Show = "all", search: SearchText = "", category: SearchText = "") -> GridFilter:
-    return GridFilter(show, search, category or None)
+async def _filter(
+    suite: OwnSuite,
+    workspace: CurrentWorkspace,
+    show: Show = "all",
+    search: SearchText = "",
+    category: SearchText = "",
+    contestant: Id | None = None,
+    figure: Annotated[
+        str, Query(description="With `contestant`: its figure in the decision, such as recall:fraud.")
+    ] = "pass",
+) -> Selected:
+    found = await workspace.answers.behind(suite.id, contestant, figure, True) if contestant else Selected()
+    return found._replace(wanted=GridFilter(show, search, category or None, found.wanted.behind))
 
 
-Wanted = Annotated[GridFilter, Depends(_filter)]
+Wanted = Annotated[Selected, Depends(_filter)]
 
 
 class ColumnJson(Json):
@@ -68,6 +80,7 @@ class GridJson(Json):
     pages: int
     counts: dict[Show, int] | None = Field(description="Null if `atOnce` left out the checks and counts.")
     categories: list[str]
+    behind: str | None = Field(description="What holds of these cases, if they are those of a figure.")
     checks_model_labelled: bool
 
 
@@ -109,7 +122,7 @@ async def read_answers(
 ) -> GridJson:
     """A page of cases, each with every contestant's answer."""
     found = await workspace.answers.grid(suite.id, user_id, wanted, page, at_once=at_once)
-    return await asyncio.to_thread(_grid_json, *found)
+    return await asyncio.to_thread(_grid_json, *found, wanted.wanted)
 
 
 @router.post("/answers/{number}")
@@ -150,7 +163,7 @@ def _facts(answer: NamedAnswer) -> AnswerFactsJson:
     )
 
 
-def _grid_json(grid: Grid, sheet: Sheet | None) -> GridJson:
+def _grid_json(grid: Grid, sheet: Sheet | None, wanted: GridFilter) -> GridJson:
     passes = sheet.kept(suites.pass_counts) if sheet else {}
     columns = ((contestant.label, passes.get(key, (0, 0))) for key, contestant in grid.contestants.items())
     return GridJson(
@@ -171,6 +184,7 @@ def _grid_json(grid: Grid, sheet: Sheet | None) -> GridJson:
         pages=grid.pages,
         counts=grid.counts,
         categories=sorted({case.category for case in sheet.cases if case.category}) if sheet else [],
+        behind=wanted.behind.words if wanted.behind else None,
         checks_model_labelled=bool(sheet and sheet.has_rubric),
     )
 

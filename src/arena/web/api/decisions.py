@@ -48,6 +48,7 @@ class QuestionBody(_ChecksBody):
     margin: float | None = None
     check_margin: float | None = None
     allow_worse: list[Id] | None = Field(None, max_length=200, description="Groups that withhold no yes.")
+    must: list[str] | None = Field(None, description="Limits such as pass>=95%. They replace earlier ones.")
     allows_named: bool = Field(False, description="Count votes by someone who has read the names.")
 
 

@@ -6,7 +6,8 @@ import { el } from "../dom.js";
  * @typedef {Facts & {text: string, isToolCall: boolean, sameAs: string | null, voteReason: string | null}} Cell
  * @typedef {{case: number, prompt: string, traits: string[], expected: string | null, cells: (Cell | null)[]}} GridRow
  * @typedef {{contestants: {name: string, passed: number, checked: number}[], rows: GridRow[], page: number,
- *   pages: number, counts: Record<string, number> | null, categories: string[], checksModelLabelled: boolean}} Grid
+ *   pages: number, counts: Record<string, number> | null, categories: string[], behind: string | null,
+ *   checksModelLabelled: boolean}} Grid
  * @typedef {Facts & {contestant: string, html: string, reasoningHtml: string, dropped: string | null, costUsd: number | null,
  *   durationMs: number | null}} WholeAnswer
  * @typedef {{by: string, verdict: string, words: string | null, modelLabelled: boolean}} Opinion

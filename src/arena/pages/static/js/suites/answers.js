@@ -41,6 +41,9 @@ function drawGrid(found, query) {
   const step = (label, to) => (to < 1 || to > pages ? "" : el("a", { className: "button", href: addressWith({ page: to }) }, label));
   find("#pager").replaceChildren(step("Previous", page - 1), el("span", { className: "muted small" }, `Page ${page} of ${pages}`), step("Next", page + 1));
   find("#pager").hidden = pages < 2;
+  find("#behind").hidden = !found.behind;
+  find("#behind strong").textContent = `Cases where ${found.behind}.`;
+  find("#behind a", gridView, HTMLAnchorElement).href = addressWith({ contestant: null, figure: null, page: null });
   grid.ariaBusy = null;
   if (!counts) return;
   hasCounts = true;

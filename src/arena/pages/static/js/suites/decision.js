@@ -84,6 +84,7 @@ form.onsubmit = (event) => {
     margin: Number(fields.get("margin")),
     checkMargin: Number(fields.get("checkMargin")),
     allowWorse: linesIn(fields, "allowWorse"),
+    must: linesIn(fields, "must"),
     allowsNamed: fields.has("allowsNamed"),
   }));
   holdPressed(asked).catch((problem) => say(refusal, problem));

@@ -1,0 +1,174 @@
+"""One contestant's figures, each with the cases behind it. Tables, requirements and lists all read these."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from arena.checks import Grade
+from arena.deciding.evidence import Answer, Column, Evidence, EvidenceCase
+from arena.deciding.pairing import are_labels, no_such, quotes_of
+from arena.errors import InvalidInputError
+from arena.words import excerpt
+
+# Each kind of figure as it is typed, and what holds of the cases behind it.
+FIGURES = {
+    "pass": "{who} fails the checks",
+    "better": "{who} is better than the current one",
+    "worse": "{who} is worse than the current one",
+    "unvoted": "{who} differs from the current one, with no vote",
+    "failures": "{who} gave no usable answer",
+    "cut-off": "the output limit cut {who} off",
+    "p95": "{who} took its p95 time or longer",
+    "field:PATH": "{who} has the field {name} wrong",
+    "label:LABEL": "the label is {name}",
+    "recall:LABEL": "{who} misses {name}",
+    "precision:LABEL": "{who} wrongly says {name}",
+    "confusion:LABEL": "{who} makes its commonest mistake for {name}",
+}
+AGAINST_THE_CURRENT = ("better", "worse", "unvoted")
+BY_LABEL = ("label", "recall", "precision", "confusion")
+
+_FORMS = {form.partition(":")[0]: form for form in FIGURES}
+
+
+class Figure(NamedTuple):
+    kind: str
+    name: str = ""  # of a field or a label. For better and worse, of a group, if any
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}" if self.name else self.kind
+
+    def in_words(self, who: str) -> str:
+        words = FIGURES[_FORMS[self.kind]].format(who=who, name=f'"{self.name}"')
+        return words + f', in "{self.name}"' * bool(self.name and self.kind in AGAINST_THE_CURRENT)
+
+
+class Count(NamedTuple):
+    right: int
+    total: int
+
+    @property
+    def rate(self) -> float | None:
+        return self.right / self.total if self.total else None
+
+
+def parse_figure(typed: str) -> Figure:
+    kind, _, name = typed.partition(":")
+    figure = Figure(kind.strip().lower(), name.strip())
+    form = _FORMS.get(figure.kind)
+    if form is None or (figure.kind not in AGAINST_THE_CURRENT and (":" in form) != bool(figure.name)):
+        raise InvalidInputError(f'"{excerpt(typed, 100)}" is none of the figures {", ".join(FIGURES)}.')
+    return figure
+
+
+class Scorecard:
+    """Counts one contestant's answers. A case whose prompt a variant quotes is left out."""
+
+    def __init__(self, evidence: Evidence, column: Column) -> None:
+        self.labels = labels_of(evidence)
+        self.field_totals = Counter[str]()
+        self.only_wrong_in = Counter[str]()  # by field, the failures that have no other wrong one
+        self.format_only = 0
+        self._totals = Counter[Figure]()
+        self._behind: dict[Figure, list[EvidenceCase]] = defaultdict(list)
+        self._mistakes: dict[str, dict[str | None, list[EvidenceCase]]] = defaultdict(dict)
+        is_quoted = quotes_of(column)
+        for case in sorted(evidence.cases, key=lambda case: case.number):
+            if (answer := column.ran(case)) and not is_quoted(case):
+                self._add(case, answer, column.p95_ms)
+
+    def count(self, figure: Figure) -> Count:
+        figure = self._spelled(figure)
+        total = self.field_totals[figure.name] if figure.kind == "field" else self._totals[figure]
+        return Count(total - len(self._behind.get(figure, ())), total)
+
+    def cases_behind(self, figure: Figure) -> Sequence[EvidenceCase]:
+        figure = self._spelled(figure)
+        return self.confusion(figure.name)[1] if figure.kind == "confusion" else self._behind.get(figure, ())
+
+    def confusion(self, label: str) -> tuple[str | None, Sequence[EvidenceCase]]:
+        """What it most often says in place of this label, and where. None stands for no single label."""
+        return max(self._mistakes[label].items(), key=lambda mistake: len(mistake[1]), default=(None, ()))
+
+    def _spelled(self, figure: Figure) -> Figure:
+        if figure.kind not in BY_LABEL:
+            return figure
+        return Figure(figure.kind, self.labels.get(figure.name.casefold(), figure.name))
+
+    def _mark(self, figure: Figure, case: EvidenceCase, is_right: bool) -> None:
+        self._totals[figure] += 1
+        if not is_right:
+            self._behind[figure].append(case)
+
+    def _add(self, case: EvidenceCase, answer: Answer, p95_ms: int | None) -> None:
+        self._mark(Figure("failures"), case, answer.state == "answered")
+        self._mark(Figure("cut-off"), case, not answer.is_cut_off)
+        if answer.duration_ms is not None and p95_ms is not None:
+            self._mark(Figure("p95"), case, answer.duration_ms < p95_ms)
+        if isinstance(grade := answer.grade, Grade):
+            self._mark(Figure("pass"), case, grade.passed)
+            self._add_fields(case, grade)
+            if label := self.labels.get((case.label or "").casefold()):
+                self._add_label(case, label, self.labels.get((grade.label or "").casefold(), grade.label))
+
+    def _add_fields(self, case: EvidenceCase, grade: Grade) -> None:
+        """An answer that could not be read, or that never came, has each expected field wrong."""
+        fields = {**dict.fromkeys(case.fields, grade.passed), **grade.fields}
+        self.field_totals.update(fields.keys())
+        wrong = [path for path, is_right in fields.items() if not is_right]
+        for path in wrong:
+            self._behind[Figure("field", path)].append(case)
+        self.format_only += grade.is_format_only
+        if len(wrong) == 1 < len(fields) and not grade.passed:
+            self.only_wrong_in[wrong[0]] += 1
+
+    def _add_label(self, case: EvidenceCase, label: str, said: str | None) -> None:
+        self._behind[Figure("label", label)].append(case)
+        self._mark(Figure("recall", label), case, said == label)
+        if said:
+            self._mark(Figure("precision", said), case, said == label)
+        if said != label:
+            self._mistakes[label].setdefault(said, []).append(case)
+
+
+def scorecard_of(evidence: Evidence, column: Column) -> Scorecard:
+    if Scorecard not in column.derived:
+        column.derived[Scorecard] = Scorecard(evidence, column)
+    found: Scorecard = column.derived[Scorecard]
+    return found
+
+
+def labels_of(evidence: Evidence) -> dict[str, str]:
+    """The suite's labels as first spelled, by their lower case. None unless a check looks for them."""
+    kinds = evidence.check_kinds
+    if not ("label" in kinds or ("exact" in kinds and are_labels(evidence.cases))):
+        return {}
+    labels: dict[str, str] = {}
+    for case in sorted(evidence.cases, key=lambda case: case.number):
+        if case.label and not case.fields:
+            labels.setdefault(case.label.casefold(), case.label)
+    return labels
+
+
+def check_name(evidence: Evidence, figure: Figure, are_known: bool = True) -> None:
+    """Refuses a label or a field that the cases lack. `are_known` says if they have expected values yet."""
+    kinds = set(evidence.check_kinds)
+    if figure.kind == "pass" and not kinds:
+        raise InvalidInputError("A pass rate needs a check, and this suite has none.")
+    if figure.kind in BY_LABEL:
+        _check_applies(figure, kinds & {"label", "exact"}, "label")
+        if are_known and figure.name.casefold() not in (labels := labels_of(evidence)):
+            raise InvalidInputError(no_such("label", figure.name, labels))
+    elif figure.kind == "field":
+        _check_applies(figure, kinds & {"json", "tool-call"} or _fields(evidence), "json or tool-call")
+        if are_known and figure.name not in (fields := _fields(evidence)):
+            raise InvalidInputError(no_such("field", figure.name, fields))
+
+
+def _check_applies(figure: Figure, found: Iterable[str], checks: str) -> None:
+    if not found:
+        raise InvalidInputError(f'"{excerpt(str(figure), 100)}" needs the check {checks}.')
+
+
+def _fields(evidence: Evidence) -> dict[str, str]:
+    return {path: path for case in evidence.cases for path in case.fields}
