@@ -90,7 +90,7 @@ class Grader:
         """Every path in the expected values and the answers so far. It is empty unless some are ignored."""
         return self._terms.paths
 
-    def checks_for(self, case: Case, reference: Output | None, number: int = 0) -> CaseChecks:
+    def checks_for(self, case: Case, reference: Output | None, number: int) -> CaseChecks:
         """Finds a case's checks. `reference` is the output that stands for its expected value, if any."""
         expected = reference if self.check_set.expected_from else case.expected
         checks = [stored_check(written) for written in (*self.check_set.checks, *case.checks)]

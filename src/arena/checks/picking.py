@@ -1,11 +1,12 @@
 """Picks the check that fits some expected values, for someone who has named none."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from arena.checks.findings import Terms, UnusableCheckError
 from arena.checks.json_values import as_text, is_only_json, json_in
-from arena.checks.numbers import sole_number
+from arena.checks.numbers import sole_number, stated_number
 from arena.checks.texts import accepted_answers, listed_in
 from arena.checks.tool_calls import read_calls
 from arena.checks.wording import LONGEST_LABEL, Labels, word_count
@@ -13,6 +14,7 @@ from arena.core import Output
 
 # A few odd values do not change the pick. The check then refuses them, so that they can be mended.
 _MOST = 0.9
+_WORKED = re.compile(r"####|\\boxed")  # marks the result of a worked solution
 _WORDS_OF_A_LABEL, _WORDS_OF_A_SHORT_ANSWER = 6, 4
 _FEW_LABELS, _FEW_NUMBERED_CLASSES, _CASES_OF_A_CLASS = 10, 5, 10
 
@@ -39,8 +41,12 @@ def fitting_check(values: Iterable[Any], tools: Collection[str] = ()) -> str | N
 
 
 def _for_texts(texts: Sequence[str]) -> str | None:
-    if not texts or any(len(text) > LONGEST_LABEL for text in texts):
-        return "number" if texts and _are_numbers(texts) else None
+    if not texts:
+        return None
+    if _most(texts, lambda text: _WORKED.search(text) and stated_number(text)):
+        return "number"
+    if not _are_numbers(texts) and any(len(text) > LONGEST_LABEL for text in texts):
+        return None
     distinct = len(Labels(texts))
     if _are_numbers(texts):
         are_classes = 1 < distinct <= min(_FEW_NUMBERED_CLASSES, len(texts) / _CASES_OF_A_CLASS)

@@ -1,7 +1,7 @@
 """A suite's cases by its contestants, graded and without the answers' text: what decisions go by."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from itertools import groupby
@@ -62,6 +62,7 @@ class Sheet:
     answers: dict[str, StoredAnswer] = field(default_factory=dict)  # the finished ones, by id
     lacking: dict[int, list[LackingGrade]] = field(default_factory=dict)  # by contestant id
     check_kinds: set[str] = field(default_factory=set)
+    field_paths: set[str] = field(default_factory=set)  # all that were met, if some are ignored
     problem: str | None = None  # why the checks cannot be applied
     _derived: dict[Hashable, object] = field(default_factory=dict)
 
@@ -181,6 +182,12 @@ class _Tally:
 def _read_sheet(connection: Connection, sheet: Sheet, unstored: Sequence[StoredGrade] = ()) -> Sheet:
     roster, suite_id = sheet.roster, sheet.suite_id
     among = is_case_of(suite_id) if sheet.revision is not None else turns.c.thread_id == suite_id
+    grader = Grader(
+        sheet.check_set,
+        [*stored_grades(connection, suite_id), *unstored],
+        [source.case for source in sheet.source],
+        _references(connection, sheet),
+    )
     rows = connection.execute(
         select(
             *responses.c["id", "turn_id", "contestant_id", "status", "error_code", "run_id"],
@@ -192,10 +199,7 @@ def _read_sheet(connection: Connection, sheet: Sheet, unstored: Sequence[StoredG
         .where(among, IS_STANDING, responses.c.contestant_id.in_(roster.shown))
         .order_by(turns.c.position)
     )
-    grader, sources = (
-        Grader(sheet.check_set, [*stored_grades(connection, suite_id), *unstored]),
-        {c.id: c for c in sheet.source},
-    )
+    sources = {source.id: source for source in sheet.source}
     tallies = {key: _Tally() for key in roster.contestants if key in roster.shown}
     sheet.lacking = {key: [] for key in tallies}
     graded = {
@@ -208,8 +212,18 @@ def _read_sheet(connection: Connection, sheet: Sheet, unstored: Sequence[StoredG
     ]
     all_runs = {row.id: row for row in connection.execute(select(runs).where(runs.c.suite_id == suite_id))}
     sheet.columns = {key: tally.column(roster.contestants[key], all_runs) for key, tally in tallies.items()}
-    sheet.check_kinds, sheet.problem = grader.kinds, grader.problem
+    sheet.check_kinds, sheet.field_paths, sheet.problem = grader.kinds, grader.field_paths, grader.problem
     return sheet
+
+
+def _references(connection: Connection, sheet: Sheet) -> Iterator[Output]:
+    """The outputs that stand for the expected values. They are read only if the grader asks for them."""
+    source_id = sheet.roster.ids.get(sheet.check_set.expected_from or "", 0)
+    query = select(responses.c.turn_id, *OUTPUT_COLUMNS).select_from(turns.join(responses).outerjoin(calls))
+    query = query.where(turns.c.thread_id == sheet.suite_id, IS_STANDING, responses.c.status == "completed")
+    rows = connection.execute(query.where(responses.c.contestant_id == source_id).order_by(turns.c.position))
+    counting = {source.id for source in sheet.source}
+    yield from (output_from(row) for row in rows if row.turn_id in counting)
 
 
 def _add_case(
@@ -217,7 +231,7 @@ def _add_case(
 ) -> EvidenceCase:
     outputs = {row.contestant_id: output_from(row) for row in rows if row.status == "completed"}
     source_id = sheet.roster.ids.get(sheet.check_set.expected_from or "", 0)
-    of_case = grader.checks_for(source.case, outputs.get(source_id))
+    of_case = grader.checks_for(source.case, outputs.get(source_id), source.number)
     for row in rows:
         output = outputs.get(row.contestant_id)
         answer = _answer(row, output, grader, of_case, source.number)
