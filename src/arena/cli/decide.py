@@ -31,8 +31,10 @@ Checks = Annotated[
     typer.Option(
         "--check",
         metavar="CHECK",
-        help="exact, contains, icontains, number, json, tool-call, schema, regex:PATTERN or rubric:TEXT, "
-        "with not- before any. May be repeated, and replaces the suite's checks.",
+        help="label, exact, number, json, tool-call, contains, icontains, starts-with, schema, "
+        "contains-json, contains-any:LIST, contains-all:LIST, regex:PATTERN or rubric:TEXT, with not- before "
+        "any. May be repeated, and replaces the suite's checks. By default, the one that fits the expected "
+        "values.",
     ),
 ]
 ExpectedFrom = Annotated[
@@ -40,6 +42,16 @@ ExpectedFrom = Annotated[
 ]
 IgnoreText = Annotated[
     bool, typer.Option("--ignore-text", help="With tool-call and --expected-from, only the calls matter.")
+]
+Loose = Annotated[
+    bool,
+    typer.Option("--loose", help='Accept a code fence, "2.50" for 2.5, and other letter case or spacing.'),
+]
+IgnoreFields = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--ignore-field", metavar="PATH ...", help="A JSON field or a tool's argument that is not compared."
+    ),
 ]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write JUnit XML.")]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Also write Markdown.")]
@@ -51,6 +63,8 @@ def check(
     checks: Checks = None,
     expected_from: ExpectedFrom = None,
     ignore_text: IgnoreText = False,
+    ignore_fields: IgnoreFields = None,
+    loose: Loose = False,
     judge: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The model that grades a rubric.")
     ] = None,
@@ -93,6 +107,8 @@ def check(
             checks=checks,
             expected_from=expected_from,
             ignore_text=ignore_text,
+            ignore_fields=ignore_fields,
+            loose=loose,
             judge=judge,
             limits=RunLimits(max_cost, max_tokens, allow_over_budget, concurrency),
             models=models or (),
@@ -137,6 +153,8 @@ def decide(
     checks: Checks = None,
     expected_from: ExpectedFrom = None,
     ignore_text: IgnoreText = False,
+    ignore_fields: IgnoreFields = None,
+    loose: Loose = False,
     judge: Annotated[
         str | None, typer.Option(metavar="MODEL", help="A model that votes first, and grades a rubric.")
     ] = None,
@@ -234,6 +252,8 @@ def decide(
             checks=checks,
             expected_from=expected_from,
             ignore_text=ignore_text,
+            ignore_fields=ignore_fields,
+            loose=loose,
             judge=judge,
             limits=RunLimits(max_cost, max_tokens, allow_over_budget, concurrency),
             current=current,

@@ -27,6 +27,7 @@ _ARGUMENTS = {
     r"--max-tokens": "max_tokens=",
     r"--json has": "The result has",
     r" In a shell, put it in quotes.": "",
+    r"with --check\b": "among the checks",
     r"--fresh": "fresh=True",
     r": --current X --candidates A B": "",
     r"--allow-over-budget": "allow_over_budget=True",

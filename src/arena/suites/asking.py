@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import get_args
 
 from sqlalchemy import Connection
 
-from arena.checks import KINDS, CheckFunction, CheckSet, parse_checks
+from arena.checks import KINDS, CheckFunction, CheckSet, fitting_check, kinds_with, parse_checks
+from arena.checks.kinds import Option
 from arena.core import Contestant, find_named
 from arena.deciding import Criterion, Question
 from arena.deciding.pairing import NO_TOOL, group_names, no_such
@@ -20,10 +22,10 @@ from arena.suites.decisions import Remembered
 from arena.suites.files import LOGGED
 from arena.suites.judging.judges import tidy_criteria
 from arena.suites.running.quotes import RunLimits
-from arena.suites.sheet import Sheet
+from arena.suites.sheet import Sheet, annotated_cases
 from arena.suites.storage import MAX_CONTESTANTS
 from arena.suites.versions import Roster, answering_ids, read_versions, roster_of
-from arena.words import excerpt
+from arena.words import excerpt, listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,8 @@ class ChecksRequest:
     ] = ()  # the checks as last given, whose functions grade new answers
     expected_from: str | None = None
     ignore_text: bool = False
+    loose: bool = False
+    ignore_fields: Sequence[str] | None = None  # replace the earlier ones
     judge: str | None = None
     limits: RunLimits = field(default_factory=RunLimits)  # its cap covers all the calls together
 
@@ -98,6 +102,7 @@ class Names:
         if lookups.judge:
             self.by_full_id[lookups.judge.full_id] = lookups.judge
         self.pinned: list[str] = []
+        self.notes: list[str] = []  # on what was chosen unasked
         looked_up = [found for found in lookups.found.values() if isinstance(found, Contestant)]
         self._present = [*lookups.present_variants, *(found for found in looked_up if found.variant)]
         self._mentioned = [*looked_up, *(self.by_full_id[key] for key in self.remembered.named)]
@@ -166,8 +171,8 @@ class Names:
         outdated = [each.full_id for each in among if not (is_named or self.everyone.is_present(each))]
         return [*outdated, *([current] if current and has_others else ())]
 
-    def checks_for(self, request: ChecksRequest, earlier: CheckSet) -> CheckSet:
-        """The earlier checks, with whatever the request gives."""
+    def checks_for(self, request: ChecksRequest, earlier: CheckSet, may_pick: bool = True) -> CheckSet:
+        """The earlier checks, with whatever the request gives. If that leaves none, one may be picked."""
         checks = earlier
         if request.checks is not None:
             # A function cannot be sent as text, so one that the suite knows is kept by its name.
@@ -186,7 +191,30 @@ class Names:
             )
         if self.lookups.judge:
             checks = checks.with_(judge=self.lookups.judge.full_id)
-        return checks.with_(ignore_text=checks.ignore_text or request.ignore_text)
+        if request.ignore_fields is not None:
+            paths = {path.strip().removesuffix("[]") for path in request.ignore_fields}
+            checks = checks.with_(ignore_fields=tuple(sorted(paths)))
+        return checks.with_(
+            checks=checks.checks or (self._picked() if may_pick else ()),
+            ignore_text=checks.ignore_text or request.ignore_text,
+            loose=checks.loose or request.loose,
+        )
+
+    def _picked(self) -> tuple[str, ...]:
+        """The check that fits the expected values, unless the cases have checks of their own."""
+        cases = annotated_cases(self._connection, self.suite_id)
+        if any(case.checks for case in cases) or all(case.expected is None for case in cases):
+            return ()
+        tools = {tool.name for case in cases for tool in case.tools}
+        kind = fitting_check([case.expected for case in cases], tools)
+        how = by_place(terminal=" with --check")
+        self.notes.append(
+            f"Arena picked the check `{kind}`: an answer passes if it {KINDS[kind].description}. "
+            f"You can name another{how}."
+            if kind
+            else f"No check clearly fits the expected values, so they are not used. You can name one{how}."
+        )
+        return (kind,) if kind else ()
 
     def question_for(self, request: DecideRequest) -> tuple[Question, bool]:
         """Builds the question, and says whether it is to be the suite's own from now on."""
@@ -203,7 +231,9 @@ class Names:
         base = earlier if earlier and not (request.current and request.candidates) else None
         # A check that was only tried out takes the place of none that has decided.
         checks = self.checks_for(
-            request, earlier.checks if earlier and (base or earlier.checks.checks) else self.checks
+            request,
+            earlier.checks if earlier and (base or earlier.checks.checks) else self.checks,
+            may_pick="checks" in request.by or not (request.by or base),
         )
         given = {
             "by": tuple(dict.fromkeys(request.by)) or None,
@@ -258,8 +288,26 @@ def check_sheet(sheet: Sheet, needs_checks: bool) -> None:
         "Only the check tool-call can ignore the text.": sheet.check_set.ignore_text
         and "tool-call" not in sheet.check_kinds,
     }
+    options: dict[Option, str] = {"loose": "be loose", "ignore_fields": "ignore a field"}
+    for option, doing in options.items():
+        kinds = kinds_with(option)
+        is_idle = getattr(sheet.check_set, option) and sheet.check_kinds.isdisjoint(kinds)
+        faults[f"Only the checks {listed(kinds)} can {doing}."] = is_idle
     for message in filter(faults.get, faults):
         raise InvalidInputError(message)
+
+
+def check_ignored_fields(sheet: Sheet, request: ChecksRequest) -> None:
+    """Refuses a field that no expected value or answer has, unless an answer to come may well have it."""
+    known = {path.casefold(): path for path in sorted(sheet.field_paths)}
+    is_answered = all(
+        column.is_recorded or all(map(column.ran, sheet.cases)) for column in sheet.columns.values()
+    )
+    for path in sheet.check_set.ignore_fields if request.ignore_fields else ():
+        if path not in sheet.field_paths and (
+            is_answered or get_close_matches(path.casefold(), known, 1, 0.8)
+        ):
+            raise InvalidInputError(no_such("field", path, known))
 
 
 def check_groups(sheet: Sheet, question: Question, given: Sequence[str]) -> None:

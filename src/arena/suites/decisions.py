@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
-from arena.checks import CheckSet
+from arena.checks import RULES_VERSION, CheckSet
 from arena.core.case import digest_of
 from arena.deciding import Assessment, Decision, Question, Share
 from arena.deciding.decision import Change
@@ -208,7 +208,9 @@ def _record_once(
     if remembered and sheet.roster.knows(remembered) and sheet.roster.followed(remembered) == question:
         _remember(connection, suite_id, question=values["question"], record_id=row["id"])
         its_revision = update(suite_revisions).where(suite_revisions.c.suite_id == suite_id)
-        connection.execute(its_revision.values(decided=f"{row['id']} {sheet.revision} {votes}"))
+        connection.execute(
+            its_revision.values(decided=f"{row['id']} {sheet.revision} {votes} {RULES_VERSION}")
+        )
     decided_at: datetime = row["created_at"]
     return decided_at
 
@@ -260,7 +262,7 @@ def _record_from(row: Any) -> Record:
 def _is_as_recorded(connection: Connection, suite_id: str, record: Record, reader_id: str | None) -> bool:
     """Whether deciding again would give the record. It knows nothing of the names that a reader has seen."""
     revision = revision_of(connection, suite_id)
-    if revision.decided != f"{record.id} {revision.answers} {revision.votes}":
+    if revision.decided != f"{record.id} {revision.answers} {revision.votes} {RULES_VERSION}":
         return False
     return not (record.decision.under_review and _has_read_names(connection, reader_id))
 

@@ -130,6 +130,12 @@ def read_cases(connection: Connection, suite_id: str) -> list[SheetCase]:
     return [case for _, case in sorted(placed, key=lambda entry: entry[0])]
 
 
+def annotated_cases(connection: Connection, suite_id: str) -> list[Case]:
+    """The cases that may have an expected value or checks, without their messages."""
+    query = select(*CASE_COLUMNS).where(is_case_of(suite_id), turns.c.annotations.is_not(None))
+    return [case_from(row).with_(messages=(), system=None) for row in connection.execute(query)]
+
+
 def _slim(case: Case) -> Case:
     return case.with_(messages=(Message("user", case.prompt[:_LONGEST_KEPT_PROMPT]),), system=None, tools=())
 

@@ -40,6 +40,7 @@ from arena.suites.asking import (
     Lookups,
     Names,
     check_groups,
+    check_ignored_fields,
     check_sheet,
 )
 from arena.suites.memory import Memory
@@ -90,6 +91,8 @@ class Decisions(Operations):
             raise InvalidInputError("The minimum is a percentage, from 0 to 100.")
         context = await self._context(suite_id, request)
         inquiry, not_eligible = await self._database.read(self._checking, suite_id, request, *context)
+        if supervisor and inquiry.notes:
+            supervisor.tell(" ".join(inquiry.notes))
         inquiry = await self._apply_functions(inquiry, bool(supervisor and supervisor.dry_run))
         steps = await self._database.read(self._stages(inquiry).up_to_the_first_cost) if supervisor else []
         spent = [Spent(step.quote, None) for step in steps]
@@ -203,12 +206,14 @@ class Decisions(Operations):
         inquiry = Inquiry(request, roster, checks, ids, names.by_full_id, catalog, self._rosters.memory)
         sheet = inquiry.sheet(connection)
         check_sheet(sheet, needs_checks=True)
+        check_ignored_fields(sheet, request)
         if not any(case.is_checked for case in sheet.cases):
             raise InvalidInputError(
                 "No case has an expected value to compare with. Add a column called expected, write the "
                 "value after the check, as in contains:Paris, or take the expected values from a contestant."
             )
-        return replace(inquiry, cases=sheet.source), names.not_eligible(among, is_named=bool(request.models))
+        inquiry = replace(inquiry, cases=sheet.source, notes=names.notes)
+        return inquiry, names.not_eligible(among, is_named=bool(request.models))
 
     def _asking(
         self,
@@ -223,6 +228,7 @@ class Decisions(Operations):
         sheet = inquiry.sheet(connection)
         assert inquiry.question
         check_sheet(sheet, needs_checks="checks" in inquiry.question.by)
+        check_ignored_fields(sheet, request)
         check_groups(sheet, inquiry.question, request.allow_worse or ())
         if request.must:
             check_requirements(sheet.evidence("", inquiry.question.named), inquiry.question)
@@ -246,6 +252,7 @@ class Decisions(Operations):
         assessment = decisions.assess(connection, sheet, inquiry.question, request.user_id)
         needed, cases = assessment.cases_for_a_likely_yes, len({case.conversation for case in sheet.cases})
         lines = added.report(target.cases, is_stored=False) if added and isinstance(target, Mirror) else []
+        lines += inquiry.notes
         if (
             needed
             and cases < needed
@@ -357,7 +364,9 @@ def _inquiry(
     question, is_remembered = names.question_for(request)
     newcomer = names.find(request.newcomer).full_id if request.newcomer else None
     about = names.roster(*question.named), question.checks, question.contestants, names.by_full_id
-    return Inquiry(request, *about, catalog, memory, None, question, is_remembered, newcomer)
+    return Inquiry(
+        request, *about, catalog, memory, None, question, is_remembered, newcomer, notes=names.notes
+    )
 
 
 def _store(connection: Connection, inquiry: Inquiry) -> Inquiry:

@@ -39,6 +39,7 @@ class Inquiry:
     is_remembered: bool = True  # the question is the suite's own
     newcomer: str | None = None  # the only one that is paid for
     unstored: Sequence[StoredGrade] = ()  # the grades of a dry run's functions
+    notes: Sequence[str] = ()  # on what was chosen unasked, such as the check
 
     @property
     def suite_id(self) -> str:

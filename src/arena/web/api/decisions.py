@@ -30,6 +30,10 @@ class _ChecksBody(Body):
     checks: list[str] | None = Field(None, description="They replace those that the suite remembers.")
     expected_from: Id | None = None
     ignore_text: bool = Field(False, description="With tool-call, only the calls matter.")
+    ignore_fields: list[Id] | None = Field(
+        None, max_length=200, description="The paths of JSON fields and tool arguments that are not compared."
+    )
+    loose: bool = Field(False, description='Accept a code fence, "2.50" for 2.5, and other case or spacing.')
     judge: Id | None = None
 
 

@@ -21,7 +21,13 @@ function linesIn(fields, name) {
 
 /** @param {FormData} fields */
 function checksIn(fields) {
-  return { checks: linesIn(fields, "checks"), expectedFrom: fields.get("expectedFrom") || null, ignoreText: fields.has("ignoreText") };
+  return {
+    checks: linesIn(fields, "checks"),
+    expectedFrom: fields.get("expectedFrom") || null,
+    ignoreText: fields.has("ignoreText"),
+    ignoreFields: linesIn(fields, "ignoreFields"),
+    loose: fields.has("loose"),
+  };
 }
 
 /** A model that has not answered yet can be the current one too. */
