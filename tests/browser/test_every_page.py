@@ -19,6 +19,7 @@ def test_each_page_is_accessible_and_fits_a_phone(provider, serve, page, is_empt
             f"/suites/{suite.id}/run",
             f"/suites/{suite.id}/review",
             f"/suites/{suite.id}/answers",
+            f"/suites/{suite.id}/history",
             f"/suites/{suite.id}/cases",
             f"/suites/{suite.id}/cases/1",
             "/leaderboard?votes=model",
