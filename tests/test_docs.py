@@ -8,7 +8,13 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from arena.cli.app import app
-from arena.settings.schema import ModelSettings, ProviderSettings, SettingsFile, VariantSettings
+from arena.settings.schema import (
+    ModelSettings,
+    ProgramSettings,
+    ProviderSettings,
+    SettingsFile,
+    VariantSettings,
+)
 from arena.web.rules import RULES
 from tests.support.voting import command as run_command
 
@@ -52,7 +58,10 @@ def test_every_setting_is_listed_with_its_default():
     assert {key: listed[key].lower() for key in given} == given
 
 
-@pytest.mark.parametrize(("heading", "shape"), [("Providers", ProviderSettings), ("Models", ModelSettings)])
+@pytest.mark.parametrize(
+    ("heading", "shape"),
+    [("Providers", ProviderSettings), ("Models", ModelSettings), ("Programs", ProgramSettings)],
+)
 def test_every_key_of_an_entry_is_listed(heading, shape):
     assert {
         key for row in rows("settings.md", heading) for key in quoted(row[0])

@@ -1,6 +1,6 @@
-"""All that can be called: catalogs, embedded models and variants, with the prices given by hand."""
+"""All that can be called: catalogs, embedded models, variants and programs, with the prices given by hand."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from sqlalchemy import Connection, select
 
 from arena.core import Contestant, Effort, Variant
-from arena.errors import ConflictError, InvalidInputError, NotFoundError
+from arena.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from arena.providers import (
     FREE,
     Model,
@@ -19,6 +19,7 @@ from arena.providers import (
     find_contestant,
     given_price,
     lacking,
+    programs,
     wire_of,
 )
 from arena.providers.catalog import Catalog
@@ -26,7 +27,7 @@ from arena.providers.embedded import EmbeddedModels
 from arena.settings import Provider, Settings
 from arena.settings.advice import advise, change_setting
 from arena.store import LOCAL_USER, Database, upsert
-from arena.store.tables import prices, request_fees
+from arena.store.tables import prices, request_fees, users
 from arena.store.variants import SavedVariant, current_variants, sole_callers, variants_for_suite
 
 
@@ -37,10 +38,18 @@ class CatalogSnapshot:
     settings: Settings
     models: Sequence[Model]
     sole_callers: Mapping[Contestant, str] = field(default_factory=dict)  # of variants that are not shared
+    admins: Collection[str] = ()  # known only on a team server, and where a program is among the models
 
     def model_for(self, user_id: str, contestant: Contestant) -> Model | None:
-        """As `model_of`, but also None for someone else's variant that is no longer shared."""
-        return self.model_of(contestant) if self.sole_callers.get(contestant, user_id) == user_id else None
+        """As `model_of`, but also None for someone else's variant that is no longer shared.
+
+        It refuses a program that is not this person's to call.
+        """
+        model = self.model_of(contestant)
+        if model and model.program and not _may_call(self.settings, model.id, user_id in self.admins):
+            remedy = change_setting(self.settings, "add it to", "team.shared_programs")
+            raise ForbiddenError(f"Only admins may call the program {model.id}. {advise(remedy)}")
+        return model if self.sole_callers.get(contestant, user_id) == user_id else None
 
     def model_of(self, contestant: Contestant) -> Model | None:
         """None if it has left the catalog, or was never one that can be called."""
@@ -56,6 +65,7 @@ class ModelDirectory:
         self._team = settings.team if settings.is_team else None
         self._catalog = catalog
         self._database = database
+        self._programs = list(filter(self._is_allowed, map(programs.model_of, settings.programs)))
         self.embedded = embedded
 
     @property
@@ -71,8 +81,13 @@ class ModelDirectory:
         return await self._priced(await self._listed())
 
     async def find(self, name: str, effort: Effort | None = None, user_id: str = LOCAL_USER) -> Contestant:
-        """A model or a variant. One that was made on the page never stands in for a model of its name."""
+        """Finds a model, variant or program. A variant from the page never hides a model of its name."""
         wanted = name.strip().casefold()
+        for program in map(programs.model_of, self._settings.programs):
+            if wanted in (program.id.casefold(), program.full_id.casefold()):
+                if program not in self._programs:
+                    raise _barred(program)
+                return find_contestant(program.id, [program], effort)
         for declared in self._settings.variants:
             if declared.name.casefold() == wanted:
                 return await self._variant(declared.as_variant(), declared.model, effort)
@@ -82,7 +97,10 @@ class ModelDirectory:
             for saved in await self._saved_variants(user_id):
                 if saved.variant.name.casefold() == wanted:
                     return await self._variant(saved.variant, saved.model, effort)
-            if close := get_close_matches(name, [known.name for known in await self.variants(user_id)], 1):
+            names = [known.name for known in await self.variants(user_id)]
+            if close := get_close_matches(
+                name, names + [each.id for each in await self.programs(user_id)], 1
+            ):
                 message = f'There is no model or variant called "{name}". Did you mean {close[0]}?'
                 raise UnknownModelError(message) from None
             raise
@@ -96,6 +114,14 @@ class ModelDirectory:
             with suppress(InvalidInputError):
                 found.setdefault(variant.name.casefold(), await self._variant(variant, model))
         return list(found.values())
+
+    async def programs(self, user_id: str = LOCAL_USER) -> list[Model]:
+        """Those that this person may call."""
+        is_admin = user_id in await self._admins(self._programs)
+        return [model for model in self._programs if _may_call(self._settings, model.id, is_admin)]
+
+    async def _admins(self, called: Sequence[Model]) -> Collection[str]:
+        return await self._database.read(_admin_ids) if self._team and called else ()
 
     async def present_version(self, stored: Contestant, suite_id: str) -> Contestant | None:
         """What a variant's name now stands for in a suite. None if it is deleted or someone else's secret."""
@@ -157,12 +183,14 @@ class ModelDirectory:
         contestants = list(contestants)
         varied = [contestant for contestant in contestants if contestant.variant and self._team]
         callers = await self._database.read(sole_callers, varied) if varied else {}
-        wanted = {(contestant.provider, contestant.model_id) for contestant in contestants}
+        own = [model for model in self._programs if any(map(model.is_behind, contestants))]
+        wanted = {(each.provider, each.model_id) for each in contestants if not each.is_program}
         listed = await self._listed() if wanted else []
         found = [model for model in listed if (model.provider, model.id) in wanted]
         unlisted = wanted - {(model.provider, model.id) for model in found}
         free = filter(None, (self._unlisted_free_model(":".join(key)) for key in unlisted))
-        return CatalogSnapshot(self._settings, await self._priced([*found, *free]), callers)
+        models = await self._priced([*found, *free, *own])
+        return CatalogSnapshot(self._settings, models, callers, await self._admins(own))
 
     def lacks(self, model: Model) -> set[str]:
         """What its catalog or its wire format rules out."""
@@ -173,6 +201,8 @@ class ModelDirectory:
         return provider if provider and provider.lacks_key else None
 
     async def provider_for(self, model: Model) -> Provider:
+        if model.program:
+            return model.program.service
         if model in self.embedded.models():
             return await self.embedded.provider_for(model)
         return self._catalog.provider_for(model)
@@ -221,7 +251,7 @@ class ModelDirectory:
     async def _refuse_if_barred(self, name: str) -> None:
         for model in await self._catalog.models():
             if name.partition("@")[0] in (model.id, model.full_id) and not self._is_allowed(model):
-                raise InvalidInputError(f"{model.id} is not among the models that this server allows.")
+                raise _barred(model)
 
     async def _priced(self, models: Sequence[Model]) -> list[Model]:
         if all(model.price for model in models):
@@ -242,6 +272,20 @@ class ModelDirectory:
                 model = Model(provider, model_id, model_id, FREE, may_train=True)
                 return model if self._is_allowed(model) else None
         return None
+
+
+def _barred(model: Model) -> InvalidInputError:
+    return InvalidInputError(f"{model.id} is not among the models that this server allows.")
+
+
+def _may_call(settings: Settings, program: str, is_admin: bool) -> bool:
+    """A program is called with the server's keys, and may reach data that a team's members should not."""
+    shared = (name.casefold() for name in settings.team.shared_programs)
+    return is_admin or not settings.is_team or program.casefold() in shared
+
+
+def _admin_ids(connection: Connection) -> set[str]:
+    return set(connection.execute(select(users.c.id).where(users.c.is_admin)).scalars())
 
 
 def save_fee(connection: Connection, model: Model, fee: Decimal) -> None:

@@ -19,8 +19,10 @@ from arena.providers import (
     lacking,
     missing_key_error,
     on_an_able_wire,
+    programs,
     wire_of,
 )
+from arena.settings import Program
 from arena.settings.advice import advise, by_place, reader
 
 SeatHistory = Sequence[Message]
@@ -64,7 +66,9 @@ class CallSpec:
     terms: Terms
     size: InputSize  # what its money is reserved for
     obstacle: ArenaError | None  # why it cannot be sent: a missing key, or something that its model lacks
-    dropped: tuple[str, ...]  # the case's sampling parameters that its model does not take
+    dropped: tuple[
+        str, ...
+    ]  # the case's sampling parameters that its model does not take; for a program, any part
 
     @property
     def model(self) -> Model:
@@ -132,6 +136,11 @@ def _model_of(contestant: Contestant, catalog: CatalogSnapshot, terms: Terms) ->
     if model := catalog.model_for(terms.user_id, contestant):
         return model
     who = "A contestant" if terms.secret else contestant.short_id
+    if contestant.is_program and contestant.version:
+        raise InvalidInputError(
+            f"The program {who} cannot be asked, since the settings in use do not offer it. "
+            f"To go by its stored answers, name it {who}#{contestant.version}."
+        )
     raise InvalidInputError(f"{who} is no longer available. Choose the models again.")
 
 
@@ -151,6 +160,8 @@ def _sizes(cases: Sequence[Case]) -> list[InputSize]:
 def _spec(
     contestant: Contestant, request: Request, size: InputSize, catalog: CatalogSnapshot, terms: Terms
 ) -> CallSpec:
+    if program := request.model.program:
+        return _program_spec(program, CallSpec(contestant, request, terms, size, None, ()))
     provider, case = catalog.settings.providers.get(contestant.provider), request.case
     wire = wire_of(provider, request.model)
     # What a variant declares is part of who it is, so none of that is ever dropped.
@@ -165,3 +176,12 @@ def _spec(
     except UnsupportedError as error:
         obstacle = error.with_traceback(None)
     return CallSpec(contestant, request, terms, size, obstacle, dropped)
+
+
+def _program_spec(program: Program, spec: CallSpec) -> CallSpec:
+    programs.body_for(program, spec.request.case)  # a field that the case lacks is refused before any call
+    dropped = programs.not_sent(program, spec.request.case)
+    obstacle: ArenaError | None = missing_key_error(program.service) if program.service.lacks_key else None
+    if dropped and spec.terms.strict:
+        obstacle = UnsupportedError(f"{program.name} does not take {dropped[0]}.", dropped[0])
+    return replace(spec, obstacle=obstacle, dropped=dropped)

@@ -87,7 +87,8 @@ def _in_force(settings: "Settings", has_config_flag: bool) -> list[dict[str, Any
         for key, value in values if isinstance(values, BaseModel) else ():
             otherwise = "settings file" if key in values.model_fields_set else "default"
             rows.append((f"{section}.{key}", value, source(f"ARENA_{section}_{key}".upper(), otherwise)))
-    for name, provider in settings.providers.items():
+    services = settings.providers | {program.name: program.service for program in settings.programs}
+    for name, provider in services.items():
         if variable := provider.api_key_env:
             state = "missing" if provider.lacks_key else "set"
             rows.append((f"key of {name}", state, source(variable, variable)))

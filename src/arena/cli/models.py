@@ -34,11 +34,16 @@ def models(
             for model in found
         ]
         variants = [{"name": variant.name, "model": variant.model} for variant in settings.variants]
-        print(json.dumps({"models": listed, "variants": variants, "problems": problems}), flush=True)
-    elif found:
-        _print(found, names)
+        programs = [{"name": each.name, "usable": not each.service.lacks_key} for each in settings.programs]
+        everything = {"models": listed, "variants": variants, "programs": programs, "problems": problems}
+        print(json.dumps(everything), flush=True)
+    else:
+        if found:
+            _print(found, names)
         for variant in settings.variants:
             print(printable(f"{variant.name} is a variant of {variant.model}."))
+        for program in settings.programs:
+            print(printable(f"{program.name} is your program at {program.service.base_url}."))
     for name, provider in settings.providers.items():
         if provider.lacks_key:
             tell(f"{name} needs {provider.api_key_env} in the environment or in a .env file.")

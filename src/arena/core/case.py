@@ -172,6 +172,11 @@ class Case(Data, frozen=True, dict=True):
         return next((message.text for message in reversed(self.messages) if message.role == "user"), "")
 
     @property
+    def system_text(self) -> str:
+        """Its system prompt, and then its system messages."""
+        return "\n\n".join(message.text for message in self.conversation if message.role == "system")
+
+    @property
     def conversation(self) -> tuple[Message, ...]:
         return (Message("system", self.system), *self.messages) if self.system else self.messages
 

@@ -1,4 +1,4 @@
-"""What gets rated: a model with an effort, a variant of one, or answers that were made elsewhere."""
+"""What gets rated: a model with an effort, a variant of one, a program, or answers made elsewhere."""
 
 import re
 from collections.abc import Mapping
@@ -14,13 +14,31 @@ EFFORTS: tuple[Effort, ...] = get_args(Effort)
 
 PLACEHOLDER = re.compile(r"\{\{([^{}]{1,200})\}\}")
 MAX_FILLED_CHARACTERS = 2_000_000
+PROGRAMS = "your program"  # the provider of every program; no provider in the settings can have this name
+
+_OWN_SYSTEM = re.compile(r"\{\{\s*(system)\s*\}\}")
+
+
+def filled(template: str, values: Mapping[str, str], what: str, places: re.Pattern[str] = PLACEHOLDER) -> str:
+    """Puts each value in its place. `what` names the template in errors."""
+    size = len(template)
+
+    def fill(match: re.Match[str]) -> str:
+        nonlocal size
+        if (name := match[1].strip()) not in values:
+            raise InvalidInputError(f'The {what} names the field "{name}", which this case lacks.')
+        if (size := size + len(values[name])) > MAX_FILLED_CHARACTERS:
+            raise InvalidInputError(f"Filled in, the {what} passes {MAX_FILLED_CHARACTERS:,} characters.")
+        return values[name]
+
+    return places.sub(fill, template)
 
 
 class Variant(Data, frozen=True):
     """A named configuration. With any of it changed, it is another contestant."""
 
     name: str
-    system: str | None = None
+    system: str | None = None  # replaces the case's system prompt, for which {{system}} stands in it
     template: str | None = None  # replaces the last user message
     json_output: JsonSchema | Literal["object"] | None = None
     sampling: Mapping[str, Any] = {}
@@ -38,7 +56,10 @@ class Variant(Data, frozen=True):
         """The case with what the variant declares, and with no other change."""
         if self.system is not None:
             spoken = tuple(message for message in case.messages if message.role != "system")
-            case = case.with_(system=self.system or None, messages=spoken)
+            own = {"system": case.system_text}
+            system = filled(self.system, own, f"system prompt of {self.name}", _OWN_SYSTEM)
+            is_left_blank = system != self.system and not case.system_text
+            case = case.with_(system=(system.strip() if is_left_blank else system) or None, messages=spoken)
         if self.template is not None:
             case = case.with_(messages=self._templated(self.template, case))
         return case.with_(
@@ -46,23 +67,8 @@ class Variant(Data, frozen=True):
         )
 
     def _templated(self, template: str, case: Case) -> tuple[Message, ...]:
-        values = case.fields | {"prompt": case.prompt}
-        size = len(template)
-
-        def fill(match: re.Match[str]) -> str:
-            nonlocal size
-            if (name := match[1].strip()) not in values:
-                raise InvalidInputError(
-                    f'The template of {self.name} names the field "{name}", which this case lacks.'
-                )
-            if (size := size + len(values[name])) > MAX_FILLED_CHARACTERS:
-                raise InvalidInputError(
-                    f"Filled in, the template of {self.name} passes {MAX_FILLED_CHARACTERS:,} characters."
-                )
-            return values[name]
-
         last = max((at for at, message in enumerate(case.messages) if message.role == "user"), default=None)
-        text = PLACEHOLDER.sub(fill, template)
+        text = filled(template, case.fields | {"prompt": case.prompt}, f"template of {self.name}")
         return tuple(
             message.with_text(text) if at == last else message for at, message in enumerate(case.messages)
         )
@@ -77,11 +83,11 @@ class Contestant:
     effort: Effort | None = None
     name: str = field(default="", compare=False)
     variant: Variant | None = None
-    suite_id: str | None = None  # the suite that a recorded contestant belongs to
+    suite_id: str | None = None  # the suite that a recorded contestant, or a program's version, belongs to
     rated: bool = field(default=True, compare=False)  # false for aliases, routers and batch entries
     # A handle and a label that no other contestant of the same board has; see `name_all`.
     distinct_names: tuple[str, str] | None = field(default=None, compare=False)
-    recording: str = ""  # tells a recorded contestant's later versions from its first
+    recording: str = ""  # tells the later versions of a recorded contestant or a program from the first
     version: int = field(default=0, compare=False)  # from 1, among those of its lineage; 0 if unknown
 
     @classmethod
@@ -93,13 +99,23 @@ class Contestant:
 
     @property
     def is_recorded(self) -> bool:
-        return self.suite_id is not None
+        return self.suite_id is not None and not self.is_program
+
+    @property
+    def is_program(self) -> bool:
+        return self.provider == PROGRAMS
+
+    def in_suite(self, suite_id: str) -> "Contestant":
+        """Itself, or for a program its first version there. Only a suite's answers can show an edit."""
+        return replace(self, suite_id=suite_id) if self.is_program else self
 
     @cached_property
     def lineage(self) -> str:
-        """A key that all versions of a variant, or of a recorded contestant, share."""
+        """A key that all versions of a variant, a program or a recorded contestant share."""
         if self.variant:
             return f"variant {self.variant.maker_id or ''} {self.variant.name.casefold()}"
+        if self.is_program:
+            return f"program {self.suite_id} {self.model_id}"
         return f"recorded {self.suite_id} {self.model_id.casefold()}" if self.suite_id else self.full_id
 
     @property

@@ -7,6 +7,7 @@ from typing import Literal
 from arena.core.case import Data, ToolCall
 
 MASK = "⟦name hidden⟧"  # stands in a blind answer where it named its author
+MAX_ANSWER_CHARACTERS = 1_000_000  # of one that no output limit bounds
 
 Finish = Literal["stop", "length", "refusal"]
 

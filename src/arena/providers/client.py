@@ -7,6 +7,7 @@ from time import monotonic
 
 from aiohttp import ClientResponse
 
+from arena.providers import programs
 from arena.providers.errors import DataPolicyError, ProviderError, RefusedError, missing_key_error
 from arena.providers.models import Model, Request, denies_data_collection
 from arena.providers.reply import Reply
@@ -36,6 +37,9 @@ class ProviderClient:
         """Fills `reply` as the answer arrives. Only refusals are retried, so there is at most one bill."""
         if provider.lacks_key:
             raise missing_key_error(provider)
+        if program := request.model.program:
+            await programs.ask(self._transport, program, request.case, reply)
+            return
         try:
             await self._retrying(provider, wire_of(provider, request.model), request, reply)
         except RefusedError as error:

@@ -219,13 +219,17 @@ def _kind(status: int | None, clues: str) -> ErrorKind:
     return _KIND_BY_STATUS.get(status, "invalid_request" if 300 <= status < 500 else "server")
 
 
-def _presentable(value: object, provider: Provider) -> str:
-    """One storable line, without a key or any masked or shortened echo of one."""
-    keys = [key for key in (provider.api_key, *(secret for _, secret in provider.headers)) if key]
-    text = str(value) if value else ""
-    for key in keys:
+def without_keys(text: str, provider: Provider) -> str:
+    """Takes out the secrets that the provider was sent, should it repeat them."""
+    for key in provider.secrets:
         if len(key) >= _TELLING_LENGTH:
             text = text.replace(key, "[key]")
+    return text
+
+
+def _presentable(value: object, provider: Provider) -> str:
+    """One storable line, without a key or any masked or shortened echo of one."""
+    keys, text = provider.secrets, without_keys(str(value) if value else "", provider)
     text = " ".join(_UNSTORABLE.sub("", text[: 4 * MAX_MESSAGE_LENGTH]).split())
     text = _WORD.sub(lambda word: "[key]" if any(_echoes(word[0], key) for key in keys) else word[0], text)
     return text[:MAX_MESSAGE_LENGTH]

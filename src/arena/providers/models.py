@@ -9,7 +9,7 @@ from functools import cached_property
 from arena.core import EFFORTS, Case, Contestant, Effort, find_named, nearest_names
 from arena.errors import InvalidInputError
 from arena.providers.prices import Price
-from arena.settings import Provider, Tier
+from arena.settings import Program, Provider, Tier
 from arena.settings.hosts import WireName
 from arena.words import listed
 
@@ -36,6 +36,7 @@ class Model:
     wire: WireName | None = None  # where it is not its host's
     retires_on: date | None = None
     may_train: bool = False  # it is free at OpenRouter, where that is paid for with the prompts
+    program: Program | None = None  # if it is the user's own service
 
     @property
     def full_id(self) -> str:

@@ -4,20 +4,28 @@ import inspect
 import re
 import reprlib
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
 from numbers import Number
+from queue import Empty, SimpleQueue
+from threading import Lock
+from time import perf_counter
 from typing import Any, Self
 
 from arena.checks import CheckFunction, Grade
 from arena.core import Case, Output, ToolCall
 from arena.core.case import digest_of
+from arena.core.output import MAX_ANSWER_CHARACTERS
 from arena.errors import InvalidInputError
+from arena.progress import POLL_SECONDS
 from arena.python_api.background import Background
 from arena.python_api.supervising import Caller
 from arena.python_api.values import plain
 from arena.suites import RecordedAnswer
-from arena.suites.files.contents import MAX_ANSWER_CHARACTERS
 from arena.suites.files.logs import read_answer
 from arena.suites.files.values import cleaned
 from arena.words import excerpt
@@ -41,6 +49,7 @@ class UsersFunction:
     def __init__(self, function: Callable[..., object], background: Background, *takes: str) -> None:
         self.name: str = getattr(function, "__name__", type(function).__name__)
         self.failures = Counter[str]()  # by reason
+        self._counting = Lock()
         self._function, self._background = function, background
         self._digest = _digest(function)
         try:
@@ -52,7 +61,10 @@ class UsersFunction:
 
     def answer(self, case: Case) -> RecordedAnswer:
         try:
-            return answer_from(self._call(case))
+            started = perf_counter()
+            found = self._call(case)
+            duration_ms = round((perf_counter() - started) * 1000)
+            return replace(answer_from(found), duration_ms=duration_ms)
         except Exception as error:  # noqa: BLE001 - whatever it raises fails this case alone
             return RecordedAnswer(error=self._failure(error))
 
@@ -89,8 +101,30 @@ class UsersFunction:
 
     def _failure(self, error: Exception) -> str:
         reason = excerpt(f"{self.name} raised {type(error).__name__}: {error}".removesuffix(": "), 300)
-        self.failures[reason] += 1
+        with self._counting:
+            self.failures[reason] += 1
         return reason
+
+
+def answer_all(
+    answer: Callable[[Case], RecordedAnswer], cases: Mapping[str, Case], concurrency: int
+) -> Generator[tuple[str, RecordedAnswer]]:
+    """Yields each case's key with its answer. One at a time, the function runs on the caller's own thread."""
+    if concurrency == 1:
+        yield from ((key, answer(case)) for key, case in cases.items())
+        return
+    threads = ThreadPoolExecutor(concurrency, "arena-function")
+    try:
+        keys = {threads.submit(copy_context().run, answer, case): key for key, case in cases.items()}
+        ended = SimpleQueue[Future[RecordedAnswer]]()
+        for future in keys:
+            future.add_done_callback(ended.put)
+        while keys:
+            with suppress(Empty):  # on Windows an endless wait takes no Ctrl-C
+                future = ended.get(timeout=POLL_SECONDS)
+                yield keys.pop(future), future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _digest(function: Callable[..., object]) -> str:

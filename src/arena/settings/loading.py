@@ -15,13 +15,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from arena.errors import SettingsError
-from arena.settings.providers import resolve_providers
+from arena.settings.providers import resolve_program, resolve_providers
 from arena.settings.schema import (
     BudgetSettings,
     EndpointSettings,
     ModelSettings,
     OidcSettings,
     PosthogSettings,
+    ProgramSettings,
     ProviderSettings,
     RouterSettings,
     RuntimeSettings,
@@ -50,6 +51,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "providers": ProviderSettings,
     "models": ModelSettings,
     "variants": VariantSettings,
+    "programs": ProgramSettings,
 }
 
 
@@ -80,6 +82,7 @@ def load_settings(
     if path is None and (home / "config.toml").exists():
         path = home / "config.toml"
     file = _validate(_read_file(path) if path else {}, environment, path)
+    _check_names(file, path)
     return Settings(
         home=home.absolute(),
         file=path,
@@ -96,21 +99,29 @@ def load_settings(
         posthog=file.posthog,
         services=_service_keys(environment),
         variants=_read_variants(file.variants, path) if path else (),
+        programs=tuple(resolve_program(entry, environment) for entry in file.programs),
         is_team=team,
         variables=_places_of(environment),
     )
 
 
+def _check_names(file: SettingsFile, path: Path | None) -> None:
+    taken = set[str]()
+    for what, entries in (("variants", file.variants), ("programs or variants", file.programs)):
+        for entry in entries:
+            if entry.name.casefold() in taken:
+                raise SettingsError(f'{path}: two {what} are called "{entry.name}".')
+            taken.add(entry.name.casefold())
+
+
 def _read_variants(variants: tuple[VariantSettings, ...], path: Path) -> tuple[VariantSettings, ...]:
-    read: dict[str, VariantSettings] = {}
+    read = []
     for variant in variants:
-        if variant.name.casefold() in read:
-            raise SettingsError(f'{path}: two variants are called "{variant.name}".')
         if variant.system_file:
             system = _read_system_prompt(path.parent / variant.system_file.expanduser())
             variant = variant.model_copy(update={"system": system})
-        read[variant.name.casefold()] = variant
-    return tuple(read.values())
+        read.append(variant)
+    return tuple(read)
 
 
 def _read_system_prompt(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Which providers exist, from the `providers` table or else from well-known variables."""
+"""Which providers exist, from the `providers` table or else from well-known variables, and the programs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from arena.core.contestant import PROGRAMS
 from arena.errors import SettingsError
 from arena.settings.hosts import HOSTS, ProviderKind, host_of
-from arena.settings.schema import Provider, ProviderSettings, SettingsFile
+from arena.settings.schema import Program, ProgramSettings, Provider, ProviderSettings, SettingsFile
 
 _OLLAMA_PORT = 11434
 _AZURE_ADDRESS = "AZURE_OPENAI_ENDPOINT"
@@ -41,6 +42,14 @@ def resolve_providers(file: SettingsFile, environment: Mapping[str, str]) -> dic
         )
         for name, entry in table.items()
     }
+
+
+def resolve_program(entry: ProgramSettings, environment: Mapping[str, str]) -> Program:
+    address = urlsplit(entry.url)
+    headers, unset = _headers(entry.headers_env, environment)
+    service = Provider(PROGRAMS, "openai", f"{address.scheme}://{address.netloc}", unset, headers=headers)
+    path = f"{address.path}?{address.query}" if address.query else address.path
+    return Program(entry.name, service, path, entry.body, entry.answer, entry.cost_per_call)
 
 
 def _from_environment(file: SettingsFile, environment: Mapping[str, str]) -> dict[str, ProviderSettings]:
@@ -100,9 +109,8 @@ def _resolve(name: str, entry: ProviderSettings, environment: Mapping[str, str])
     # A well-known key goes only to its own service, unless the settings send it elsewhere.
     is_own_service = not host.base_url or (base_url.startswith("https:") and host.is_at(base_url))
     key_env = entry.api_key_env or (host.api_key_env if is_own_service else None)
-    headers = {header: _secret(variable, environment) for header, variable in entry.headers_env.items()}
-    # A header's variable that is not set is asked for as a key is.
-    key_env = next((entry.headers_env[header] for header in headers if headers[header] is None), key_env)
+    headers, unset = _headers(entry.headers_env, environment)
+    key_env = unset or key_env
     keyless_here = key_env is None and is_loopback(urlsplit(base_url).hostname or "")
     return Provider(
         name,
@@ -113,8 +121,17 @@ def _resolve(name: str, entry: ProviderSettings, environment: Mapping[str, str])
         keyless_here if entry.free is None else entry.free,
         entry.output_limit_field or host.output_limit_field,
         entry.omit_fields,
-        tuple((header, value) for header, value in headers.items() if value is not None),
+        headers,
     )
+
+
+def _headers(
+    variables: Mapping[str, str], environment: Mapping[str, str]
+) -> tuple[tuple[tuple[str, str], ...], str | None]:
+    """The headers with their values, and a variable that is not set, which is asked for as a key is."""
+    values = {header: _secret(variable, environment) for header, variable in variables.items()}
+    unset = next((variables[header] for header in values if values[header] is None), None)
+    return tuple((header, value) for header, value in values.items() if value is not None), unset
 
 
 def _address(name: str, entry: ProviderSettings, environment: Mapping[str, str]) -> str:

@@ -1,5 +1,8 @@
 """What can be configured, with defaults and bounds."""
 
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -182,6 +185,56 @@ class VariantSettings(VariantFields):
         return self
 
 
+def _program_address(text: str) -> str:
+    """Unlike a provider's, it keeps its query and its last slash."""
+    address = urlsplit(text.strip())
+    if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+        raise ValueError("must be an address such as http://127.0.0.1:9000/ask")
+    if address.username or address.password:
+        raise ValueError("must not hold a password; name a key with headers_env")
+    if PLACEHOLDER.search(text):
+        raise ValueError("cannot take a case's values; put them in the body")
+    return address.geturl()
+
+
+def _texts_in(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(inner)
+
+
+def _names_in(body: JsonValue) -> frozenset[str]:
+    return frozenset(name.strip() for text in _texts_in(body) for name in PLACEHOLDER.findall(text))
+
+
+def _program_body(body: JsonValue) -> JsonValue:
+    if not isinstance(body, dict | list):
+        raise ValueError('must be a table such as {question = "{{prompt}}"}, which Arena writes as JSON')
+    if not _names_in(body):
+        raise ValueError("needs {{prompt}} or another field, or every case would be the same")
+    if any("messages" in _names_in(text) and not PLACEHOLDER.fullmatch(text) for text in _texts_in(body)):
+        raise ValueError("must have {{messages}} as a whole value, since that is a list")
+    json.dumps(body, allow_nan=False)
+    return body
+
+
+def _answer_path(path: str) -> str:
+    if not re.fullmatch(r"(?:[^.\[\]]+|\[\d+\])(?:\.[^.\[\]]+|\[\d+\])*", path := path.removeprefix("$.")):
+        raise ValueError("must be a path such as result.text or choices[0].message")
+    return path
+
+
+class ProgramSettings(Section):
+    name: Annotated[str, Field(max_length=80), AfterValidator(_variant_name)]
+    url: Annotated[str, AfterValidator(_program_address)]
+    body: Annotated[JsonValue, AfterValidator(_program_body)]
+    answer: Annotated[str, Field(max_length=300), AfterValidator(_answer_path)] | None = None
+    headers_env: dict[HeaderName, VariableName] = {}
+    cost_per_call: Dollars | None = None
+
+
 class RouterSettings(Section):
     max_cost_usd: Dollars = Decimal("0.5")
     prefer_capability: bool = True
@@ -209,6 +262,7 @@ class TeamSettings(Section):
     trusted_proxies: Annotated[tuple[Network, ...], _COMMAS] = ()
     free_models_only: bool = False
     allowed_models: Annotated[tuple[str, ...], _COMMAS] | None = None
+    shared_programs: Annotated[tuple[str, ...], _COMMAS] = ()  # only admins may call the others
     public_reads_per_minute: Annotated[int, Field(ge=1)] = 60
     share_by_default: bool = False
 
@@ -241,6 +295,7 @@ class SettingsFile(Section):
     providers: dict[ProviderName, ProviderSettings] | None = None
     models: tuple[ModelSettings, ...] = ()
     variants: tuple[VariantSettings, ...] = ()
+    programs: tuple[ProgramSettings, ...] = ()
     router: RouterSettings = Field(default_factory=RouterSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     runtime: RuntimeSettings = Field(default_factory=RuntimeSettings)
@@ -283,6 +338,29 @@ class Provider:
     def lacks_key(self) -> bool:
         return self.api_key_env is not None and self.api_key is None
 
+    @property
+    def secrets(self) -> list[str]:
+        """Its key and its headers' values, each also without a scheme such as "Bearer"."""
+        values = filter(None, (self.api_key, *(value for _, value in self.headers)))
+        return list(dict.fromkeys(part for value in values for part in (value, value.rpartition(" ")[2])))
+
+
+@dataclass(frozen=True)
+class Program:
+    """The user's own service, as it will be called."""
+
+    name: str
+    service: Provider  # its host and its headers
+    path: str = field(repr=False)  # with the query, which may hold a secret
+    body: JsonValue = field(hash=False)
+    answer: str | None
+    cost_per_call: Decimal | None
+
+    @cached_property
+    def named(self) -> frozenset[str]:
+        """What its body takes of a case."""
+        return _names_in(self.body)
+
 
 @dataclass(frozen=True, repr=False)
 class ServiceKeys:
@@ -314,6 +392,7 @@ class Settings:
     posthog: PosthogSettings
     services: ServiceKeys
     variants: tuple[VariantSettings, ...] = ()  # each with its system_file read
+    programs: tuple[Program, ...] = ()
     is_team: bool = False  # people sign in, and each has limits of their own
     workers: int = 1
     variables: dict[str, str] = field(default_factory=dict)  # where each ARENA_ variable is set

@@ -260,7 +260,7 @@ def _annotate(
             changes.append({"turn_id": held.turn_id, "retired": False, **kept})
             changed += not held.is_retired and (replace or case.with_(count=1) != held.case.with_(count=1))
             changed_fields[held.turn_id] = {
-                name for name, _ in case.fields.items() ^ held.case.fields.items()
+                name for name, _ in held.case.fields.items() - case.fields.items()
             }
     if changes:
         connection.execute(_CHANGE, changes)

@@ -9,6 +9,7 @@ from arena.core import Contestant
 from arena.store.contestants import contestant_ids
 from arena.store.tables import responses, turns
 from arena.suites.recorded import insert_responses
+from arena.suites.running.rounds import open_rounds
 from arena.suites.storage import NOT_SENT, is_answer_in
 from arena.suites.versions import Roster
 from arena.words import counted
@@ -36,6 +37,14 @@ def note_not_sent(connection: Connection, suite_id: str, run_id: str, unable: Se
     insert_responses(connection, suite_id, failures)
 
 
+def _in_a_round(program: Contestant, answered: int) -> str:
+    name = program.short_id
+    return (
+        f"{name} is being asked again, and has answered {counted(answered, 'case')} so far. Until it has "
+        f"answered all, a decision goes by its earlier answers only if you name {name}#{program.version}."
+    )
+
+
 def caveats(connection: Connection, roster: Roster, among: Sequence[str] = ()) -> list[str]:
     """Sentences to show beside the results of these contestants, or else of all that are shown."""
     ids, names = [roster.ids[full_id] for full_id in among] or roster.shown, roster.contestants
@@ -51,7 +60,9 @@ def caveats(connection: Connection, roster: Roster, among: Sequence[str] = ()) -
         .where(responses.c.dropped.is_not(None))
         .group_by(responses.c.dropped)
     ).all()
+    rounds = open_rounds(connection, roster.suite_id, [key for key in ids if names[key].is_program])
     return [
+        *(_in_a_round(names[who], len(done)) for who, done in rounds.items()),
         *(f"{names[who].label} was not sent {counted(count, 'case')}. {why}" for who, count, why in unable),
         *(
             f"{names[who].label} does not take {which}, so {counted(count, 'case')} went to it without."

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, Text, bindparam, delete, func, insert, s
 
 from arena.core import Contestant, Output
 from arena.core.names import MAX_NAME_LENGTH
+from arena.core.output import MAX_ANSWER_CHARACTERS
 from arena.errors import InvalidInputError
 from arena.providers import Model, Price, Reply
 from arena.providers.published_prices import published_prices, undated
@@ -19,7 +20,7 @@ from arena.store import lock, new_id, now
 from arena.store.cases import OUTPUT_COLUMNS, output_from, output_values, read_case
 from arena.store.contestants import contestant_id
 from arena.store.tables import calls, named_answers, responses, showings, turns
-from arena.suites.files.contents import MAX_ANSWER_CHARACTERS, CaseFile, CaseRow, RecordedAnswer
+from arena.suites.files.contents import CaseFile, CaseRow, RecordedAnswer
 from arena.suites.hidden_calls import hidden_comparison_for
 from arena.suites.storage import MAX_CONTESTANTS, MAX_NAME_CHARACTERS, add_run, is_answer_in, tidy_name
 from arena.suites.versions import contestants_in
@@ -47,6 +48,7 @@ def record_answers(
     """Stores answers by the ids of their turns, and gives how many differ from the stored ones.
 
     With `replace` they are all that the contestant has, and if any differs they are its next version.
+    Times alone make no version: they replace the stored ones.
     """
     lock(connection, "suite names")
     contestant = _contestant_named(connection, suite_id, name)
@@ -57,8 +59,8 @@ def record_answers(
     among = [turns.c.id.in_(list(answers))] if len(answers) == 1 else []  # live traffic comes one by one
     rows = connection.execute(
         select(
-            *responses.c["id", "turn_id", "status", "error", "logged_model"],
-            *calls.c["cost", "cost_is_bound"],
+            *responses.c["id", "turn_id", "status", "error", "logged_model", "call_id"],
+            *calls.c["cost", "cost_is_bound", "duration_ms"],
             *OUTPUT_COLUMNS,
         )
         .select_from(responses.join(turns).outerjoin(calls))
@@ -75,6 +77,8 @@ def record_answers(
         differing = len(stored) - len(alike)
     if replace and differing:
         who, stored = contestant_id(connection, with_changes(contestant, recording=new_id()[:10])), {}
+    elif replace:
+        _take_times(connection, who, [(row, answers[turn_id]) for turn_id, row in alike.items()])
     fresh = {turn_id: answer for turn_id, answer in answers.items() if answer and turn_id not in stored}
     if fresh:
         run_id = add_run(connection, suite_id, "recording", ended_at=now(), ending="finished")
@@ -86,7 +90,7 @@ def record_answers(
             for turn_id, answer in fresh.items()
         ]
         insert_responses(connection, suite_id, values)
-        _pass_on_names_read(connection, {alike[turn_id].id: ids[turn_id] for turn_id in alike.keys() & ids})
+        pass_on_names_read(connection, {alike[turn_id].id: ids[turn_id] for turn_id in alike.keys() & ids})
     return differing
 
 
@@ -107,6 +111,20 @@ def _name_models(
         connection.execute(update(responses).where(responses.c.id == bindparam("response_id")), named)
 
 
+def _take_times(
+    connection: Connection,
+    who: int,
+    given_again: Sequence[tuple[Row[*tuple[Any, ...]], RecordedAnswer | None]],
+) -> None:
+    for row, answer in given_again:
+        if answer and answer.duration_ms not in (None, row.duration_ms):
+            call_id = row.call_id or _book(connection, row.turn_id, who, answer)
+            connection.execute(update(calls).filter_by(id=call_id).values(duration_ms=answer.duration_ms))
+            # Writing the run, though it stays the same, gives the suite a new revision.
+            its_row = update(responses).filter_by(id=row.id)
+            connection.execute(its_row.values(call_id=call_id, run_id=responses.c.run_id))
+
+
 def supersede(connection: Connection, turn_id: str, who: int) -> None:
     """Puts a standby answer that has ended in the place of the one that it was asked to replace."""
     rows = connection.execute(
@@ -121,10 +139,10 @@ def supersede(connection: Connection, turn_id: str, who: int) -> None:
             is_on_it = (showings.c.a_id == old.id) | (showings.c.b_id == old.id)
             connection.execute(delete(showings).where(is_on_it, showings.c.choice.is_(None)))
             if (old.content, old.tool_calls) == (new.content, new.tool_calls):
-                _pass_on_names_read(connection, {old.id: new.id})
+                pass_on_names_read(connection, {old.id: new.id})
 
 
-def _pass_on_names_read(connection: Connection, successors: Mapping[str, str]) -> None:
+def pass_on_names_read(connection: Connection, successors: Mapping[str, str]) -> None:
     """Whoever has read an answer beside its name knows the same answer again."""
     readers = select(bindparam("new", type_=Text), named_answers.c.voter_id)
     copy = insert(named_answers).from_select(
@@ -151,12 +169,17 @@ def insert_responses(connection: Connection, suite_id: str, values: Sequence[dic
 
 
 def replace_templated_answers(connection: Connection, suite_id: str, changed: Mapping[str, set[str]]) -> None:
-    """Sets aside a variant's answers to cases whose fields it was sent, and that `changed` names by turn."""
+    """Sets aside the answers that were given to fields which have changed. `changed` names those by turn.
+
+    What a program was sent is not stored, so any field counts for the version that can be asked again.
+    """
+    answering = contestants_in(connection, suite_id)
+    programs = {each.lineage: who for who, each in answering.items() if each.is_program}.values()
     stale = [
         {"turn": turn_id, "who": who}
-        for who, contestant in contestants_in(connection, suite_id).items()
+        for who, contestant in answering.items()
         for turn_id, fields in changed.items()
-        if contestant.variant and fields & contestant.variant.named_fields
+        if (fields & contestant.variant.named_fields if contestant.variant else fields and who in programs)
     ]
     if stale:
         is_stale = (responses.c.turn_id == bindparam("turn")) & (
@@ -218,8 +241,8 @@ def _costs_the_same(answer: RecordedAnswer | None, row: Row[*tuple[Any, ...]]) -
 
 def _book(connection: Connection, turn_id: str, who: int, answer: RecordedAnswer) -> str | None:
     """Books what another program paid. The call has no day, so no budget counts it."""
-    if answer.cost is None and answer.output.finish in (None, "stop"):
-        return None  # any other ending is kept with its call, even at an unknown cost
+    if answer.cost is None and answer.duration_ms is None and answer.output.finish in (None, "stop"):
+        return None  # a time, or any other ending, is kept with its call even at an unknown cost
     values = {
         "id": (call_id := new_id()),
         "contestant_id": who,

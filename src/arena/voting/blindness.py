@@ -53,9 +53,10 @@ def masker_for(
     """Builds the one masker for every answer of a comparison, so that what gets masked tells nothing."""
     models, given = set(logged_models), set[str]()
     for contestant in contestants:
-        if not contestant.is_recorded:
+        is_own = contestant.is_recorded or contestant.is_program
+        if not is_own:
             models |= {contestant.provider, contestant.model_id}
-        (given if contestant.variant or contestant.is_recorded else models).add(contestant.name)
+        (given if contestant.variant or is_own else models).add(contestant.name)
     return Masker(models - {""}, "\n".join(text for text in written if text), given)
 
 

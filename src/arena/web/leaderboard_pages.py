@@ -125,8 +125,7 @@ async def _settle(first: Contestant, second: Contestant, directory: ModelDirecto
     """The address of a blind round between the two, if both can be called."""
     catalog = await directory.snapshot([first, second])
     for contestant in (first, second):
-        if not (contestant.rated and catalog.model_of(contestant)) or directory.keyless_provider(
-            contestant.provider
-        ):
+        is_offered = contestant.rated and not contestant.is_program and catalog.model_of(contestant)
+        if not is_offered or directory.keyless_provider(contestant.provider):
             return None
     return "/?" + urlencode([("pool", first.full_id), ("pool", second.full_id), ("pick", 2)])

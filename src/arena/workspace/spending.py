@@ -76,7 +76,7 @@ def spending_json(spent: Sequence[Spent]) -> dict[str, Any]:
     return {
         "calls": sum(quote.calls for quote in quotes),
         "already_made": sum(quote.kept for quote in quotes),
-        "max_tokens": next((quote.max_tokens for quote in quotes if quote.calls), None),
+        "max_tokens": next((quote.max_tokens for quote in quotes if quote.max_tokens), None),
         "likely_cost_usd": float(sum(quote.likely for quote in quotes)),
         "max_cost_usd": float(sum(quote.at_most for quote in quotes)),
         "done": sum(progress.done for progress in ran),

@@ -68,11 +68,11 @@ class Suites(Operations):
         return await asyncio.to_thread(suites.priced, found, await self._gate.directory.models())
 
     async def asked_before(self, suite_id: str) -> list[str]:
-        """The names of the models and variants that have answered."""
+        """The names of the models, variants and programs that have answered."""
         roster, _ = await self._rosters.of(suite_id)
         answered = (await self._database.read(contestants_in, suite_id)).values()
         present = (roster.present[each.lineage] for each in answered if not each.is_recorded)
-        return sorted({each.short_id if each.variant else each.full_id for each in present})
+        return sorted({each.short_id if each.has_versions else each.full_id for each in present})
 
     async def quote(self, request: RunRequest) -> Quote:
         catalog = await self._gate.directory.snapshot(request.callable_contestants)

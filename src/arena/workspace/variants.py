@@ -84,7 +84,9 @@ class Variants(Operations):
     def __init__(self, gate: Gate, settings: Settings) -> None:
         super().__init__(gate.database)
         self._directory = gate.directory
-        self._declared = {variant.name.casefold() for variant in settings.variants}
+        self._declared = {
+            each.name.casefold() for some in (settings.variants, settings.programs) for each in some
+        }
 
     async def save(self, person: Person, fields: VariantFields, replacing: int | None = None) -> SavedVariant:
         """What it replaces keeps its votes, as another contestant."""
@@ -99,7 +101,7 @@ class Variants(Operations):
 
     async def _check_name(self, name: str) -> None:
         if name.casefold() in self._declared:
-            raise ConflictError(f'The settings already have a variant called "{name}".')
+            raise ConflictError(f'The settings already have a variant or a program called "{name}".')
         names = {
             spelling.casefold()
             for model in await self._directory.models()

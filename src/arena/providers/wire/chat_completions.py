@@ -42,7 +42,7 @@ def openrouter_body(provider: Provider, request: Request) -> dict[str, Any]:
 def _common_body(provider: Provider, request: Request) -> dict[str, Any]:
     return {
         "model": request.model.id,
-        "messages": _messages(request.case, provider.host),
+        "messages": messages_json(request.case, provider.host),
         provider.output_limit_field: request.max_tokens,
         "stream": True,
         **_parameters(request.case),
@@ -58,8 +58,8 @@ def tool_call_json(call: ToolCall) -> dict[str, Any]:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 
-def _messages(case: Case, host: Host) -> list[dict[str, Any]]:
-    """A tool message holds only text, so what tools attached follows their results."""
+def messages_json(case: Case, host: Host) -> list[dict[str, Any]]:
+    """The conversation. A tool message holds only text, so what tools attached follows their results."""
     spelt: list[dict[str, Any]] = []
     for is_result, run in groupby(case.conversation, key=lambda message: message.role == "tool"):
         attached: list[Part] = []

@@ -18,7 +18,6 @@ from arena.threads import MAX_PROMPT_CHARACTERS
 MAX_CASE_BYTES = 8_000_000  # without its attachments
 MAX_MESSAGES = 10_000
 MAX_CATEGORY_CHARACTERS = 100
-MAX_ANSWER_CHARACTERS = 1_000_000
 
 LOGGED = "logged"
 ROLES = ("prompt", "system", "category", "expected", "image", "file", "conversation")

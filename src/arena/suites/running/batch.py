@@ -50,6 +50,7 @@ class Progress:
     aborted: int = 0  # paid calls that were cut off, and so count at their worst case
     ending: Ending = "finished"
     why: str = ""  # it ended early
+    starts_over: bool = False  # it asks a program again, as the same command will
 
     @property
     def failed(self) -> int:
@@ -64,7 +65,8 @@ class Progress:
         counts = f"{self.done:,} of {counted(self.total, 'call')} done"
         failed = f", {self.failed:,} failed" if self.failed else ""
         reasons = [f"{count:,} × {reason}" for reason, count in self.failures.most_common(3)]
-        rest = "The same command carries on, and retries what failed." if not self.is_complete else ""
+        rest = "" if self.is_complete else "The same command carries on, and retries what failed."
+        rest += " It asks a program every case again." * bool(rest and self.starts_over)
         lines = (f"{counts}{failed}. Spent {self.spend.in_words}.", *reasons, self.why)
         return [line for line in (*lines, self._aborted_in_words, rest) if line]
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from arena.store.tables import calls, responses, runs, showings, turns
 from arena.suites.answers import BALLOTS
 from arena.suites.order import place_in_order
 from arena.suites.running.quotes import RunLimits
+from arena.suites.running.rounds import open_rounds, present_programs
 from arena.suites.storage import IS_STANDING, MAX_CONTESTANTS, OWN_FAULTS, SOURCE, is_case_of, suite_by_id
 
 _CASES_A_PAGE = 50
@@ -33,16 +34,31 @@ class RunRequest:
     limits: RunLimits
     turn_ids: Collection[str] | None = None  # only these cases
     fresh: bool = False  # ask again, in place of the answers that they have
+    again: Sequence[Contestant] = ()  # programs that are asked again even without `fresh`
 
     @property
     def callable_contestants(self) -> list[Contestant]:
         return [contestant for contestant in dict.fromkeys(self.contestants) if not contestant.is_recorded]
 
+    @property
+    def programs_asked_again(self) -> list[Contestant]:
+        return [each for each in self.contestants if each.is_program and (self.fresh or each in self.again)]
+
+    def covers(self, turn_id: str) -> bool:
+        return self.turn_ids is None or turn_id in self.turn_ids
+
+    def with_versions(self, present: Mapping[str, Contestant]) -> "RunRequest":
+        """The same for the programs' present versions, which another run may have made meanwhile."""
+        contestants, again = (
+            [present.get(each.lineage, each) for each in some] for some in (self.contestants, self.again)
+        )
+        return replace(self, contestants=contestants, again=again)
+
 
 class PlannedCall(NamedTuple):
     turn_id: str
     spec: CallSpec
-    supersedes: bool  # the contestant has an answer, which stands until this one arrives
+    supersedes: bool  # it waits on standby, as the contestant has an answer or is in a round
 
 
 class _Stored(NamedTuple):
@@ -63,7 +79,7 @@ class Gap(NamedTuple):
     newcomers: list[Contestant]
     asked_again: Mapping[Contestant, int]  # each with the output limit that its new call must pass
     used_limit: int | None  # that its stored answers had, unless the suite's has been raised since
-    written: list[int | None]  # the output tokens of those answers, but for recorded ones
+    written: list[int | None]  # the output tokens of those answers, but for recorded ones and programs'
 
 
 @dataclass(frozen=True)
@@ -78,6 +94,7 @@ class Plan:
     earlier_cap: Decimal | None  # of its latest run
     fresh_since: datetime | None
     votes_at_stake: int
+    has_open_round: bool
 
     def calls(self, connection: Connection, page: Sequence[Gap] | None = None) -> Iterator[PlannedCall]:
         """The calls of one page, or of all. Those that are beyond their model are among them."""
@@ -88,8 +105,17 @@ class Plan:
 
 
 def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapshot) -> Plan:
+    known = all_contestants(connection)
+    request = request.with_versions(present_programs(known, request.suite_id))
     suite, contestants = suite_by_id(connection, request.suite_id), request.callable_contestants
-    answered = _stored_answers(connection, suite.id)
+    answered = _stored_answers(connection, suite.id, known)
+    programs = [key for key, each in known.items() if each.is_program and each in contestants]
+    rounds = {known[key]: done for key, done in open_rounds(connection, suite.id, programs).items()}
+    has_open_round = bool(rounds)
+    for program in request.programs_asked_again:
+        rounds.pop(program, None)
+        if any(program in its for key, its in answered.items() if request.covers(key)):
+            rounds[program] = set()
     if len({each.lineage for each in set(contestants).union(*answered.values())}) > MAX_CONTESTANTS:
         raise InvalidInputError(f"A suite holds the answers of at most {MAX_CONTESTANTS} contestants.")
     since = _fresh_since(connection, request) if request.fresh else None
@@ -108,14 +134,16 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
     gaps, kept, outdated, has_been_run = [], 0, set[str](), False
     for turn in _turns_in_order(connection, request):
         stored = answered.get(turn.id, {})
+        of_models = {each: its for each, its in stored.items() if not (each.is_recorded or each.is_program)}
         limits = {
-            each: limit_to_pass(stored[each], turn.max_tokens) for each in contestants if each in stored
+            each: limit_to_pass(of_models[each], turn.max_tokens) for each in contestants if each in of_models
         }
         again = {each: limit for each, limit in limits.items() if limit is not None}
-        newcomers = [each for each in contestants if each not in stored or each in again]
-        standing = [its for each, its in stored.items() if not each.is_recorded and each not in again]
+        again |= {each: 0 for each, done in rounds.items() if turn.id not in done}
+        newcomers = [each for each in contestants if each in again or not (each in stored or each in rounds)]
+        standing = [its for each, its in of_models.items() if each not in again]
         kept, has_been_run = kept + len(contestants) - len(newcomers), has_been_run or bool(standing)
-        outdated.update(stored[each].id for each in again)
+        outdated.update(stored[each].id for each in again if each in stored)
         if newcomers:
             is_raised = any((its.limit or room) < room for its in standing)
             used_limit = turn.max_tokens if standing and not is_raised else None
@@ -125,16 +153,15 @@ def plan_run(connection: Connection, request: RunRequest, catalog: CatalogSnapsh
     pages = [gaps[start : start + _CASES_A_PAGE] for start in range(0, len(gaps), _CASES_A_PAGE)]
     settled = suite.max_tokens if has_been_run else None
     limit = _suite_limit(settled, request, _with_cases(connection, pages), catalog, bool(gaps))
-    return Plan(
-        request, catalog, pages, kept, limit, suite.max_cost, since, _votes_on(connection, suite.id, outdated)
-    )
+    votes = _votes_on(connection, suite.id, outdated)
+    return Plan(request, catalog, pages, kept, limit, suite.max_cost, since, votes, has_open_round)
 
 
 def _turns_in_order(connection: Connection, request: RunRequest) -> list[Row[*tuple[Any, ...]]]:
-    suite_id, wanted = request.suite_id, request.turn_ids
-    among = is_case_of(suite_id) if wanted is None else turns.c.thread_id == suite_id
+    suite_id = request.suite_id
+    among = is_case_of(suite_id) if request.turn_ids is None else turns.c.thread_id == suite_id
     rows = connection.execute(select(*turns.c["id", "position", "case_key", "max_tokens"]).where(among))
-    chosen = (row for row in rows if wanted is None or row.id in wanted)
+    chosen = (row for row in rows if request.covers(row.id))
     return sorted(chosen, key=lambda row: place_in_order(suite_id, row.case_key))
 
 
@@ -167,9 +194,10 @@ def _with_cases(connection: Connection, pages: Iterable[Sequence[Gap]]) -> Itera
         yield from ((gap, cases[gap.turn_id]) for gap in page)
 
 
-def _stored_answers(connection: Connection, suite_id: str) -> dict[str, dict[Contestant, _Stored]]:
+def _stored_answers(
+    connection: Connection, suite_id: str, contestants: Mapping[int, Contestant]
+) -> dict[str, dict[Contestant, _Stored]]:
     """By turn and by contestant."""
-    contestants = all_contestants(connection)
     is_own_failure = responses.c.error_code.in_(OWN_FAULTS) | (calls.c.error_code == TOO_LONG)
     rows = connection.execute(
         select(

@@ -10,7 +10,7 @@ from arena.money import dollars
 from arena.providers import Usage
 from arena.providers.models import training_notice
 from arena.suites.running.batch import DEFAULT_CONCURRENCY
-from arena.words import counted
+from arena.words import counted, listed
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Quote:
     kept: int  # paid for by an earlier run
     likely: Decimal
     at_most: Decimal
-    max_tokens: int
+    max_tokens: int  # 0 if only programs are called
     max_cost: Decimal | None
     fitted_to: Decimal | None  # the ceiling, if it lowered the output limit
     unable: int = 0  # not made, since the model cannot take the case
@@ -39,6 +39,7 @@ class Quote:
     unnoted: int = 0  # of those that are not made, the ones that the suite does not yet hold as failures
     votes_at_stake: int = 0  # on the answers that would be asked for again
     may_train: tuple[str, ...] = ()  # the free models among those that are called
+    unpriced: tuple[str, ...] = ()  # the programs among them that have no cost_per_call
 
     def check_sendable(self) -> None:
         if self.obstacle:
@@ -58,6 +59,10 @@ class Quote:
         )
         warnings = left_out * bool(self.unable) + votes * bool(self.votes_at_stake)
         warnings += f" {training_notice(self.may_train)}" if self.may_train else ""
+        if self.unpriced:
+            warnings += (
+                f" With no cost_per_call, what {listed(self.unpriced)} spends counts towards no budget."
+            )
         return self._cost_in_words + self._cap_in_words + warnings
 
     @property
@@ -78,13 +83,12 @@ class Quote:
         if not self.calls:
             return f"Nothing to ask: {counted(self.kept, 'call')} already made."
         kept = f" ({self.kept:,} already made)" if self.kept else ""
-        work = (
-            f"{counted(self.calls, 'call')} to make{kept}, of up to {self.max_tokens:,} output tokens each."
-        )
+        limit = f", of up to {self.max_tokens:,} output tokens each" if self.max_tokens else ""
+        work = f"{counted(self.calls, 'call')} to make{kept}{limit}."
         if self.fitted_to is not None:
             work += f" {fitted_in_words(self.max_tokens, self.fitted_to)}"
         if not self.at_most:
-            return f"{work} They are free."
+            return work if self.unpriced else f"{work} They are free."
         cap = f" It stops before it could pass {dollars(self.cap)}." if self.cap < self.at_most else ""
         most = dollars(self.at_most, at_most=True)
         bound = (
@@ -102,7 +106,7 @@ def quote_for(
     calls = unable = max_tokens = 0
     likely = at_most = next_reserves = Decimal(0)
     affordable, obstacle, is_bounded, cap = None, None, True, limits.max_cost
-    may_train: set[str] = set()
+    may_train, unpriced = set[str](), set[str]()
     for spec in specs:
         if spec.is_beyond_its_model:
             unable += 1
@@ -117,7 +121,10 @@ def quote_for(
         calls += 1
         likely += _likely_cost(spec, likely_tokens)
         at_most += spec.worst_case
-        max_tokens = max(max_tokens, spec.request.max_tokens)
+        if not spec.model.program:
+            max_tokens = max(max_tokens, spec.request.max_tokens)
+        elif spec.model.program.cost_per_call is None:
+            unpriced.add(spec.model.id)
         is_bounded &= spec.is_bounded
     fitted_to = gate.ledger.ceiling if is_fitted else None
     return Quote(
@@ -134,6 +141,7 @@ def quote_for(
         is_bounded,
         obstacle=obstacle,
         may_train=tuple(sorted(may_train)),
+        unpriced=tuple(sorted(unpriced)),
     )
 
 

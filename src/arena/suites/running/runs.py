@@ -23,6 +23,7 @@ from arena.suites.recorded import supersede
 from arena.suites.running.batch import Batch, Job, Progress
 from arena.suites.running.planning import Gap, Plan, PlannedCall, RunRequest, plan_run
 from arena.suites.running.quotes import Quote, RunLimits, quote_for
+from arena.suites.running.rounds import close_rounds, open_round
 from arena.suites.storage import NOT_SENT, REFUSED, Suite, add_run, change_suite, is_answer_in
 from arena.threads import UNANSWERED, Generations
 
@@ -80,6 +81,7 @@ class SuiteRuns:
         )
         noted = noted.where(responses.c.error_code == NOT_SENT, responses.c.contestant_id.in_(ids))
         unnoted = max(found.unable - connection.execute(noted).scalar_one(), 0)
+        unnoted += plan.has_open_round and not found.calls  # a process died before it could close the round
         return replace(
             found, unnoted=unnoted, earlier_cap=plan.earlier_cap, votes_at_stake=plan.votes_at_stake
         )
@@ -92,7 +94,9 @@ class SuiteRuns:
             plan = await self._database.read(plan_run, request, catalog)
             total, unable = await self._database.read(_survey, plan)
             run_id = await self._database.write(_take_over, plan, unable, Progress(total))
-            return Batch(self._pages(plan, run_id), total, cap, request.limits.concurrency), run_id
+            batch = Batch(self._pages(plan, run_id), total, cap, request.limits.concurrency)
+            batch.progress.starts_over = bool(request.programs_asked_again)
+            return batch, run_id
 
         return await self._start(request.suite_id, planned, afterwards)
 
@@ -165,7 +169,8 @@ class SuiteRuns:
 
     async def _launch(self, wanted: PlannedCall, run_id: str) -> Call:
         def on_end(connection: Connection, outcome: Outcome) -> None:
-            if wanted.supersedes and (outcome.failure is None or outcome.failure.is_an_answer):
+            is_answered = outcome.failure is None or outcome.failure.is_an_answer
+            if wanted.supersedes and is_answered and not wanted.spec.contestant.is_program:
                 supersede(connection, wanted.turn_id, contestant_id(connection, wanted.spec.contestant))
 
         locate = partial(_add_response, wanted=wanted, run_id=run_id)
@@ -195,6 +200,7 @@ class SuiteRuns:
                     progress.own_failures += await self._database.write(
                         _note_rejected, suite_id, run_id, batch.rejected
                     )
+                await self._database.write(close_rounds, suite_id)
             with suppress(ArenaError):  # the suite may be gone
                 await (afterwards() if afterwards else asyncio.sleep(0))
             with suppress(StorageError):
@@ -288,6 +294,8 @@ def _take_over(connection: Connection, plan: Plan, unable: list[NotSent], progre
     change_suite(connection, suite_id, limits)
     run_id = _begin(connection, suite_id, "answering", limits | {"fresh_since": plan.fresh_since}, progress)
     note_not_sent(connection, suite_id, run_id, unable)
+    for program in plan.request.programs_asked_again:
+        open_round(connection, program, plan.request.turn_ids)
     return run_id
 
 
@@ -328,10 +336,10 @@ def _add_response(connection: Connection, wanted: PlannedCall, run_id: str) -> t
     who = contestant_id(connection, spec.contestant)
     seated = [row for row in rows if row.id]
     own = (row for row in seated if row.contestant_id == who and not row.replaced)
+    asked = {"run_id": run_id, "dropped": ", ".join(spec.dropped) or None}
     if found := next((row.id for row in own if row.is_standby == is_standby), None):
-        connection.execute(update(responses).where(responses.c.id == found).values(run_id=run_id))
+        connection.execute(update(responses).where(responses.c.id == found).values(asked))
     else:
         row = {"id": (found := new_id()), "turn_id": turn_id, "seat": len(seated), "contestant_id": who}
-        row |= {"run_id": run_id, "is_standby": is_standby, "dropped": ", ".join(spec.dropped) or None}
-        connection.execute(_ADD_RESPONSE, row | UNANSWERED)
+        connection.execute(_ADD_RESPONSE, row | asked | {"is_standby": is_standby} | UNANSWERED)
     return found, hidden_comparison_for(connection, turn_id)

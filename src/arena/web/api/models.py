@@ -1,5 +1,6 @@
 """The catalog, prices given by hand, and the embedded models."""
 
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Annotated
@@ -42,11 +43,13 @@ class ModelJson(Json):
     usable: bool = Field(description="False while its provider's API key is missing.")
     lacks: list[str] = Field(description="What it is known not to take, such as images, documents or tools.")
     variant_of: str | None = Field(default=None, description="For a variant, its model.")
+    cost_per_call: Usd | None = Field(default=None, description="For a program, if the settings give it.")
 
 
 class CatalogJson(Json):
     models: list[ModelJson]
     variants: list[ModelJson] = Field(description="Those that you may name, each with its model's facts.")
+    programs: list[ModelJson] = Field(description="Those in the settings that you may call.")
     defaults: list[str] = Field(description="The full ids that the Compare page opens with.")
     problems: dict[str, str] = Field(description="Providers whose catalog cannot be read, and why.")
     has_provider: bool
@@ -89,6 +92,7 @@ async def catalog(workspace: CurrentWorkspace, viewer: Viewer) -> CatalogJson:
             for variant in await directory.variants(viewer.id)
             if (behind := described.get(f"{variant.provider}:{variant.model_id}"))
         ],
+        programs=list(map(_program_json, await directory.programs(viewer.id))),
         defaults=[model.full_id for model in defaults],
         problems=directory.problems,
         has_provider=bool(usable) or workspace.settings.has_usable_provider,
@@ -123,6 +127,14 @@ def _variant_json(variant: Contestant, model: ModelJson) -> ModelJson:
     fixed = {"efforts": (), "default_effort": None, "price_is_editable": False}
     variant_of = f"{model.id}@{variant.effort}" if variant.effort else model.id
     return model.model_copy(update={**names, **fixed, "variant_of": variant_of})
+
+
+def _program_json(model: Model) -> ModelJson:
+    assert model.program
+    described = _model_json(
+        replace(model, price=None), model.id, False, not model.program.service.lacks_key, set()
+    )
+    return described.model_copy(update={"cost_per_call": model.program.cost_per_call})
 
 
 def _model_json(model: Model, name: str, price_is_editable: bool, usable: bool, lacks: set[str]) -> ModelJson:

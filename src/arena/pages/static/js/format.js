@@ -24,8 +24,9 @@ export function shortName(name) {
   return name.replace(/^[^:]+: /, "");
 }
 
-/** Input and output price per million tokens. @param {Model} model */
+/** Input and output price per million tokens, or a program's for each call. @param {Model} model */
 export function price(model) {
+  if (model.costPerCall !== null) return `${dollars(model.costPerCall)} a call`;
   if (model.inputPerMtok === null || model.outputPerMtok === null) return "price unknown";
   return model.free ? "free" : `${rate(model.inputPerMtok)} / ${rate(model.outputPerMtok)}`;
 }

@@ -6,7 +6,7 @@ import { pickModel, trainingTag, unmet } from "./picker.js";
 export class ModelChips {
   /** @type {Choice[]} */
   choices = [];
-  /** Variants too. @type {Model[]} */
+  /** Programs and variants too. @type {Model[]} */
   models = [];
   /** What the cases ask of a model: "images", "documents" or "tools". @type {string[]} */
   needs = [];
@@ -25,7 +25,7 @@ export class ModelChips {
 
   /** @param {Catalog} catalog from /api/models */
   setCatalog(catalog) {
-    this.models = [...catalog.variants, ...catalog.models];
+    this.models = [...catalog.programs, ...catalog.variants, ...catalog.models];
     this.addButton.disabled = false;
     this.show();
   }

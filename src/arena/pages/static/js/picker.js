@@ -33,7 +33,7 @@ export function pickModel(models, onChoose, needs = []) {
   // Models that cannot be called are offered only when there are no others.
   const usable = models.filter((model) => model.usable);
   /** @param {Model} model */
-  const rank = (model) => (unmet(model, needs) ? 4 : 0) + (model.variantOf ? 0 : model.rated ? 1 : 2);
+  const rank = (model) => (unmet(model, needs) ? 4 : 0) + (model.variantOf || model.provider === "your program" ? 0 : model.rated ? 1 : 2);
   const offered = (usable.length ? usable : models).filter((model) => model.textOnly).sort((one, other) => rank(one) - rank(other) || byName(one, other));
   let found = offered;
   let active = 0;

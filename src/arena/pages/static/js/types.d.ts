@@ -21,11 +21,13 @@ interface Model {
   lacks: string[];
   retiresOn: string | null;
   variantOf: string | null;
+  costPerCall: number | null;
 }
 
 interface Catalog {
   models: Model[];
   variants: Model[];
+  programs: Model[];
   defaults: string[];
   problems: Record<string, string>;
   hasProvider: boolean;
