@@ -41,7 +41,7 @@ _MOST_DOLLARS = 1_000_000
 
 GATE_NOT_PASSED = 4  # the exit code
 
-_LIST_FLAGS = ("--models", "--candidates", "--allow-worse", "--must")
+_LIST_FLAGS = ("--models", "--candidates", "--allow-worse", "--ignore-field", "--must")
 PROMPT_FOLLOWED_MODELS = "arena.prompt_followed_models"
 
 
