@@ -91,7 +91,7 @@ def tickets(counts):
         )
 
     answers = [(answer(label, label), answer(label, said)) for label, said in rows]
-    return _with_answers(answers, "label", label=lambda at: rows[at][0])
+    return _with_answers(answers, "label", label=lambda at: rows[at][0], accepted=lambda at: rows[at][:1])
 
 
 def invoices(counts):

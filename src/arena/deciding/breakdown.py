@@ -46,7 +46,7 @@ def breakdown_of(evidence: Evidence, column: Column) -> Breakdown:
     return Breakdown(
         fields={path: right / total for path, (right, total) in fields.items()},
         wrong_fields={path: total - right for path, (right, total) in fields.items() if right < total},
-        labels={name: _label_score(card, name) for name in card.labels.values()},
+        labels={name: _label_score(card, name) for name in card.labels},
         cause=_cause(card),
     )
 

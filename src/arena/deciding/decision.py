@@ -142,6 +142,7 @@ class Decision(Summary):
     current_figures: Measured
     by: list[Criterion]
     checks: list[str]
+    ignore_fields: list[str] = Field(default_factory=list)
     is_agreement: bool = Field(description="The checks only say which outputs are equal.")
     margin: float
     check_margin: float

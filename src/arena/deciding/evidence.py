@@ -60,6 +60,8 @@ class EvidenceCase(NamedTuple):
     prompt: str = ""
     is_checked: bool = True  # some check applies to it
     fields: tuple[str, ...] = ()  # the paths of its expected value that the checks compare
+    tools: frozenset[str] = frozenset()  # that it expects to be called
+    accepted: tuple[str, ...] = ()  # the labels that are right, if a check looks for one
 
 
 class Answer(NamedTuple):

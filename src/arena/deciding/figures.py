@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from arena.checks import Grade
+from arena.checks.wording import Labels
 from arena.deciding.evidence import Answer, Column, Evidence, EvidenceCase
 from arena.deciding.pairing import are_labels, no_such, quotes_of
 from arena.errors import InvalidInputError
@@ -65,7 +67,10 @@ class Scorecard:
     """Counts one contestant's answers. A case whose prompt a variant quotes is left out."""
 
     def __init__(self, evidence: Evidence, column: Column) -> None:
-        self.labels = labels_of(evidence)
+        spellings = labels_of(evidence)
+        self._spelling = cache(Labels(spellings).spelling)
+        self._is_exact = "label" not in evidence.check_kinds
+        self.labels = list(dict.fromkeys(filter(None, map(self._spelling, spellings))))
         self.field_totals = Counter[str]()
         self.only_wrong_in = Counter[str]()  # by field, the failures that have no other wrong one
         self.format_only = 0
@@ -93,7 +98,7 @@ class Scorecard:
     def _spelled(self, figure: Figure) -> Figure:
         if figure.kind not in BY_LABEL:
             return figure
-        return Figure(figure.kind, self.labels.get(figure.name.casefold(), figure.name))
+        return Figure(figure.kind, self._spelling(figure.name) or figure.name)
 
     def _mark(self, figure: Figure, case: EvidenceCase, is_right: bool) -> None:
         self._totals[figure] += 1
@@ -107,11 +112,11 @@ class Scorecard:
             self._mark(Figure("p95"), case, answer.duration_ms < p95_ms)
         if isinstance(grade := answer.grade, Grade):
             self._mark(Figure("pass"), case, grade.passed)
-            self._add_fields(case, grade)
-            if label := self.labels.get((case.label or "").casefold()):
-                self._add_label(case, label, self.labels.get((grade.label or "").casefold(), grade.label))
+            self._add_fields(case, grade, answer.tools)
+            if self.labels and case.accepted:
+                self._add_label(case, grade)
 
-    def _add_fields(self, case: EvidenceCase, grade: Grade) -> None:
+    def _add_fields(self, case: EvidenceCase, grade: Grade, tools: Sequence[str]) -> None:
         """An answer that could not be read, or that never came, has each expected field wrong."""
         fields = {**dict.fromkeys(case.fields, grade.passed), **grade.fields}
         self.field_totals.update(fields.keys())
@@ -119,16 +124,23 @@ class Scorecard:
         for path in wrong:
             self._behind[Figure("field", path)].append(case)
         self.format_only += grade.is_format_only
-        if len(wrong) == 1 < len(fields) and not grade.passed:
+        is_rest_right = set(tools) == case.tools and (tools or len(fields) > 1)
+        if len(wrong) == 1 and is_rest_right and not grade.passed:
             self.only_wrong_in[wrong[0]] += 1
 
-    def _add_label(self, case: EvidenceCase, label: str, said: str | None) -> None:
-        self._behind[Figure("label", label)].append(case)
-        self._mark(Figure("recall", label), case, said == label)
+    def _add_label(self, case: EvidenceCase, grade: Grade) -> None:
+        """A case that accepts several labels counts for the recall of none."""
+        accepted = set(map(self._spelling, case.accepted))
+        said = self._spelling(grade.label) if grade.label else None
+        if self._is_exact and said in accepted and not grade.passed:
+            said = None  # it stands among other words, where a program that needs it exactly finds none
         if said:
-            self._mark(Figure("precision", said), case, said == label)
-        if said != label:
-            self._mistakes[label].setdefault(said, []).append(case)
+            self._mark(Figure("precision", said), case, said in accepted)
+        if len(accepted) == 1 and (label := accepted.pop()):
+            self._behind[Figure("label", label)].append(case)
+            self._mark(Figure("recall", label), case, said == label)
+            if said != label:
+                self._mistakes[label].setdefault(said, []).append(case)
 
 
 def scorecard_of(evidence: Evidence, column: Column) -> Scorecard:
@@ -138,16 +150,12 @@ def scorecard_of(evidence: Evidence, column: Column) -> Scorecard:
     return found
 
 
-def labels_of(evidence: Evidence) -> dict[str, str]:
-    """The suite's labels as first spelled, by their lower case. None unless a check looks for them."""
-    kinds = evidence.check_kinds
-    if not ("label" in kinds or ("exact" in kinds and are_labels(evidence.cases))):
-        return {}
-    labels: dict[str, str] = {}
-    for case in sorted(evidence.cases, key=lambda case: case.number):
-        if case.label and not case.fields:
-            labels.setdefault(case.label.casefold(), case.label)
-    return labels
+def labels_of(evidence: Evidence) -> list[str]:
+    """The suite's labels, in every spelling. The values for `exact` are labels only if they repeat."""
+    if "label" not in evidence.check_kinds and not are_labels(evidence.cases):
+        return []
+    cases = sorted(evidence.cases, key=lambda case: case.number)
+    return list(dict.fromkeys(label for case in cases for label in case.accepted))
 
 
 def check_name(evidence: Evidence, figure: Figure, are_known: bool = True) -> None:
@@ -157,8 +165,8 @@ def check_name(evidence: Evidence, figure: Figure, are_known: bool = True) -> No
         raise InvalidInputError("A pass rate needs a check, and this suite has none.")
     if figure.kind in BY_LABEL:
         _check_applies(figure, kinds & {"label", "exact"}, "label")
-        if are_known and figure.name.casefold() not in (labels := labels_of(evidence)):
-            raise InvalidInputError(no_such("label", figure.name, labels))
+        if are_known and not Labels(labels := labels_of(evidence)).spelling(figure.name):
+            raise InvalidInputError(no_such("label", figure.name, {label: label for label in labels}))
     elif figure.kind == "field":
         _check_applies(figure, kinds & {"json", "tool-call"} or _fields(evidence), "json or tool-call")
         if are_known and figure.name not in (fields := _fields(evidence)):

@@ -32,6 +32,7 @@ class CheckReport(Summary):
     not_eligible: list[str] = Field(description="Never the choice: the current one, and earlier versions.")
     minimum: float | None
     checks: list[str]
+    ignore_fields: list[str]
     left_out: int = Field(description="Cases that give the checks nothing to compare with.")
     model_labelled: bool
     expected_from: str | None
@@ -73,6 +74,7 @@ def check_report(
         not_eligible=[rate.name for column, rate in rates.items() if column.full_id in barred],
         minimum=None if minimum is None else minimum / 100,
         checks=checks.shown,
+        ignore_fields=list(checks.ignore_fields),
         left_out=max(ungraded, sum(not case.is_checked for case in evidence.cases)),
         model_labelled="rubric" in evidence.check_kinds,
         expected_from=evidence.names.get(checks.expected_from or ""),

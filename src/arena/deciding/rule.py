@@ -175,6 +175,7 @@ class Assessment:
             current_figures=current,
             by=self.by,
             checks=question.checks.shown,
+            ignore_fields=list(question.checks.ignore_fields),
             is_agreement=question.is_agreement,
             margin=question.margin,
             check_margin=question.check_margin,

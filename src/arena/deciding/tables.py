@@ -6,7 +6,9 @@ from typing import NamedTuple, Self
 
 from arena.deciding.advice import Place
 from arena.deciding.breakdown import Breakdown, LabelScore
+from arena.deciding.decision import Decision
 from arena.deciding.figures import Figure
+from arena.deciding.pass_rates import CheckReport
 from arena.words import UNKNOWN, counted, excerpt, percent
 
 Table = tuple[list[str], list[list[str]]]  # the header, and the rows
@@ -60,8 +62,9 @@ def short_tables(found: Breakdowns) -> Iterator[Block]:
             yield f"Not listed: {counted(more, f'more {noun}')} with fewer mistakes. --json has them all."
 
 
-def notes_on(found: Breakdowns, is_agreement: bool, suite: str, place: Place) -> Iterator[str]:
+def notes_on(result: Decision | CheckReport, is_agreement: bool, place: Place) -> Iterator[str]:
     """Names what causes most failures, and how to list a figure's cases."""
+    found = result.breakdowns
     causes = sorted(
         ((name, each.cause) for name, each in found.items() if each.cause), key=lambda its: its[1].cases
     )
@@ -70,24 +73,27 @@ def notes_on(found: Breakdowns, is_agreement: bool, suite: str, place: Place) ->
         what = "formatting, such as a code fence" if field is None else f"the field `{field}`"
         yield (
             f"{cause.cases:,} of {name}'s {failures} are only in {what}. "
-            f"If that does not matter, {_remedy(field, place)}."
+            f"If that does not matter, {_remedy(field, result.ignore_fields, place)}."
         )
     cells = (cell for _, rows in whole_tables(found).values() for cell in rows[0] if isinstance(cell, Cell))
     links = (part for cell in cells for part in cell.parts if isinstance(part, Link))
     first = next((each for each in links if each.figure.kind != "label"), None)
     if first and place in ("terminal", "python"):
         name, figure = first.contestant, str(first.figure)
-        command = f"arena suite answers {quote(suite)} {quote(name)} --figure {quote(figure)}"
+        command = f"arena suite answers {quote(result.suite)} {quote(name)} --figure {quote(figure)}"
         call = f"suite.rows({name!r}, figure={figure!r})"
         yield f"To list the cases behind a figure: {command if place == 'terminal' else call}"
 
 
-def _remedy(field: str | None, place: Place) -> str:
+def _remedy(field: str | None, ignored: Sequence[str], place: Place) -> str:
+    """It names the fields that are ignored already, since new ones replace those."""
+    paths = [*ignored, field or ""]
     if place == "terminal":
-        return "add --loose" if field is None else f"add --ignore-field {quote(field)}"
+        flags = " ".join(f"--ignore-field {quote(path)}" for path in paths)
+        return "add --loose" if field is None else f"add {flags}"
     if place == "python":
-        return "add loose=True" if field is None else f"add ignore_fields=[{field!r}]"
-    return f"change the question to {'accept other formatting' if field is None else 'leave that field out'}"
+        return "add loose=True" if field is None else f"add ignore_fields={paths!r}"
+    return f"change the question to {'accept it' if field is None else 'ignore that field'}"
 
 
 def _worst_first(names: Iterable[str], badness: Callable[[str], tuple[float, ...]]) -> list[str]:

@@ -65,7 +65,7 @@ def explained(decision: Decision, advice: Advice, now: datetime) -> Decision:
     """Fills in the sentences. A decision that is out of date keeps its counts, and loses its verdicts."""
     decision = decision.without_tables() if decision.changed else decision
     focus = _focus(decision)
-    on_tables = tables.notes_on(decision.breakdowns, decision.is_agreement, decision.suite, advice.place)
+    on_tables = tables.notes_on(decision, decision.is_agreement, advice.place)
     closed = [tables.CLOSED] * (decision.tables_closed and not decision.changed)
     words = {
         "headline": _headline(decision, focus),
@@ -437,7 +437,7 @@ def check_table(report: CheckReport) -> Table:
 def check_lines(report: CheckReport, place: Place = "terminal") -> Iterator[Block]:
     """The other tables and the lines below `check_table`."""
     yield from tables.short_tables(report.breakdowns)
-    yield from tables.notes_on(report.breakdowns, bool(report.expected_from), report.suite, place)
+    yield from tables.notes_on(report, bool(report.expected_from), place)
     yield from [tables.CLOSED] * report.tables_closed
     if report.minimum is not None:
         least = f"at least {100 * report.minimum:g}%"

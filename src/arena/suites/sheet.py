@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, select
 from arena.calls import OUR_FAULTS, TOO_LONG
 from arena.checks import CaseChecks, Check, CheckSet, Grade, Grader, StoredGrade, Ungraded, sameness_key
 from arena.checks.json_values import canonical
+from arena.checks.kinds import kinds_with
 from arena.core import Case, Contestant, Message, Output
 from arena.deciding import Answer, Column, Evidence, EvidenceCase
 from arena.deciding.evidence import AnswerState
@@ -153,7 +154,7 @@ class _Tally:
 
     def add(self, row: AnyRow, answer: Answer) -> None:
         self.answers[row.turn_id] = answer
-        is_finished, cost = row.status == "completed", None if row.cost_is_bound else row.cost
+        is_finished, cost = row.status == "completed", None if row.cost_is_unknown else row.cost
         self.failures += answer.state == "at_fault" or (
             row.status == "failed" and row.error_code not in OUR_FAULTS
         )
@@ -194,10 +195,13 @@ def _read_sheet(connection: Connection, sheet: Sheet, unstored: Sequence[StoredG
         [source.case for source in sheet.source],
         _references(connection, sheet),
     )
+    programs = [key for key, contestant in roster.contestants.items() if contestant.is_program]
+    is_unpriced = responses.c.contestant_id.in_(programs) & calls.c.price["per_request"].as_string().is_(None)
     rows = connection.execute(
         select(
             *responses.c["id", "turn_id", "contestant_id", "status", "error_code", "run_id"],
-            *calls.c["cost", "cost_is_bound", "duration_ms"],
+            *calls.c["cost", "duration_ms"],
+            (calls.c.cost_is_bound | is_unpriced).label("cost_is_unknown"),
             calls.c.error_code.label("cause"),
             *OUTPUT_COLUMNS,
         )
@@ -249,8 +253,28 @@ def _add_case(
                 LackingGrade(row.id, check, of_case.key_of(check))
                 for check in grader.lacking_rubrics(of_case, row.id)
             )
-    case, label = source.case, _label(of_case.expected)
-    return EvidenceCase(*source[:3], case.count, case.category, label, case.prompt, bool(of_case.checks))
+    return _evidence_case(source, grader, of_case)
+
+
+def _evidence_case(source: SheetCase, grader: Grader, of_case: CaseChecks) -> EvidenceCase:
+    """The case with what its checks expect. An empty answer lacks every field, so its grade lists them."""
+    case, expected, label = source.case, of_case.expected, _label(of_case.expected)
+    wanted = {check.kind: value for check, value in of_case.wanted.items() if value and not check.negated}
+    has_fields = not wanted.keys().isdisjoint(kinds_with("ignore_fields"))
+    blank = grader.grade(of_case, "", Output(), source.number) if has_fields else None
+    calls = wanted.get("tool-call", expected.tool_calls if isinstance(expected, Output) else ())
+    is_text = label and "exact" in wanted and not isinstance(expected, dict | list)
+    return EvidenceCase(
+        *source[:3],
+        case.count,
+        case.category,
+        label,
+        case.prompt,
+        bool(of_case.checks),
+        tuple(blank.fields) if isinstance(blank, Grade) else (),
+        frozenset(call.name for call in calls),
+        tuple(wanted.get("label", [label] if is_text else ())),
+    )
 
 
 def _answer(row: AnyRow, output: Output | None, grader: Grader, of_case: CaseChecks, number: int) -> Answer:
