@@ -1,5 +1,7 @@
 """The History tab, and a diff's page."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.browser import accessibility_faults, held_requests, scrolls_sideways
@@ -18,6 +20,9 @@ def test_the_history_leads_to_what_an_edit_broke(provider, configure, serve, pag
     arena = serve(**settings)
     page.goto(f"{arena.url}/suites/{suite_of(arena).id}")
 
+    expect(page.get_by_role("link", name="What changed in reply")).to_have_attribute(
+        "href", re.compile("a=reply$")
+    )
     page.get_by_role("link", name="History").click()
     expect(page.locator("#versions tbody tr").first).to_contain_text("100% of 30")
     expect(page.locator("#decisions tbody tr")).to_have_count(2)

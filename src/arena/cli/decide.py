@@ -12,7 +12,6 @@ from arena.atomic import replacing
 from arena.cli import options, suite_files
 from arena.cli.leaderboard import Margin, Require
 from arena.cli.session import in_workspace, settings_of
-from arena.cli.terminal import printable
 from arena.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -281,10 +280,12 @@ def decide(
             shown.write_markdown(markdown, decision.suite)
         diffs = await workspace.histories.since_the_last_version(inquiry, decision)
         document = decision.model_dump(mode="json") | {"diffs": [diff.model_dump() for diff in diffs]}
+        asking = f"arena suite diff {quote(decision.suite)}"
+        if edits := after_a_decision(diffs, lambda diff: f"{asking} {quote(diff.name)}"):
+            below = list(shown.below)
+            below.insert(len(below) - bool(decision.next_step), f"\n{edits}\n")
+            shown = shown._replace(below=below)
         shown.print(document if as_json else None, spent)
-        if diffs and not as_json:
-            asking = f"arena suite diff {quote(decision.suite)}"
-            print(printable("\n" + after_a_decision(diffs, lambda diff: f"{asking} {quote(diff.name)}")))
         return spender.exit_code_after(spent, decision.passes(require))
 
     raise typer.Exit(in_workspace(settings_of(context), work, local_model or ()))

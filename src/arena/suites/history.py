@@ -19,7 +19,7 @@ from arena.suites.decisions import Record, records_of
 from arena.suites.memory import Memory
 from arena.suites.outlines import expected_text, in_one_text
 from arena.suites.sheet import Sheet, sheet_of
-from arena.suites.versions import Roster, Version, read_versions
+from arena.suites.versions import Roster, Version, first_answers, read_versions
 from arena.summary import Summary
 from arena.words import UNKNOWN, cost, percent
 
@@ -80,11 +80,13 @@ def read_history(connection: Connection, memory: Memory, roster: Roster, checks:
 
 def previous_version(connection: Connection, roster: Roster, contestant: Contestant) -> Contestant | None:
     """The version that its name stood for last, which after an undone edit has a higher number."""
-    last_used = {
-        each.full_id: each.first_answered_at
-        for each in read_versions(connection, roster)
-        if roster[each.full_id].lineage == contestant.lineage and each.full_id != contestant.full_id
+    others = {
+        key: each.full_id
+        for key, each in roster.contestants.items()
+        if each.lineage == contestant.lineage and each != contestant
     }
+    dates = first_answers(connection, roster.suite_id) if others else {}
+    last_used = {full_id: dates[key] for key, full_id in others.items() if key in dates}
     if not roster.is_present(contestant):
         last_used = {key: time for key, time in last_used.items() if roster[key].version < contestant.version}
     elif len(last_used) > 1:

@@ -124,20 +124,24 @@ def roster_of(
     return Roster(suite_id, contestants, by_lineage, frozenset({*shown, *asked_ids}))
 
 
+def first_answers(connection: Connection, suite_id: str) -> dict[int, datetime]:
+    """By contestant id, when each first answered the suite."""
+    query = (
+        select(responses.c.contestant_id, func.min(func.coalesce(calls.c.created_at, runs.c.started_at)))
+        .select_from(responses.join(runs).outerjoin(calls))
+        .where(runs.c.suite_id == suite_id)
+        .group_by(responses.c.contestant_id)
+    )
+    return {row[0]: row[1] for row in connection.execute(query)}
+
+
 def read_versions(connection: Connection, roster: Roster) -> list[Version]:
     """The versions that have answered, of each name that has more than one. Oldest first."""
     lineages: dict[str, list[int]] = defaultdict(list)
     for key, contestant in sorted(roster.contestants.items(), key=lambda entry: entry[1].version):
         lineages[contestant.lineage].append(key)
     several = [keys for keys in lineages.values() if len(keys) > 1]
-    began = func.min(func.coalesce(calls.c.created_at, runs.c.started_at))
-    query = (
-        select(responses.c.contestant_id, began)
-        .select_from(responses.join(runs).outerjoin(calls))
-        .where(runs.c.suite_id == roster.suite_id)
-        .group_by(responses.c.contestant_id)
-    )
-    dates = {row[0]: row[1] for row in connection.execute(query)} if several else {}
+    dates = first_answers(connection, roster.suite_id) if several else {}
     return [
         Version(
             full_id=roster.contestants[key].full_id,
