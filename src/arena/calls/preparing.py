@@ -137,10 +137,9 @@ def _model_of(contestant: Contestant, catalog: CatalogSnapshot, terms: Terms) ->
         return model
     who = "A contestant" if terms.secret else contestant.short_id
     if contestant.is_program and contestant.version:
-        raise InvalidInputError(
-            f"The program {who} cannot be asked, since the settings in use do not offer it. "
-            f"To go by its stored answers, name it {who}#{contestant.version}."
-        )
+        by_number = f"name it {who}#{contestant.version} to go by its stored answers"
+        remedy = advise("leave it out", by_place(terminal=by_number, program=by_number))
+        raise InvalidInputError(f"The settings in use do not offer the program {who}. {remedy}")
     raise InvalidInputError(f"{who} is no longer available. Choose the models again.")
 
 

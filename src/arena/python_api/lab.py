@@ -1,6 +1,7 @@
 """`arena.Arena` and its suites. Each method turns arguments into one of the workspace's operations."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from decimal import Decimal
 from functools import partial
 from os import PathLike
@@ -14,7 +15,7 @@ from arena.errors import ArenaError, InvalidInputError
 from arena.progress import counter, show_loading
 from arena.providers.prices import read_amount
 from arena.python_api.background import Background
-from arena.python_api.functions import OutputText, UsersFunction, answer_from
+from arena.python_api.functions import OutputText, UsersFunction, answer_all, answer_from
 from arena.python_api.results import (
     CheckResult,
     DecisionResult,
@@ -164,18 +165,22 @@ class SuiteHandle:
         return list(self._cases().values())
 
     @errors_for_python()
-    def add_answers(self, name: str, answers: Callable[[Case], object] | Iterable[object]) -> Printed:
+    def add_answers(
+        self, name: str, answers: Callable[[Case], object] | Iterable[object], *, concurrency: int = 1
+    ) -> Printed:
         """Record a contestant's answers. If they differ from those that it has, they are its next version.
 
         Give a function of the case, or a list with one answer for each of `cases()`. An exception or an empty
         answer fails that case. What the function itself spends is outside Arena's budgets.
+        Each call is timed, and `concurrency` of them run at a time, on threads.
         """
+        _check_concurrency(concurrency)
         if not (cases := self._cases()):
             raise InvalidInputError("This suite has no cases to answer. Add some first.")
         self._record(name, {})  # a name that cannot be used is refused before the function is called
         if callable(answers):
             function = UsersFunction(answers, self._background, "case")
-            found, failures = self._answers_of(name, function, cases), function.failure_lines
+            found, failures = self._answers_of(name, function, cases, concurrency), function.failure_lines
         else:
             found, failures = dict(zip(cases, _one_for_each(answers, len(cases)), strict=True)), []
         self._record(name, found)
@@ -356,17 +361,22 @@ class SuiteHandle:
         self._background.wait_for(lambda: self._workspace.suites.record_answers(self._id, name, answers))
 
     def _answers_of(
-        self, name: str, function: UsersFunction, cases: Mapping[str, Case]
+        self, name: str, function: UsersFunction, cases: Mapping[str, Case], concurrency: int
     ) -> dict[str, RecordedAnswer]:
+        def answer(case: Case) -> RecordedAnswer:
+            whole = partial(self._workspace.suites.with_attachments, case)
+            return function.answer(self._background.wait_for(whole) if case.attachments else case)
+
         found: dict[str, RecordedAnswer] = {}
         try:
-            with counter(name, not self._is_quiet) as show:
-                for turn_id, case in cases.items():
+            with (
+                counter(name, not self._is_quiet) as show,
+                closing(answer_all(answer, cases, concurrency)) as made,
+            ):
+                show(0, len(cases), "")
+                for turn_id, its_answer in made:
+                    found[turn_id] = its_answer
                     show(len(found), len(cases), "")
-                    whole = partial(self._workspace.suites.with_attachments, case)
-                    found[turn_id] = function.answer(
-                        self._background.wait_for(whole) if case.attachments else case
-                    )
         except KeyboardInterrupt:
             # Half of one version's answers beside half of another's would describe neither.
             if self._background.wait_for(lambda: self._workspace.suites.recorded(self._id, name)):
@@ -430,6 +440,10 @@ def _limits(
         raise InvalidInputError(f"max_cost is a number of dollars, from 0 to {_MOST_DOLLARS:,}.")
     if max_tokens is not None and not (type(max_tokens) is int and 1 <= max_tokens <= _MOST_TOKENS):
         raise InvalidInputError(f"max_tokens is a whole number, from 1 to {_MOST_TOKENS:,}.")
+    _check_concurrency(concurrency)
+    return RunLimits(cap, max_tokens, lifts_ceiling, concurrency)
+
+
+def _check_concurrency(concurrency: int) -> None:
     if not (type(concurrency) is int and 1 <= concurrency <= _MOST_AT_ONCE):
         raise InvalidInputError(f"concurrency is a whole number, from 1 to {_MOST_AT_ONCE}.")
-    return RunLimits(cap, max_tokens, lifts_ceiling, concurrency)

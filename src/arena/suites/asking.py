@@ -22,6 +22,7 @@ from arena.suites.decisions import Remembered
 from arena.suites.files import LOGGED
 from arena.suites.judging.judges import tidy_criteria
 from arena.suites.running.quotes import RunLimits
+from arena.suites.running.rounds import present_programs
 from arena.suites.sheet import Sheet, annotated_cases
 from arena.suites.storage import MAX_CONTESTANTS
 from arena.suites.versions import Roster, answering_ids, read_versions, roster_of
@@ -74,6 +75,7 @@ class DecideRequest(ChecksRequest):
     must: Sequence[str] | None = None  # replace the question's requirements
     allows_named: bool = False
     fresh: bool = False
+    carries_on: bool = False  # it only pays for what a question that was already asked still lacks
     for_not_worse: bool = False  # a judge goes on until that gate is settled too
 
     @property
@@ -103,8 +105,11 @@ class Names:
             self.by_full_id[lookups.judge.full_id] = lookups.judge
         self.pinned: list[str] = []
         self.notes: list[str] = []  # on what was chosen unasked
-        looked_up = [found for found in lookups.found.values() if isinstance(found, Contestant)]
+        looked_up = [
+            each.in_suite(suite_id) for each in lookups.found.values() if isinstance(each, Contestant)
+        ]
         self._present = [*lookups.present_variants, *(found for found in looked_up if found.variant)]
+        self._present += present_programs(self.known, suite_id).values()
         self._mentioned = [*looked_up, *(self.by_full_id[key] for key in self.remembered.named)]
         self.everyone = self.roster()
         self.by_full_id |= {
@@ -157,7 +162,11 @@ class Names:
             typed, InvalidInputError(f'There is no contestant "{excerpt(typed, 100)}".')
         )
         if isinstance(found, Contestant):
-            return roster[found.full_id]
+            return (
+                roster.present[found.in_suite(self.suite_id).lineage]
+                if found.is_program
+                else roster[found.full_id]
+            )
         if stored := find_named(typed, self.answered):
             return roster.present[stored.lineage]
         others = f" These have answered the suite: {', '.join(each.handle for each in self.answered)}."
@@ -256,6 +265,12 @@ class Names:
         newcomer = self.find(request.newcomer or "").full_id if is_aside else None
         question = question.with_(candidates=(newcomer,) if newcomer else candidates)
         pinned = dict.fromkeys(key for key in (*question.pinned, *self.pinned) if key in question.named)
+        if question.current in question.candidates and (same := self.by_full_id[question.current]).is_program:
+            how = by_place(terminal=f": arena suite run SUITE --models {same.short_id} --fresh")
+            raise InvalidInputError(
+                f"Both names stand for {same.short_id}#{same.version}. "
+                f"If the program was edited, ask it again first{how}."
+            )
         _check_question(question)
         return question.with_(pinned=tuple(pinned)), not is_aside
 

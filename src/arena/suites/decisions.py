@@ -1,5 +1,6 @@
 """What a suite remembers, and its decisions as they are made, recorded and read again."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from arena.checks import RULES_VERSION, CheckSet
 from arena.core.case import digest_of
-from arena.deciding import Assessment, Decision, Question, Share
+from arena.deciding import Assessment, Column, Decision, Question, Share
 from arena.deciding.decision import Change
 from arena.store import lock, new_id, now, upsert
 from arena.store.tables import (
@@ -28,6 +29,7 @@ from arena.suites.caveats import caveats
 from arena.suites.judging.judge_diagnostics import diagnose_judges
 from arena.suites.judging.judges import judge_id, judgements_of
 from arena.suites.memory import Memory, revision_of
+from arena.suites.running.rounds import open_rounds
 from arena.suites.sheet import Sheet, sheet_of
 from arena.suites.storage import is_answer_in, suite_by_id
 from arena.suites.versions import Roster
@@ -115,10 +117,16 @@ def assess(
     question: Question,
     reader_id: str | None = None,
     tries_used: int = 0,
+    stale: Collection[str] = (),
 ) -> Assessment:
-    """Gathers the evidence, and puts the question to it. `tries_used` counts tries that have no record."""
+    """Gathers the evidence, and puts the question to it.
+
+    `tries_used` counts tries that have no record, and `stale` has programs that will be asked again.
+    """
     suite_id = sheet.suite_id
     evidence = sheet.evidence(suite_by_id(connection, suite_id).name, question.contestants)
+    programs = _program_columns(connection, sheet, question, stale)
+    evidence = replace(evidence, columns={**evidence.columns, **programs})
     votes = {
         "people": ballots.peoples_votes(ballots.read_showings(connection, suite_id), question.allows_named)
     }
@@ -143,6 +151,21 @@ def assess(
         read_by_name=ballots.read_by_name(connection, reader_id) if reader_id else (),
     )
     return Assessment(evidence, question)
+
+
+def _program_columns(
+    connection: Connection, sheet: Sheet, question: Question, stale: Collection[str]
+) -> dict[str, Column]:
+    """A version that is named by number is as if recorded. One that is being asked again has no answers."""
+    ids = {sheet.roster.ids[key]: key for key in question.contestants if sheet.roster[key].is_program}
+    in_rounds, found = open_rounds(connection, sheet.suite_id, ids), {}
+    for who, key in ids.items():
+        column = sheet.columns[who]
+        if key in question.pinned:
+            found[key] = replace(column, is_recorded=True)
+        elif who in in_rounds or key in stale:
+            found[key] = Column(key, column.lineage, version=column.version)
+    return found
 
 
 def decision_of(connection: Connection, sheet: Sheet, assessment: Assessment) -> Decision:

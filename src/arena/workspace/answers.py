@@ -67,10 +67,14 @@ class Answers(Operations):
     async def rows(
         self, suite_id: str, reader_id: str, selected: Selected = _EVERYTHING
     ) -> list[dict[str, Any]]:
-        """The rows that `suite export` writes. They hold all versions of a variant, as each was paid for."""
+        """The rows that `suite export` writes. They hold every version that was paid for."""
         if (sheet := selected.sheet) is None:
             roster, remembered = await self._rosters.of(suite_id)
-            variants = {key for key, contestant in roster.contestants.items() if contestant.variant}
+            variants = {
+                key
+                for key, contestant in roster.contestants.items()
+                if contestant.variant or contestant.is_program
+            }
             everything = replace(roster, shown=roster.shown | variants)
             sheet = await self._rosters.graded(everything, roster.followed_checks(remembered.checks))
         rows = await self._database.read(suites.exported_rows, sheet, selected.wanted)

@@ -98,7 +98,7 @@ class Decisions(Operations):
         spent = [Spent(step.quote, None) for step in steps]
         if supervisor is None or await _agreed(steps, supervisor):
             await self._database.write(_store, inquiry)
-            spent = await self._pay(inquiry, steps, supervisor) if supervisor else []
+            spent = (await self._pay(inquiry, steps, supervisor))[0] if supervisor else []
         sheet = await self._database.read(inquiry.sheet)
         suite = await self._database.read(suites.suite_by_id, suite_id)
         evidence = sheet.evidence(suite.name, inquiry.among)
@@ -128,21 +128,26 @@ class Decisions(Operations):
             return await self._as_previewed(preview, supervisor.dry_run, place)
         await self._results.end_abandoned_reviews()
         inquiry = await self._database.write(self._begin, target, request, *context)
-        spent = await self._pay(inquiry, preview.steps, supervisor)
-        return Decided(await self._conclude(inquiry, place), spent, inquiry)
+        async with self._stages(inquiry).programs_to_itself(supervisor):
+            spent, inquiry = await self._pay(inquiry, preview.steps, supervisor)
+            return Decided(await self._conclude(inquiry, place), spent, inquiry)
 
     async def ask(self, suite_id: str, request: DecideRequest, place: Place) -> Decision:
-        """Makes it the suite's question, and decides on what is there. No model is called."""
+        """Makes it the suite's question, and decides on what is there. No model is called.
+
+        A program that is to be asked again gets no verdict until its next step has been taken.
+        """
         inquiry = await self._database.read(
             self._asking, suite_id, request, *await self._context(suite_id, request), self._rosters.memory
         )
+        await self._database.write(self._stages(inquiry).open_rounds)
         return await self._conclude(await self._database.write(_store, inquiry), place)
 
     async def next_step(self, suite_id: str, user_id: str, limits: RunLimits) -> PaidStep | None:
         """The first thing that the suite's question still has to pay for."""
         if (await self._database.read(decisions.remembered_by, suite_id)).question is None:
             return None
-        request = DecideRequest(user_id=user_id, limits=limits)
+        request = DecideRequest(user_id=user_id, limits=limits, carries_on=True)
         context = await self._context(suite_id, request)
         inquiry = await self._database.read(self._asking, suite_id, request, *context, self._rosters.memory)
         steps = await self._database.read(self._stages(inquiry).up_to_the_first_cost)
@@ -249,7 +254,7 @@ class Decisions(Operations):
         )
         assert inquiry.question
         sheet, steps = inquiry.sheet(connection), self._stages(inquiry).up_to_the_first_cost(connection)
-        assessment = decisions.assess(connection, sheet, inquiry.question, request.user_id)
+        assessment = inquiry.assess_unpaid(connection, sheet)
         needed, cases = assessment.cases_for_a_likely_yes, len({case.conversation for case in sheet.cases})
         lines = added.report(target.cases, is_stored=False) if added and isinstance(target, Mirror) else []
         lines += inquiry.notes
@@ -284,7 +289,7 @@ class Decisions(Operations):
         inquiry, decision = await self._apply_functions(preview.inquiry, dry_run=True), preview.decision
         if inquiry.unstored and inquiry.question:
             sheet = await self._database.read(inquiry.sheet)
-            assessment = await self._database.read(decisions.assess, sheet, inquiry.question)
+            assessment = await self._database.read(inquiry.assess_unpaid, sheet)
             decision = await self._database.read(decisions.decision_of, sheet, assessment)
         if preview.is_of_stored_suite:
             decision = await self._rosters.for_reader(decision, inquiry.suite_id, inquiry.request.user_id)
@@ -303,8 +308,13 @@ class Decisions(Operations):
             None,
         )
 
-    async def _pay(self, inquiry: Inquiry, agreed: Sequence[PaidStep], supervisor: Supervisor) -> list[Spent]:
-        """Takes each step in turn. The one that has been agreed is not asked about again."""
+    async def _pay(
+        self, inquiry: Inquiry, agreed: Sequence[PaidStep], supervisor: Supervisor
+    ) -> tuple[list[Spent], Inquiry]:
+        """Takes each step in turn, and gives the inquiry with the versions that its programs have become.
+
+        The step that has been agreed is not asked about again.
+        """
         caps = {step.title: step.quote.cap for step in agreed if step.quote.calls}
         spent: list[Spent] = []
         stages = self._stages(inquiry)
@@ -317,10 +327,10 @@ class Decisions(Operations):
                     else await step.supervised_by(supervisor, caps.get(step.title))
                 )
             if stage == stages.answering and inquiry.question:
-                await self._apply_functions(inquiry)
+                await self._apply_functions(await self._database.read(stages.follow_versions))
             if spent and not spent[-1].ran_to_its_end:
                 break
-        return spent
+        return spent, stages.inquiry
 
     async def _apply_functions(self, inquiry: Inquiry, dry_run: bool = False) -> Inquiry:
         """Has the user's functions grade the answers. A dry run keeps their grades with the inquiry."""

@@ -16,6 +16,7 @@ from arena.store.contestants import all_contestants
 from arena.suites.asking import Lookups, Names
 from arena.suites.decisions import Remembered, remembered_by, waits_for_votes_of
 from arena.suites.memory import Memory
+from arena.suites.running.rounds import present_programs
 from arena.suites.sheet import Sheet, sheet_of
 from arena.suites.versions import Roster, answering_ids, roster_of
 from arena.workspace.operations import Operations
@@ -50,6 +51,7 @@ class Rosters(Operations):
         question, checks = question or stored.remembered.question, stored.remembered.checks
         mentioned = stored.named([*stored.remembered.named, *(question.named if question else ())])
         present = await self._present_variants(suite_id, [*mentioned, *stored.contestants])
+        present += present_programs(stored.known, suite_id).values()
         build = partial(
             roster_of, suite_id, stored.known, stored.answering, present_variants=present, mentioned=mentioned
         )
@@ -79,11 +81,22 @@ class Rosters(Operations):
     async def find(
         self, suite_id: str, names: Collection[str], user_id: str = LOCAL_USER
     ) -> list[Contestant]:
-        """Each name's recorded contestant, model or variant."""
+        """Each name's recorded contestant, model, variant or program, for a run."""
         lookups = await self.look_up(suite_id, names, user_id)
-        return await self._database.read(
-            lambda connection: list(map(Names(connection, suite_id, lookups).find, names))
-        )
+
+        def read(connection: Connection) -> list[Contestant]:
+            known = Names(connection, suite_id, lookups)
+            found = list(map(known.find, names))
+            for earlier in (
+                each for each in found if each.is_program and not known.everyone.is_present(each)
+            ):
+                raise InvalidInputError(
+                    f"{earlier.handle} is an earlier version of a program, so it cannot be asked. "
+                    f"Name {earlier.short_id}."
+                )
+            return found
+
+        return await self._database.read(read)
 
     async def look_up(
         self,

@@ -20,6 +20,7 @@ from arena.suites.storage import OWN_FAULTS, is_case_of
 _HAS_ENDED = (responses.c.status == "completed") | func.coalesce(responses.c.error_code, "").in_(OWN_FAULTS)
 _CHANGE = update(responses).where(responses.c.id == bindparam("response_id"))
 _SET_ASIDE = {"replaced": True, "is_standby": False}
+_OF_THE_ANSWER = ("turn_id", "status", "content", "tool_calls", "error_code")
 _OF_THE_CALL = ("call_id", "run_id", "error", "reasoning", "dropped")
 
 _Rows = dict[str, Row[*tuple[Any, ...]]]  # by turn
@@ -72,8 +73,8 @@ def close_rounds(connection: Connection, suite_id: str) -> None:
         if len(alike) == len(pairs):
             _confirm(connection, stored, standbys)
         else:
-            _make_a_version(connection, program, standbys)
-            pass_on_names_read(connection, {old.id: new.id for old, new in alike})
+            ids = _make_a_version(connection, program, standbys)
+            pass_on_names_read(connection, {old.id: ids[old.turn_id] for old, _ in alike})
 
 
 def _confirm(connection: Connection, stored: _Rows, standbys: _Rows) -> None:
@@ -90,19 +91,28 @@ def _confirm(connection: Connection, stored: _Rows, standbys: _Rows) -> None:
         _change(connection, changes)
 
 
-def _make_a_version(connection: Connection, program: Contestant, standbys: _Rows) -> None:
+def _make_a_version(connection: Connection, program: Contestant, standbys: _Rows) -> dict[str, str]:
+    """Stores the standbys as a new version's answers, and gives their ids by turn."""
     who = contestant_id(connection, replace(program, recording=new_id()[:10]))
-    _change(connection, {row.id: {"contestant_id": who, "is_standby": False} for row in standbys.values()})
+    ids = {key: new_id() for key in standbys}
+    # They are copied, since the database lets no finished answer change hands.
+    copies = [
+        {name: getattr(row, name) for name in _OF_THE_ANSWER + _OF_THE_CALL}
+        | {"id": ids[key], "contestant_id": who}
+        for key, row in standbys.items()
+    ]
+    insert_responses(connection, program.suite_id or "", copies)
+    _change(connection, {row.id: _SET_ASIDE | {"call_id": None} for row in standbys.values()})
     its_calls = [{"call_id": row.call_id, "contestant_id": who} for row in standbys.values()]
     connection.execute(update(calls).where(calls.c.id == bindparam("call_id")), its_calls)
+    return ids
 
 
 def _answers(connection: Connection, program: Contestant, who: int) -> tuple[_Rows, _Rows]:
     """Its standing answers, and its standbys."""
     rows = connection.execute(
         select(
-            *responses.c["id", "turn_id", "is_standby", "status", "content", "tool_calls"],
-            *responses.c[_OF_THE_CALL],
+            *responses.c["id", "is_standby", *_OF_THE_ANSWER, *_OF_THE_CALL],
             _HAS_ENDED.label("has_ended"),
         )
         .join(turns)
