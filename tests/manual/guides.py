@@ -3,24 +3,21 @@
 Each function takes a browser page and its own transcript, and leaves the page at what the picture shows.
 """
 
-import csv
 import json
-import os
-import tomllib
 from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import expect
 
 from arena.settings import load_settings
+from tests.manual import jobs
+from tests.manual.jobs import write_table
 from tests.support.browser import sign_in
 from tests.support.compare_page import choose, send, wait_for
-from tests.support.server import in_thread, lab_config, priced
-from tests.support.stand_in import Answer, StandIn
+from tests.support.server import in_thread
 from tests.support.suites import SuiteApi, asked
 from tests.support.team import team_of
 
-PRICES = {"large": (3, 15), "small": (0.5, 2), "tiny": (0.1, 0.4)}
 WRONG_ONCE_IN = {"large": 20, "small": 21, "tiny": 4}
 TICKETS = [
     ("I was charged twice.", "billing", "Sorry about that. We will refund the second charge today."),
@@ -56,24 +53,8 @@ def reply(body):
     return short_reply if "briefly" in body["messages"][0]["content"] else WORDY_REPLY
 
 
-@contextmanager
 def scripted_models():
-    with StandIn() as provider:
-        for model in PRICES:
-            provider.script(model, Answer(reply, usage=(120, 20)))
-        config = Path("config.json").absolute()
-        models = [priced(model, *rates, max_output_tokens=1000) for model, rates in PRICES.items()]
-        config.write_text(json.dumps(lab_config(provider, models=models)))
-        os.environ["ARENA_CONFIG"] = str(config)
-        try:
-            yield
-        finally:
-            del os.environ["ARENA_CONFIG"]
-
-
-def write_table(name, header, rows):
-    with Path(name).open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header.split(","), *rows])
+    return jobs.scripted(reply)
 
 
 def open_suite(page, arena, tab):
@@ -118,10 +99,7 @@ def replace_a_model(page, transcript):
 
 @contextmanager
 def compare_prompts(page, transcript):
-    config = Path(os.environ["ARENA_CONFIG"])
-    config.write_text(
-        json.dumps(json.loads(config.read_text()) | tomllib.loads(*transcript.snippets("toml")))
-    )
+    jobs.add_settings(transcript.snippets("toml")[0])
     questions = (f"{TICKETS[number % 3][0]} I am customer {number}." for number in range(101, 201))
     Path("questions.txt").write_text("\n".join(questions))
     assert "Not settled yet" in transcript.run_next()
@@ -136,6 +114,7 @@ def compare_prompts(page, transcript):
             state = suite.choose(card, brief if number % 5 else wordy)
         suite.sitting("/end")
     assert "Yes. reply-v2 can replace reply-v1" in transcript.run_next()
+    jobs.edit_a_prompt(transcript)
 
 
 @contextmanager
@@ -164,6 +143,7 @@ def gate_in_ci(page, transcript):
     assert "No. tiny cannot replace large" in transcript.run_next(gate_code=4)
     page.goto(Path("report.html").absolute().as_uri())
     yield
+    jobs.gate_a_pull_request(transcript)
 
 
 @contextmanager

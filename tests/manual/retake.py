@@ -10,6 +10,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from tests.conftest import forget_settings
+from tests.manual import jobs
 from tests.manual.guides import GUIDES, scripted_models
 from tests.manual.transcripts import ROOT, Transcript
 from tests.manual.tutorial import follow_tutorial
@@ -41,6 +42,10 @@ def main(words):
                 with from_scratch(browser, name) as (page, text), scripted_models(), follow(page, text):
                     page.mouse.move(0, 0)
                     page.screenshot(path=ROOT / "docs" / "pictures" / f"{picture}.png", animations="disabled")
+        if is_wanted("docs/extract-and-classify.md"):
+            with from_scratch(browser, "docs/extract-and-classify.md") as (_, text), jobs.scripted():
+                jobs.extract_invoices(text)
+                jobs.classify_tickets(text)
         if is_wanted("docs/tutorial.md"):
             with from_scratch(browser, "docs/tutorial.md") as (page, text):
                 follow_tutorial(page, text)

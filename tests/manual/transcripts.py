@@ -15,10 +15,9 @@ _SECRET = re.compile(r"(?m)(?<=[/ ])([\w-]{6})[\w-]{30,}$")
 
 
 def output_of(command, code=0):
-    program, *arguments = shlex.split(command)
-    assert program == "arena"
+    """Runs it in a shell, as a reader would, so that a missing quote shows."""
     done = subprocess.run(
-        [*ARENA, *arguments],
+        ["sh", "-c", re.sub(r"^arena ", lambda _: f"{shlex.join(ARENA)} ", command)],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -30,10 +29,10 @@ def output_of(command, code=0):
 
 
 class Transcript:
-    def __init__(self, name):
+    def __init__(self, name, first_block=0):
         self._path = ROOT / name
         self._text = self._path.read_text("utf-8")
-        self._waiting = _BLOCK.findall(self._text)
+        self._waiting = _BLOCK.findall(self._text)[first_block:]
         self._taken = []
 
     def snippets(self, language):
