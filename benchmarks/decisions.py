@@ -58,6 +58,11 @@ def wall_ms(work: Callable[[], object]) -> float:
     return (time.perf_counter() - began) * 1000
 
 
+def both_ms(server: psutil.Process, work: Callable[[], object]) -> tuple[float, float]:
+    began = time.perf_counter()
+    return cpu_ms(server, work), (time.perf_counter() - began) * 1000
+
+
 def measure(client: Client, server: psutil.Process, cases: int) -> dict[str, float]:
     suite = add_suite(client, f"{cases} cases", cases, text_row)
     checks = {"checks": ["number", "not-icontains:sorry", r"regex:\d+$"]}
@@ -73,11 +78,11 @@ def measure(client: Client, server: psutil.Process, cases: int) -> dict[str, flo
     return found | {"tab, by the clock": statistics.median(wall_ms(suite.page) for _ in range(REPEATS))}
 
 
-def after_a_start(home: Path, config: dict[str, object], name: str) -> float:
-    """The wall time of the Decision tab, as the first suite that a new server opens."""
+def after_a_start(home: Path, config: dict[str, object], name: str) -> tuple[float, float]:
+    """The CPU time and the wall time of the Decision tab, as the first suite that a new server opens."""
     with servers.arena(home, config) as server, Client(f"http://127.0.0.1:{server.port}") as client:
         found = next(suite for suite in client.get("/api/suites").json() if suite["name"] == name)
-        return wall_ms(SuiteApi(client, found["id"]).page)
+        return both_ms(server.process, SuiteApi(client, found["id"]).page)
 
 
 def field_row(case: int) -> dict[str, object]:
@@ -102,11 +107,9 @@ def tables(client: Client, server: psutil.Process, cases: int) -> dict[str, floa
         ("labels", label_row, "label", "recall:topic 1>=80%"),
     ):
         suite = add_suite(client, f"{cases} {table}", cases, row)
-        began, spent = time.perf_counter(), sum(server.cpu_times()[:2])
-        report = client.post(f"{suite.address}/checks", json={"checks": [check]}, timeout=600).json()
-        found[f"{table}, by the clock"] = (time.perf_counter() - began) * 1000
-        found[table] = (sum(server.cpu_times()[:2]) - spent) * 1000
-        assert all(each[table] for each in report["contestants"])
+        checking = partial(client.post, f"{suite.address}/checks", json={"checks": [check]}, timeout=600)
+        found[table], found[f"{table}, by the clock"] = both_ms(server, checking)
+        assert all(each[table] for each in checking().json()["contestants"])
         question = {"current": NAMES[0], "candidates": NAMES[1:], "must": [limit]}
         client.put(f"{suite.address}/decision", json=question, timeout=600).raise_for_status()
     return found
@@ -123,9 +126,8 @@ def main() -> None:
             )
         for found, cases in ((small, 500), (large, 5000)):
             for kind in ("cases", "fields", "labels"):
-                found[f"tab of {kind}, after a start, by the clock"] = after_a_start(
-                    home, config, f"{cases} {kind}"
-                )
+                job = f"tab of {kind}, after a start"
+                found[job], found[f"{job}, by the clock"] = after_a_start(home, config, f"{cases} {kind}")
     for name, spent in small.items():
         print(f"{name}: {spent:,.0f} ms, then {large[name]:,.0f} ms: {large[name] / spent:.1f} times")
     print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")

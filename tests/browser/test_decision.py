@@ -109,3 +109,30 @@ def test_a_lost_label_can_be_allowed_and_a_changed_suite_is_decided_again(page, 
     page.get_by_role("button", name="Decide again").dblclick()
     expect(page.locator("#decision")).to_contain_text("on 499 cases")
     assert len(command("suite", "history", "cases", "--json")["decisions"]) == 3
+
+
+def test_a_requirement_is_set_on_the_page_and_its_figure_leads_to_the_cases(page, client):
+    def topic(at):
+        return "fraud" if at < 10 else f"topic {at % 12}"
+
+    write_cases(200, old=topic, new=lambda at: "topic 3" if at < 2 else topic(at), expected=topic)
+    decide()
+    page.goto(f"{client.url}/suites/{suite_of(client).id}")
+    page.get_by_text("Change the question").click()
+    page.get_by_label("Requirements").fill("recall:fruad>=90%")
+    page.get_by_role("button", name="Decide").click()
+    expect(page.locator("#question [role=alert]")).to_contain_text("Did you mean fraud")
+    page.get_by_label("Requirements").fill("recall:fraud>=90%")
+    page.get_by_role("button", name="Decide").click()
+    expect(page.locator("#decision")).to_contain_text("it breaks recall:fraud>=90% (8 of 10)")
+    page.get_by_text("5 more").click()
+    assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False)
+
+    page.locator("#by-label").get_by_role("link", name="80%").click()
+    page.get_by_role("button", name="Show names and answers").click()
+
+    expect(page.locator("#behind")).to_contain_text('Cases where new misses "fraud".')
+    expect(page.locator("#grid tbody tr")).to_have_count(2)
+    page.get_by_role("link", name="Show all cases").click()
+    expect(page.get_by_role("button", name="All 200")).to_be_visible()
+    expect(page.locator("#behind")).to_be_hidden()

@@ -139,6 +139,16 @@ def test_a_cause_that_would_tell_the_two_apart_is_closed_too():
     assert (decision.tables_closed, "summary" in decision.model_dump_json()) == (True, False)
 
 
+def test_they_are_closed_before_the_run_has_ended_and_while_a_requirement_holds_the_votes_up():
+    assert in_words(invoices({"": 5, ".": 295}), "people").tables_closed
+    assert in_words(invoices({"": 200, "total": 100}), "people", must=("p95<=1s",)).tables_closed
+
+
+def test_a_contestant_without_answers_has_no_column():
+    ((header, _),) = tables(in_words(with_column(tickets(TICKETS), "new", answers={})))
+    assert header[2:] == ["old"]
+
+
 @settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.dictionaries(st.from_regex(r"[abc](>[abc!]?)?", fullmatch=True), st.integers(3, 9), min_size=1))
 def test_a_rate_and_its_cases_agree(rows):

@@ -46,7 +46,7 @@ def breakdown_of(evidence: Evidence, column: Column) -> Breakdown:
     return Breakdown(
         fields={path: right / total for path, (right, total) in fields.items()},
         wrong_fields={path: total - right for path, (right, total) in fields.items() if right < total},
-        labels={name: _label_score(card, name) for name in card.labels},
+        labels={name: _label_score(card, name) for name in card.labels if card.count(Figure("pass")).total},
         cause=_cause(card),
     )
 

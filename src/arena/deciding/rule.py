@@ -150,15 +150,18 @@ class Assessment:
 
     @property
     def waits_for_reader(self) -> bool:
-        """Whether it waits for votes on answers whose contestants the reader does not know."""
+        """Whether it waits for votes on answers yet to come, or on some whose names the reader lacks."""
         named = self.evidence.read_by_name
+        by_people = [trial.people for trial in self.queue if "people" in self.by]
         units = (
-            trial.people.pairing.units[at]
-            for trial in self.queue
-            if trial.wants_votes
-            for at in np.flatnonzero(trial.people.is_to_vote)
+            found.pairing.units[at]
+            for found in by_people
+            if found.wants_votes
+            for at in np.flatnonzero(found.is_to_vote)
         )
-        return any(unit.current.id not in named and unit.candidate.id not in named for unit in units)
+        return any(found.obstacle == "partial" for found in by_people) or any(
+            unit.current.id not in named and unit.candidate.id not in named for unit in units
+        )
 
     @property
     def decision(self) -> Decision:

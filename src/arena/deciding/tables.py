@@ -51,7 +51,10 @@ def link(text: str, contestant: str, figure: Figure, cases: object) -> str | Lin
 
 def whole_tables(found: Breakdowns) -> dict[str, Table]:
     """Those that apply, by what their rows are. The worst rows come first."""
-    tables = {"label": _label_table(found), "field": _field_table(found)}
+    tables = {
+        "label": _label_table({name: each for name, each in found.items() if each.labels}),
+        "field": _field_table({name: each for name, each in found.items() if each.fields}),
+    }
     return {noun: table for noun, table in tables.items() if table[1]}
 
 
@@ -77,9 +80,9 @@ def notes_on(result: Decision | CheckReport, is_agreement: bool, place: Place) -
         )
     cells = (cell for _, rows in whole_tables(found).values() for cell in rows[0] if isinstance(cell, Cell))
     links = (part for cell in cells for part in cell.parts if isinstance(part, Link))
-    first = next((each for each in links if each.figure.kind != "label"), None)
-    if first and place in ("terminal", "python"):
-        name, figure = first.contestant, str(first.figure)
+    rates = [each for each in links if each.figure.kind not in ("label", "confusion")]
+    if rates and place in ("terminal", "python"):
+        name, figure = rates[-1].contestant, str(rates[-1].figure)
         command = f"arena suite answers {quote(result.suite)} {quote(name)} --figure {quote(figure)}"
         call = f"suite.rows({name!r}, figure={figure!r})"
         yield f"To list the cases behind a figure: {command if place == 'terminal' else call}"
