@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from arena.settings import load_settings
 from tests.manual import jobs
 from tests.manual.jobs import write_table
+from tests.manual.programs import let_arena_call_it
 from tests.support.browser import sign_in
 from tests.support.compare_page import choose, send, wait_for
 from tests.support.server import in_thread
@@ -135,6 +136,7 @@ def compare_programs(page, transcript):
         page.get_by_role("button", name="Show names and answers").click()
         expect(page.locator("#grid")).to_contain_text("I could not find that.")
         yield
+    let_arena_call_it(transcript)
 
 
 @contextmanager

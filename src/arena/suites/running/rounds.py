@@ -34,7 +34,7 @@ def present_programs(known: Mapping[int, Contestant], suite_id: str) -> dict[str
 def open_rounds(connection: Connection, suite_id: str, programs: Collection[int]) -> dict[int, set[str]]:
     """For each of these ids that has an open round, the cases that it has answered in it."""
     standbys = (
-        select(*responses.c["contestant_id", "turn_id"], _HAS_ENDED)
+        select(responses.c.contestant_id, responses.c.turn_id, _HAS_ENDED)
         .join(turns)
         .where(is_case_of(suite_id), responses.c.contestant_id.in_(programs))
         .where(responses.c.is_standby, ~responses.c.replaced)
