@@ -1,9 +1,12 @@
 """The loop: edit a prompt or a program, decide again, and read what broke."""
 
 import pytest
+from sqlalchemy import select
 
 import arena as library
+from arena.store.tables import named_answers, responses, turns
 from tests.support.deciding import RECORDED, decide, suite_of, write_cases
+from tests.support.endpoint import stored
 from tests.support.server import priced
 from tests.support.stand_in import Answer
 from tests.support.suites import SuiteApi, asked
@@ -21,6 +24,12 @@ def wrong_on(*numbers, word="Wrong"):
 def lists(*names):
     found = command("suite", "diff", "cases", *names, "--json")
     return found["broke"], found["fixed"], found["changed"]
+
+
+def read_by_name():
+    """The case of each answer that counts as read."""
+    query = select(turns.c.position).select_from(named_answers.join(responses).join(turns))
+    return sorted(number for (number,) in stored(query))
 
 
 @pytest.fixture
@@ -69,6 +78,13 @@ def test_the_previous_version_is_the_one_last_used(edit):
     steps = [(diff["before"], diff["after"]) for (diff,) in found[1:]]
     assert steps == [("reply#1", "reply#2"), ("reply#2", "reply#1"), ("reply#1", "reply#3")]
     assert lists("reply") == ([3], [1], [1, 3])
+
+
+def test_an_answer_that_was_read_stays_read_when_the_next_version_repeats_it(each_engine, edit):
+    for system in ("Miss 1", "Miss 1, 2 and 3", "Miss 1, 2 and 3, kindly"):
+        edit(system)
+
+    assert read_by_name() == [2, 2, 2, 3, 3, 3]
 
 
 def test_the_history_has_each_versions_pass_rate_and_cost(edit, serve):
@@ -133,10 +149,10 @@ def test_a_decision_that_waits_for_votes_shows_no_answer_and_keeps_them_blind(se
     assert "2 broke and 0 were fixed.\nChanged: cases 2 and 3.\n\nOnce you have voted" in said
     assert (diff["broke"], diff["cases"], diff["is_blind"]) == ([], [], True)
     assert "Secret" not in said
-    assert decide(*flags)[1]["read_by_name"] == 0
+    assert read_by_name() == []
 
 
-@pytest.mark.parametrize(("flags", "read"), [((), 5), (("--all",), 7), (("--json",), 7)])
+@pytest.mark.parametrize(("flags", "read"), [((), 3), (("--all",), 7), (("--json",), 7)])
 def test_a_diff_marks_the_answers_that_it_shows_as_read(flags, read):
     write_cases(8, new=lambda at: "Other" if at else "Plain")
     decide()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from arena.workspace import Workspace
 
 _WORDS_OF_A_DECISION = {"headline", "sentences", "notes", "method", "next_step"}
-_CASES_OF_A_KIND = 5
+_CASES_OF_A_KIND = 3
 
 
 def history(context: typer.Context, name: options.SuiteName, as_json: options.AsJson = False) -> None:

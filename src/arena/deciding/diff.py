@@ -62,7 +62,7 @@ class Diff(Summary):
     fixed: list[int]
     changed: list[int] = Field(description="All whose answers differ, the broken and the fixed ones too.")
     counts: dict[Outcome, int]
-    is_blind: bool = Field(False, description="`broke` and `fixed` are left empty, to keep your votes blind.")
+    is_blind: bool = Field(default=False, description="`broke` and `fixed` are left empty, for blind votes.")
     compared: int
     not_compared: int = Field(description="Cases that one of the two has not answered.")
     ungraded: int = Field(description="Changed cases that lack a grade, and so neither broke nor were fixed.")

@@ -1,5 +1,6 @@
 """Answers that were made elsewhere, and answers that newer ones replace."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace as with_changes
 from decimal import Decimal
@@ -20,6 +21,7 @@ from arena.store import lock, new_id, now
 from arena.store.cases import OUTPUT_COLUMNS, output_from, output_values, read_case
 from arena.store.contestants import contestant_id
 from arena.store.tables import calls, named_answers, responses, showings, turns
+from arena.suites.answers import note_names_read
 from arena.suites.files.contents import CaseFile, CaseRow, RecordedAnswer
 from arena.suites.hidden_calls import hidden_comparison_for
 from arena.suites.storage import MAX_CONTESTANTS, MAX_NAME_CHARACTERS, add_run, is_answer_in, tidy_name
@@ -150,6 +152,34 @@ def pass_on_names_read(connection: Connection, successors: Mapping[str, str]) ->
     )
     if successors:
         connection.execute(copy, [{"old": old, "new": new} for old, new in successors.items()])
+
+
+def pass_on_to_edited_variants(connection: Connection, suite_id: str, run_id: str) -> None:
+    """Counts a run's answer as read by whoever has read the same from another version of its variant."""
+    lineages = {
+        key: each.lineage for key, each in contestants_in(connection, suite_id).items() if each.variant
+    }
+    if len(set(lineages.values())) == len(lineages):
+        return
+    old, new = responses.alias(), responses.alias()
+    same = connection.execute(
+        select(named_answers.c.voter_id, new.c.id, old.c.contestant_id, new.c.contestant_id)
+        .add_columns(old.c.tool_calls, new.c.tool_calls)
+        .select_from(new.join(old, old.c.turn_id == new.c.turn_id))
+        .join(named_answers, named_answers.c.response_id == old.c.id)
+        .where(new.c.run_id == run_id, new.c.status == "completed", new.c.content == old.c.content)
+        .where(old.c.contestant_id.in_(lineages), new.c.contestant_id.in_(lineages))
+    )
+    read = defaultdict(set)
+    for reader_id, response_id, was, now_is, old_calls, new_calls in same:
+        if lineages[was] == lineages[now_is] and _without_ids(old_calls) == _without_ids(new_calls):
+            read[reader_id].add(response_id)
+    for reader_id, response_ids in read.items():
+        note_names_read(connection, reader_id, response_ids)
+
+
+def _without_ids(tool_calls: Sequence[Mapping[str, Any]] | None) -> list[tuple[str, str]]:
+    return [(call["name"], call["arguments"]) for call in tool_calls or ()]
 
 
 def insert_responses(connection: Connection, suite_id: str, values: Sequence[dict[str, Any]]) -> None:

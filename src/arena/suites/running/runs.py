@@ -19,7 +19,7 @@ from arena.store.contestants import all_contestants, contestant_id
 from arena.store.tables import calls, responses, runs, suites, turns
 from arena.suites.caveats import NotSent, note_not_sent
 from arena.suites.hidden_calls import hidden_comparison_for
-from arena.suites.recorded import supersede
+from arena.suites.recorded import pass_on_to_edited_variants, supersede
 from arena.suites.running.batch import Batch, Job, Progress
 from arena.suites.running.planning import Gap, Plan, PlannedCall, RunRequest, plan_run
 from arena.suites.running.quotes import Quote, RunLimits, quote_for
@@ -201,6 +201,7 @@ class SuiteRuns:
                         _note_rejected, suite_id, run_id, batch.rejected
                     )
                 await self._database.write(close_rounds, suite_id)
+                await self._database.write(pass_on_to_edited_variants, suite_id, run_id)
             with suppress(ArenaError):  # the suite may be gone
                 await (afterwards() if afterwards else asyncio.sleep(0))
             with suppress(StorageError):
