@@ -57,6 +57,22 @@ def test_a_variant_changes_only_what_it_declares():
     assert Variant("same").applied_to(case) == case
 
 
+@pytest.mark.parametrize(
+    ("system", "messages", "sent"),
+    [
+        ("Own {{system}} \\1", [], "Own {{system}} \\1\nBe brief, {{name}}."),
+        (None, [Message("system", "Own")], "Own\nBe brief, {{name}}."),
+        ("One", [Message("system", ("Two", "Three"))], "One\n\nTwo\n\nThree\nBe brief, {{name}}."),
+        (None, [], "Be brief, {{name}}."),
+    ],
+)
+def test_a_variant_can_add_to_the_cases_own_system_prompt(system, messages, sent):
+    case = Case((*messages, *ASKED.messages), system)
+
+    assert Variant("v2", "{{ system }}\nBe brief, {{name}}.").applied_to(case) == ASKED.with_(system=sent)
+    assert Variant("v2", "{{system}}").applied_to(ASKED) == ASKED
+
+
 def test_a_template_names_the_field_that_is_missing():
     with pytest.raises(InvalidInputError, match='v2 names the field "tone"'):
         Variant("v2", template="{{tone}}").applied_to(ASKED)

@@ -66,6 +66,7 @@ def test_changed_answers_are_the_next_version_and_unchanged_ones_use_no_try(each
     assert arena_json("suite", "diff", "cases", "rag")["broke"] == [4]
     assert [each["passed"] for each in arena_json("suite", "history", "cases")["versions"]] == [24, 23]
     assert stored(select(func.sum(calls.c.cost))) == [(4 * CASES * Decimal("0.002"),)]
+    assert [each["calls"] for each in arena_json("stats")["by_model"]] == [4 * CASES]
     assert "rag#1" in arena("suite", "export", "cases", "all.csv").stdout + Path("all.csv").read_text()
 
 
@@ -82,7 +83,7 @@ def test_a_failure_is_an_answer_whatever_its_words(program):
 def test_an_outage_gives_no_verdict_and_loses_nothing(each_engine, program):
     decide()
     program.reply = right_but_for(5, 6, answer=Reply("", 502))
-    broken = arena_json("decide", "cases.csv", *QUESTION, "--yes", "--require", "yes", code=4)
+    broken = arena_json("decide", "cases.csv", *QUESTION, "--yes", "--require", "yes", code=1)
 
     assert (broken["choice"], broken["candidates"][0]["reason"]) == (None, "partial")
     assert "has answered 22 cases so far" in broken["caveats"][0]
@@ -103,7 +104,7 @@ def test_answers_from_before_and_after_an_outage_are_never_mixed(program, has_an
     if has_answered:
         decide()
     program.reply = right_but_for(5, answer=Reply("", 504))
-    assert decide()["verdict"] == "undecided"
+    assert decide(code=1)["verdict"] == "undecided"
     program.reply = right_but_for(*range(6, CASES))
 
     edited = decide()
@@ -271,9 +272,40 @@ def test_in_a_team_members_call_only_shared_programs(program, serve_team):
         member.put(f"{theirs.address}/decision", json={"current": "open", "candidates": ["rag"]})
         and member.post(f"{theirs.address}/decision/run", json={}),
         member.post("/v1/chat/completions", json=chat),
-        member.post("/api/arena/turns", json={"prompt": "Question 1", "models": [{"id": "rag"}]}),
+        member.post(
+            "/api/arena/turns", json={"prompt": "Question 1", "threadId": None, "models": [{"id": "rag"}]}
+        ),
     ]
     assert ([each.status_code for each in refusals], program.requests) == ([403] * 4, [])
     assert "3 of 3 calls done" in theirs.run("open")
     assert "3 of 3 calls done" in admins.run("rag")
     assert "It is 1" in team.admin.post("/v1/chat/completions", json=chat).text
+
+
+def test_a_blind_round_hides_a_program_and_its_key(program, serve, monkeypatch, caplog):
+    monkeypatch.setenv("RAG_TOKEN", "Bearer quietlysecrettoken")
+    program.reply = lambda body: (
+        Reply({"error": "Bad quietlysecrettoken"}, 500) if number(body) else "I am rag-v2-beta."
+    )
+    client = serve(programs=[program.entry("rag-v2-beta", headers_env={"Authorization": "RAG_TOKEN"})])
+    suite = SuiteApi.made(client, 2)
+
+    assert "status 500: Bad [key]" in suite.run("rag-v2-beta", "kestrel")
+    assert "name hidden" in str(suite.sitting())
+    assert "rag-v2-beta" not in str(suite.sitting())
+    assert "quietlysecret" not in str(stored(select(responses))) + caplog.text
+
+
+def test_versions_and_an_open_round_survive_a_backup(program, monkeypatch):
+    decide()
+    program.reply = right_but_for(3)
+    decide()
+    program.reply = right_but_for(5, answer=Reply("", 502))
+    decide(code=1)
+    arena("export", "all.jsonl")
+    monkeypatch.setenv("ARENA_HOME", "elsewhere")
+    arena("import", "all.jsonl", "--yes")
+
+    assert arena_json("suite", "diff", "cases", "rag")["broke"] == [4]
+    program.reply = right_but_for(3)
+    assert facts(decide()) == ("yes", 2, 2)

@@ -1,6 +1,6 @@
 """Spend by day and by model, and what routed traffic has cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import ROUND_CEILING, Decimal
 
@@ -139,7 +139,15 @@ def _by_model(connection: Connection, scope: ColumnElement[bool]) -> list[ModelS
         .group_by(contestants.c.id)
         .order_by(cost.desc(), _CALLS.desc(), *contestants.c["provider", "model_id", "effort", "name"])
     )
-    return [ModelSpend(contestant_from(row), Spend(row[0], row[1], row[2] > 0), *row[3:6]) for row in rows]
+    found: dict[Contestant, ModelSpend] = {}
+    for row in rows:
+        its = ModelSpend(contestant_from(row), Spend(row[0], row[1], row[2] > 0), *row[3:6])
+        if its.contestant.is_program:  # one row for all its suites and versions
+            its = replace(its, contestant=replace(its.contestant, suite_id=None, recording=""))
+        if other := found.get(its.contestant):
+            its = replace(its, spend=its.spend + other.spend, failures=its.failures + other.failures)
+        found[its.contestant] = its
+    return sorted(found.values(), key=lambda its: (-its.spend.cost, -its.spend.calls))
 
 
 @dataclass(frozen=True)
