@@ -151,11 +151,10 @@ def scorecard_of(evidence: Evidence, column: Column) -> Scorecard:
 
 
 def labels_of(evidence: Evidence) -> list[str]:
-    """The suite's labels, in every spelling. The values for `exact` are labels only if they repeat."""
-    if "label" not in evidence.check_kinds and not are_labels(evidence.cases):
-        return []
+    """The suite's labels, in every spelling. The values for `exact` are labels only if several repeat."""
     cases = sorted(evidence.cases, key=lambda case: case.number)
-    return list(dict.fromkeys(label for case in cases for label in case.accepted))
+    labels = list(dict.fromkeys(label for case in cases for label in case.accepted))
+    return labels if "label" in evidence.check_kinds or (len(labels) > 1 and are_labels(cases)) else []
 
 
 def check_name(evidence: Evidence, figure: Figure, are_known: bool = True) -> None:
