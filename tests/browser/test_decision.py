@@ -111,6 +111,28 @@ def test_a_lost_label_can_be_allowed_and_a_changed_suite_is_decided_again(page, 
     assert len(command("suite", "history", "cases", "--json")["decisions"]) == 3
 
 
+def test_the_form_keeps_the_picked_check_and_can_loosen_it(page, client):
+    def order(at):
+        return f'{{"id": {at}, "note": "Late"}}'
+
+    write_cases(150, old=order, new=lambda at: f'{{"id": "{at}", "note": "Lost"}}', expected=order)
+    decide()
+    page.goto(f"{client.url}/suites/{suite_of(client).id}")
+    page.get_by_text("Change the question", exact=True).click()
+    expect(page.get_by_label("Checks that each answer")).to_have_value("json")
+
+    page.get_by_label("Accept a code fence").check()
+    page.get_by_label("to ignore").fill("notes")
+    page.get_by_role("button", name="Decide", exact=True).click()
+    expect(page.locator("#question [role=alert]")).to_contain_text("Did you mean note?")
+    page.get_by_label("to ignore").fill("note")
+    page.get_by_role("button", name="Decide", exact=True).click()
+
+    expect(page.locator("#decision-title")).to_contain_text("Yes. new can replace old")
+    expect(page.get_by_label("Accept a code fence")).to_be_checked()
+    expect(page.get_by_label("to ignore")).to_have_value("note")
+
+
 def test_a_requirement_is_set_on_the_page_and_its_figure_leads_to_the_cases(page, client):
     def topic(at):
         return "fraud" if at < 10 else f"topic {at % 12}"

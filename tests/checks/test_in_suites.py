@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from arena import Arena
+from arena.checks.json_values import json_in
 from tests.support.deciding import RECORDED, decide, suite_of, write_cases
 from tests.support.server import priced
 from tests.support.shared import shared_path
@@ -143,9 +144,7 @@ def test_a_yes_that_was_recorded_under_other_rules_is_out_of_date(client, monkey
     write_cases(150, invoice, lambda at: f"```json\n{invoice(at)}\n```", expected=invoice)
     with monkeypatch.context() as earlier:
         earlier.setattr("arena.suites.decisions.RULES_VERSION", 1)
-        earlier.setattr(
-            "arena.checks.fields._answer_in", lambda output, _: json.loads(output.text.strip("`json"))
-        )
+        earlier.setattr("arena.checks.fields._answer_in", lambda output, _: json_in(output.text))
         assert decide()[0]["choice"] == "new"
 
     found = client.get(f"/api/suites/{suite_of(client).id}/decision").json()
