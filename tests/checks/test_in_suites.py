@@ -103,7 +103,9 @@ def test_loose_and_ignored_fields_are_remembered_until_a_check_is_given():
     write_cases(9, invoice, lambda at: f"```json\n{invoice(str(at), summary='Done')}\n```", expected=invoice)
 
     assert decide("--loose")[1]["worse"] == 9
-    assert decide("--ignore-field", "summary")[1]["worse"] == 0
+    decision, new = decide("--ignore-field", "summary")
+    assert new["worse"] == 0
+    assert "By the check `json` (loose, without `summary`) on 9 cases" in decision["sentences"][0]
     assert decide("--check", "json", "--ignore-field", "summary")[1]["worse"] == 9
     assert passes("cases", "--loose") == {"old": 9, "new": 9}
     for flags, words in (

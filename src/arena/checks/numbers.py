@@ -17,6 +17,7 @@ _SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "k": 3, "m
 _SCALES |= {"万": 4, "億": 8, "亿": 8}
 _TAIL = 200  # characters, in which the last number is looked for first
 _LONGEST = 100  # characters of one number
+_LONGEST_SIGN = 20  # characters before its first digit, as in "negative USD 5"
 
 _BEFORE_UNICODE = [(r"[⁺⁻]?[⁰¹²³⁴-⁹]+", r"^\g<0>"), (r"(?<=\d)[¼-¾⅐-⅞]", r" \g<0>")]
 _MARKUP = [
@@ -34,6 +35,7 @@ _MARKUP = [
     (r"\}\{", "}/{"),
 ]
 _REWRITES = [[(regex.compile(old), new) for old, new in its] for its in (_BEFORE_UNICODE, _MARKUP)]
+_DIGIT, _LAST_DIGIT = regex.compile(r"\d"), regex.compile(r"(?r)\p{N}")
 _SIGNS = str.maketrans("−–‑‐⁄’٫٬", "----/'.,")
 
 _DIGITS = r"(?:\d{1,3}(?: \d{3}(?!\d))++(?:[.,]\d++)?|\d++(?:[.,']\d++)*+|(?<![\w.])\.\d++)"
@@ -87,8 +89,15 @@ class Number(NamedTuple):
 
 
 def last_number(text: str) -> Number | None:
+    """The last number in a text. It is looked for near the last digit first, since answers can be long."""
+    if (digit := _LAST_DIGIT.search(text)) is None:
+        return None
+    text = text[: digit.end() + _TAIL // 4]
     for part in (text[-_TAIL:], text):
-        for found in deque(_NUMBER.finditer(_unmarked(part)), 1):
+        unmarked = _unmarked(part)
+        first = _DIGIT.search(unmarked)
+        start = max(first.start() - _LONGEST_SIGN, 0) if first else 0
+        for found in deque(_NUMBER.finditer(unmarked, start), 1):
             if len(part) == len(text) or found.start() > _TAIL / 4:
                 return _number(found)
     return None

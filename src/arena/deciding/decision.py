@@ -143,6 +143,7 @@ class Decision(Summary):
     by: list[Criterion]
     checks: list[str]
     ignore_fields: list[str] = Field(default_factory=list)
+    loose: bool = False
     is_agreement: bool = Field(description="The checks only say which outputs are equal.")
     margin: float
     check_margin: float

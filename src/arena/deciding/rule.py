@@ -179,6 +179,7 @@ class Assessment:
             by=self.by,
             checks=question.checks.shown,
             ignore_fields=list(question.checks.ignore_fields),
+            loose=question.checks.loose,
             is_agreement=question.is_agreement,
             margin=question.margin,
             check_margin=question.check_margin,

@@ -211,7 +211,10 @@ def _counts(decision: Decision, criterion: Criterion, found: Finding) -> str:
 
 def _checks(decision: Decision) -> str:
     names = [f"`{excerpt(check, 40)}`" for check in decision.checks]
-    return f"the check{'s' * (len(names) > 1)} {listed(names)}" if names else "the cases' own checks"
+    checks = f"the check{'s' * (len(names) > 1)} {listed(names)}" if names else "the cases' own checks"
+    ignored = [f"`{excerpt(path, 40)}`" for path in decision.ignore_fields]
+    terms = ["loose"] * decision.loose + [f"without {listed(ignored)}"] * bool(ignored)
+    return f"{checks} ({', '.join(terms)})" if terms else checks
 
 
 def _bound(found: Finding) -> str:
